@@ -1,0 +1,84 @@
+"""Local repositories for the compiler and libraries that tools/env installs.
+
+The compiler already searches the environment for headers and libraries, so a library's target
+carries only its link flags. The linker drops the shared libraries that a program does not use.
+"""
+
+# repository: {target: file names in the environment's lib/, where a final * stands for any text}
+_LIBRARIES = {
+    "abseil": {"abseil": ["absl_*"]},
+    "benchmark": {"benchmark": ["benchmark_main", "benchmark"]},
+    "curl": {"curl": ["curl"]},
+    "eigen": {"eigen": []},
+    "googletest": {"googletest": ["gmock", "gtest"], "main": ["gmock_main"]},
+    "grpc": {"grpc": ["grpc++", "grpc", "gpr", "protobuf"]},
+    "httplib": {"httplib": []},
+    "openssl": {"openssl": ["ssl", "crypto"]},
+    "prometheus_cpp": {"prometheus_cpp": ["prometheus-cpp-core"]},
+    "protobuf": {"lite": ["protobuf-lite"], "protobuf": ["protobuf"]},
+    "simdjson": {"simdjson": ["simdjson"]},
+    "yaml_cpp": {"yaml_cpp": ["yaml-cpp"]},
+    "zlib": {"zlib": ["z"]},
+}
+
+_LIBRARY_BUILD = """
+cc_library(name = "{name}", linkopts = {linkopts}, visibility = ["//visibility:public"])
+"""
+
+_TOOLCHAIN_BUILD = """
+load("@snug//bazel:toolchain_config.bzl", "toolchain_config")
+
+toolchain_config(name = "config", prefix = "{prefix}")
+
+filegroup(name = "none")
+
+cc_toolchain(
+    name = "clang",
+    all_files = ":none",
+    compiler_files = ":none",
+    dwp_files = ":none",
+    linker_files = ":none",
+    objcopy_files = ":none",
+    strip_files = ":none",
+    toolchain_config = ":config",
+)
+
+toolchain(
+    name = "toolchain",
+    toolchain = ":clang",
+    toolchain_type = "@bazel_tools//tools/cpp:toolchain_type",
+)
+"""
+
+def _prefix(ctx):
+    prefix = ctx.getenv("SNUG_ENV")
+    if not prefix:
+        fail("Bazel needs the pinned environment: run it as tools/bazel")
+    return prefix
+
+def _library_repository(ctx):
+    files = sorted([path.basename for path in ctx.path(_prefix(ctx) + "/lib").readdir()])
+    installed = [file[len("lib"):-len(".so")] for file in files if file.endswith(".so")]
+    build = ""
+    for name, patterns in ctx.attr.targets.items():
+        linkopts = []
+        for pattern in patterns:
+            matches = [n for n in installed if n == pattern or pattern.endswith("*") and n.startswith(pattern[:-1])]
+            if not matches:
+                fail("the environment has no lib%s.so: add its package to environment.yml" % pattern)
+            linkopts += ["-l" + match for match in matches]
+        build += _LIBRARY_BUILD.format(name = name, linkopts = linkopts)
+    ctx.file("BUILD.bazel", build)
+
+library_repository = repository_rule(_library_repository, attrs = {"targets": attr.string_list_dict()})
+
+def _toolchain_repository(ctx):
+    ctx.file("BUILD.bazel", _TOOLCHAIN_BUILD.format(prefix = _prefix(ctx)))
+
+toolchain_repository = repository_rule(_toolchain_repository)
+
+def environment_repositories():
+    """Declares every repository, so that Bazel has nothing to download."""
+    toolchain_repository(name = "toolchain")
+    for name, targets in _LIBRARIES.items():
+        library_repository(name = name, targets = targets)

@@ -1,0 +1,6 @@
+"""The native rules, under the names that Bazel's built-in packages load."""
+
+cc_binary = native.cc_binary
+cc_library = native.cc_library
+cc_toolchain = native.cc_toolchain
+cc_toolchain_suite = native.cc_toolchain_suite

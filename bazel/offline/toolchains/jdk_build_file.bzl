@@ -1,0 +1,3 @@
+"""No JDK."""
+
+JDK_BUILD_TEMPLATE = ""

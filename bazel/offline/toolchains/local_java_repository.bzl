@@ -1,0 +1,4 @@
+"""No JDK."""
+
+def local_java_repository(**_kwargs):
+    pass

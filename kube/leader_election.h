@@ -1,0 +1,50 @@
+// Leader election on a Lease, in step with client-go's, so that the two can share one.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "absl/functional/any_invocable.h"
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "kube/config.h"
+#include "kube/feed.h"
+
+namespace vpa::kube {
+
+struct LeaseOptions {
+  std::string ns = "kube-system";
+  std::string name = "vpa-recommender-lease";
+  absl::Duration lease_duration = absl::Seconds(15);
+  absl::Duration renew_deadline = absl::Seconds(10);
+  absl::Duration retry_period = absl::Seconds(2);
+};
+
+// InvalidArgument, naming the flags, if these timings could let two leaders overlap.
+absl::Status Validate(const LeaseOptions& options);
+
+// Has a thread and a connection of its own, so that a busy caller cannot delay a renewal.
+// All methods are thread-safe.
+class LeaderElector {
+ public:
+  // Each is called at most once, on the elector's thread.
+  struct Callbacks {
+    absl::AnyInvocable<void()> elected;
+    absl::AnyInvocable<void()> lost;
+  };
+
+  static absl::StatusOr<std::unique_ptr<LeaderElector>> Start(const Config& config,
+                                                              const std::string& user_agent,
+                                                              const LeaseOptions& options,
+                                                              Callbacks callbacks);
+  // Stops, and gives the Lease up if we hold it, waiting a few seconds at most.
+  ~LeaderElector();
+
+  // Whether we may write right now. Turns false at the renew deadline by the clock alone, even if
+  // the process was paused. Not a fence: a write already in flight can land late.
+  bool MayLead() const;
+
+  FeedStats stats() const;
+};
+
+}  // namespace vpa::kube

@@ -1,0 +1,48 @@
+// The metadata that every API object has.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+#include "absl/time/time.h"
+#include "kube/value.h"
+
+namespace vpa::kube {
+
+struct OwnerReference {
+  std::string_view api_version;
+  std::string_view kind;
+  std::string_view name;
+};
+
+// Views into the object's Document.
+struct ObjectMeta {
+  using EntryVisitor = absl::FunctionRef<void(std::string_view key, std::string_view value)>;
+
+  // Reads the `metadata` of a whole object.
+  static ObjectMeta Of(Value object) { return Read(object.Get(1, "metadata")); }
+  static ObjectMeta Read(Value metadata);
+
+  // The rest is read on demand, since most callers want only the name.
+  std::string_view ResourceVersion() const { return value.Get(6, "resourceVersion").String(); }
+  std::string_view Uid() const { return value.Get(5, "uid").String(); }
+  int64_t Generation() const { return value.Get(7, "generation").Int(); }
+  std::optional<absl::Time> Created() const { return value.Get(8, "creationTimestamp").Time(); }
+  // The first owner with `controller: true`.
+  std::optional<OwnerReference> Controller() const;
+  void ForEachLabel(EntryVisitor visit) const;
+  void ForEachAnnotation(EntryVisitor visit) const;
+  // Empty if absent.
+  std::string_view Annotation(std::string_view key) const;
+
+  std::string_view name;
+  std::string_view ns;
+  Value value;
+};
+
+// Visits the map of strings that is the field `number` or `name` of `parent`.
+void ForEachString(Value parent, int number, std::string_view name, ObjectMeta::EntryVisitor visit);
+
+}  // namespace vpa::kube

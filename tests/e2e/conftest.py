@@ -1,0 +1,42 @@
+"""One control plane for the whole run; a namespace and recommenders for each test."""
+
+import itertools
+import re
+
+import pytest
+
+from testbed.control_plane import ControlPlane
+from testbed.fault_proxy import FaultProxy
+from testbed.metrics_server import MetricsServer
+
+pytest.register_assert_rewrite("scene")
+from scene import Scene  # noqa: E402
+
+_serial = itertools.count(1)
+
+
+@pytest.fixture(scope="session")
+def plane():
+    with ControlPlane(audited=True) as plane:
+        yield plane
+
+
+@pytest.fixture(scope="session")
+def metrics_server(plane):
+    return MetricsServer(plane)
+
+
+@pytest.fixture
+def scene(plane, metrics_server, request):
+    words = re.sub("[^a-z0-9]+", "-", request.node.name.lower().removeprefix("test_"))
+    scene = Scene(plane, metrics_server, f"{words[:50].strip('-')}-{next(_serial)}")
+    yield scene
+    scene.close()
+
+
+@pytest.fixture
+def proxy(scene):
+    """A fault proxy through which the scene's recommenders connect."""
+    with FaultProxy(scene.plane) as proxy:
+        scene.connect(cluster={"server": proxy.url})
+        yield proxy

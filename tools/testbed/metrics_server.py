@@ -1,0 +1,90 @@
+"""A stand-in for metrics-server, which clients reach through the aggregation layer."""
+
+import json
+import re
+import threading
+from collections.abc import Callable, Iterable
+
+from testbed import objects, pod_metrics
+from testbed.control_plane import ControlPlane
+from testbed.http_server import Exchange, HttpServer
+from testbed.pod_metrics import API_VERSION, Sample
+from testbed.process import LOOPBACK
+from testbed.waiting import wait_for
+
+_ROOT = f"/apis/{API_VERSION}"
+_PROTOBUF = "application/vnd.kubernetes.protobuf"
+_DISCOVERY = {
+    "apiVersion": "v1",
+    "kind": "APIResourceList",
+    "groupVersion": API_VERSION,
+    "resources": [
+        {"name": "pods", "kind": "PodMetrics", "namespaced": True, "verbs": ["get", "list"]}
+    ],
+}
+
+
+class MetricsServer:
+    """Serves until the control plane stops.
+
+    Unlike the real one, it may put many samples of a pod in one reply, oldest first. That plays
+    days of usage in one loop.
+    """
+
+    def __init__(self, plane: ControlPlane) -> None:
+        self._lock = threading.Lock()
+        self.polls = 0
+        self.reset()
+        server = HttpServer(self._answer, plane.serving_pair)
+        plane.cleanup.callback(server.close)
+
+        address = {"type": "ExternalName", "externalName": LOOPBACK}
+        plane.api.create(objects.new("v1", "Service", "kube-system", "metrics", spec=address))
+        group, version = API_VERSION.split("/")
+        spec = {
+            "group": group,
+            "version": version,
+            "service": {"namespace": "kube-system", "name": "metrics", "port": server.server_port},
+            "insecureSkipTLSVerify": True,
+            "groupPriorityMinimum": 100,
+            "versionPriority": 100,
+        }
+        registry = "apiregistration.k8s.io/v1"
+        plane.api.create(objects.new(registry, "APIService", None, f"{version}.{group}", spec=spec))
+        plane.wait_until_served(_ROOT)
+
+    def reset(self) -> None:
+        """Returns to healthy and empty replies."""
+        with self._lock:
+            self._queued: list[Sample] = []
+        # Called at each poll, for samples to serve after the queued ones.
+        self.live: Callable[[], Iterable[Sample]] = list
+        self.available = True
+        self.speaks_protobuf = True
+
+    def play(self, samples: Iterable[Sample]) -> None:
+        """Serves `samples` once, and returns when a client has taken them."""
+        with self._lock:
+            self._queued = [*self._queued, *samples]
+        wait_for("a recommender to fetch metrics", lambda: not self._queued)
+
+    def _take(self, namespace: str | None) -> list[Sample]:
+        with self._lock:
+            self.polls += 1
+            offered = [*self._queued, *self.live()]
+            self._queued = [s for s in self._queued if namespace not in (None, s.namespace)]
+        return [s for s in offered if namespace in (None, s.namespace)]
+
+    def _answer(self, exchange: Exchange) -> None:
+        path = exchange.path.partition("?")[0]
+        listing = re.fullmatch(f"{_ROOT}(?:/namespaces/([^/]+))?/pods", path)
+        if path == _ROOT:
+            exchange.reply(200, json.dumps(_DISCOVERY).encode())
+        elif not listing:
+            exchange.reply(404, b"no such path", "text/plain")
+        elif not self.available:
+            exchange.reply(503, b"no metrics are available", "text/plain")
+        elif self.speaks_protobuf and exchange.headers.get("Accept", "").startswith(_PROTOBUF):
+            exchange.reply(200, pod_metrics.to_protobuf(self._take(listing[1])), _PROTOBUF)
+        else:
+            exchange.reply(200, pod_metrics.to_json(self._take(listing[1])))

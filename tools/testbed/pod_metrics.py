@@ -1,0 +1,106 @@
+"""Usage samples, and their two encodings as a PodMetricsList."""
+
+import json
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+from testbed.api import Json
+from testbed.units import MINUTE, timestamp
+
+API_VERSION = "metrics.k8s.io/v1beta1"
+_KIND = "PodMetricsList"
+_WINDOW_SECONDS = 30
+
+
+class Usage(NamedTuple):
+    cores: float
+    memory: int  # bytes
+
+    def quantities(self) -> dict[str, str]:
+        return {"cpu": f"{round(self.cores * 1e9)}n", "memory": str(self.memory)}
+
+
+class Sample(NamedTuple):
+    namespace: str
+    pod: str
+    time: int  # Unix seconds
+    containers: Mapping[str, Usage]
+
+
+def sample(pod: Json, time: int, usage: Usage | Mapping[str, Usage]) -> Sample:
+    """A single `usage` stands for each of the pod's containers."""
+    if isinstance(usage, Usage):
+        usage = {container["name"]: usage for container in pod["spec"]["containers"]}
+    return Sample(pod["metadata"]["namespace"], pod["metadata"]["name"], time, usage)
+
+
+def steady(
+    pods: list[Json], start: int, end: int, *, cores: float, memory: int, step: int = MINUTE
+) -> list[Sample]:
+    """The same usage in every container, from `start` up to but not including `end`."""
+    usage = Usage(cores, memory)
+    return [sample(pod, time, usage) for time in range(start, end, step) for pod in pods]
+
+
+def to_json(samples: Iterable[Sample]) -> bytes:
+    items = [
+        {
+            "metadata": {"namespace": s.namespace, "name": s.pod},
+            "timestamp": timestamp(s.time),
+            "window": f"{_WINDOW_SECONDS}s",
+            "containers": [{"name": n, "usage": u.quantities()} for n, u in s.containers.items()],
+        }
+        for s in samples
+    ]
+    listed = {"apiVersion": API_VERSION, "kind": _KIND, "metadata": {}, "items": items}
+    return json.dumps(listed).encode()
+
+
+@lru_cache(maxsize=4096)
+def _varint(number: int) -> bytes:
+    if number < 0x80:
+        return bytes([number])
+    return bytes([number & 0x7F | 0x80]) + _varint(number >> 7)
+
+
+def _message(field: int, *parts: bytes) -> bytes:
+    """A length-delimited field; `field` is below 16."""
+    content = b"".join(parts)
+    return _varint(field << 3 | 2) + _varint(len(content)) + content
+
+
+@lru_cache(maxsize=4096)
+def _string(field: int, text: str) -> bytes:
+    return _message(field, text.encode())
+
+
+def _first_integer(number: int) -> bytes:
+    return b"\x08" + _varint(number)
+
+
+_WINDOW = _message(3, _first_integer(_WINDOW_SECONDS * 10**9))
+
+
+def _container(name: str, usage: Usage) -> bytes:
+    amounts = [
+        _message(2, _string(1, resource), _message(2, _message(1, amount.encode())))
+        for resource, amount in usage.quantities().items()
+    ]
+    return _message(4, _string(1, name), *amounts)
+
+
+def to_protobuf(samples: Iterable[Sample]) -> bytes:
+    """Field numbers are those of generated.proto in k8s.io/metrics and k8s.io/apimachinery."""
+    items = [
+        _message(
+            2,
+            _message(1, _string(1, s.pod), _string(3, s.namespace)),
+            _message(2, _first_integer(s.time)),
+            _WINDOW,
+            *(_container(name, usage) for name, usage in s.containers.items()),
+        )
+        for s in samples
+    ]
+    type_meta = _message(1, _string(1, API_VERSION), _string(2, _KIND))
+    return b"k8s\0" + type_meta + _message(2, _message(1), *items)

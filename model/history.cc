@@ -1,0 +1,207 @@
+// How samples and OOM kills enter a history. history_transfer.cc has Save and Absorb.
+#include "model/history.h"
+
+#include <algorithm>
+
+#include "absl/container/flat_hash_set.h"
+#include "model/pod.h"
+#include "model/workload.h"
+
+namespace vpa::model {
+namespace {
+
+constexpr double kCpuSampleWeight = 0.1;
+// Clocks that agree this well count as right.
+constexpr Nanos kClockSkew = std::chrono::minutes(10);
+// However short the memory window, a kill may be reported this late.
+constexpr Nanos kMinKillDelay = std::chrono::hours(1);
+// A pod's status shows two kills at most, and it is evicted once.
+constexpr int kKillsPerPod = 4;
+constexpr size_t kKillsOfGonePods = 16;
+constexpr size_t kMaxKills = 2000;
+
+// One sample from a wrong clock must not shut out the right ones until its time comes.
+bool ClockWasCorrected(Instant last, Instant time, Instant now) {
+  return last > now + kClockSkew && std::chrono::abs(time - now) < kClockSkew;
+}
+
+}  // namespace
+
+History::History(Workload& workload, std::string_view name) : name_(name), workload_(&workload) {}
+
+History::~History() = default;
+
+std::span<const KnownKill> History::kills() const {
+  if (!rare_) return {};
+  return rare_->kills;
+}
+
+void History::MarkUnsaved(Unsaved what) {
+  unsaved_ = std::max(unsaved_, what);
+  workload_->MarkChanged();
+}
+
+Outcome History::AddSample(Window& window, Instant time, const Usage& usage, Instant now) {
+  if (IsFarAhead(time, now)) return Outcome::kFuture;
+  if (ClockWasCorrected(std::max(window.last_cpu, window.last_memory), time, now)) {
+    window.last_cpu = window.last_memory = kNever;
+  }
+  Outcome outcome = Outcome::kRepeated;
+  if (usage[kCpu] >= 0 && time > window.last_cpu) {
+    window.last_cpu = time;
+    AddCpu(time, std::min(usage[kCpu], kMaxAmount));
+    outcome = Outcome::kCounted;
+  }
+  if (usage[kMemory] >= 0 && time >= window.last_memory) {
+    if (time > window.last_memory) outcome = Outcome::kCounted;
+    AddMemory(window, time, std::min(usage[kMemory], kMaxAmount), /*is_oom=*/false);
+  }
+  return outcome;
+}
+
+Outcome History::AddKill(PodKey pod, Window& window, const OomKill& kill, Instant now) {
+  const auto same = [&](const KnownKill& known) { return known.pod == pod && known.id == kill.id; };
+  if (std::ranges::any_of(kills(), same)) return Outcome::kRepeated;
+  const Instant time = ToInstant(kill.time);
+  if (IsFarAhead(time, now)) return Outcome::kFuture;
+
+  // Upstream drops every kill from before the open window, even by a second. We count a late one
+  // into the open window, unless the history has moved on by a whole window since.
+  const MemoryRules& rules = workload_->RulesFor(name_);
+  const bool in_window = window.end != kNever && time >= window.end - rules.window;
+  const Instant last_sample = std::min(aggregate_.last_sample, now);
+  const bool stale = last_sample == kNever
+                         ? kill.time < ToTime(now) - rules.Retention()
+                         : time < last_sample - std::max(rules.window, kMinKillDelay);
+  if (stale && !in_window) {
+    Remember({pod, kill.id, time, 0});
+    return Outcome::kStale;
+  }
+
+  const Amount base = std::max(std::min(kill.memory_bytes, kMaxAmount), window.usage_peak);
+  const Amount bumped = std::max(base + ToAmount(rules.oom_min_bump_bytes),
+                                 ToAmount(static_cast<double>(base) * rules.oom_bump_ratio));
+  AddMemory(window, time, bumped, /*is_oom=*/true);
+  Remember({pod, kill.id, time, bumped});
+  MarkUnsaved(Unsaved::kEvent);
+  return Outcome::kCounted;
+}
+
+Window History::Attach(PodKey pod) {
+  ++containers_;
+  if (retired()) MarkUnsaved(Unsaved::kEvent);
+  absent_loops_ = 0;
+  if (!rare_) return {};
+  const auto waiting = std::ranges::find(rare_->waiting, pod, &PodWindow::pod);
+  if (waiting == rare_->waiting.end()) return {};
+  const Window window = waiting->window;
+  *waiting = rare_->waiting.back();
+  rare_->waiting.pop_back();
+  return window;
+}
+
+void History::EndLoop(bool workload_runs, Instant now) {
+  if (workload_runs && containers_ == 0 && !retired()) {
+    ++absent_loops_;
+    if (retired()) MarkUnsaved(Unsaved::kEvent);
+  }
+  if (!rare_) return;
+  // With no pods at all, the target may be missing while its pods run on.
+  const bool pods_known = !workload_->pods().empty();
+  std::erase_if(rare_->waiting,
+                [&](const PodWindow& waiting) { return pods_known || waiting.window.end < now; });
+  if (pods_known) ForgetKillsOfGonePods();
+  if (rare_->waiting.empty()) rare_->waiting.shrink_to_fit();
+  if (rare_->waiting.empty() && rare_->kills.empty()) rare_.reset();
+}
+
+void History::AddCpu(Instant time, Amount millicores) {
+  PrepareFor(kCpu, time);
+  aggregate_.histograms[kCpu].Add(BucketOf(kCpu, millicores), kCpuSampleWeight, time,
+                                  HalfLife(kCpu));
+  if (aggregate_.first_sample == kNever || time < aggregate_.first_sample) {
+    aggregate_.first_sample = time;
+  }
+  aggregate_.last_sample = std::max(aggregate_.last_sample, time);
+  ++aggregate_.sample_count;
+  MarkUnsaved(Unsaved::kSamples);
+  if (SampleObserver* observer = workload_->options().observer) {
+    observer->OnSample(*this, kCpu, millicores, /*is_oom=*/false);
+  }
+}
+
+void History::AddMemory(Window& window, Instant time, Amount bytes, bool is_oom) {
+  if (SampleObserver* observer = workload_->options().observer) {
+    observer->OnSample(*this, kMemory, bytes, is_oom);
+  }
+  window.last_memory = time;
+  if (window.end == kNever) window.end = time;
+  if (time >= window.end) {
+    const Nanos length = workload_->RulesFor(name_).window;
+    window.end += ((time - window.end) / length + 1) * length;
+    window.usage_peak = window.oom_peak = 0;
+  } else if (bytes > window.peak()) {
+    RemovePeak(window);
+  } else {
+    return;
+  }
+  (is_oom ? window.oom_peak : window.usage_peak) = bytes;
+  PrepareFor(kMemory, window.end);
+  AddPeak(window);
+  MarkUnsaved(Unsaved::kSamples);
+}
+
+void History::AddPeak(const Window& window) {
+  aggregate_.histograms[kMemory].Add(BucketOf(kMemory, window.peak()), 1, window.end,
+                                     HalfLife(kMemory));
+}
+
+void History::RemovePeak(const Window& window) {
+  aggregate_.histograms[kMemory].Subtract(BucketOf(kMemory, window.peak()), 1, window.end,
+                                          HalfLife(kMemory));
+}
+
+// Upstream starts a fresh histogram at the first live sample and merges stored history into it,
+// which trims the buckets that have decayed to nothing by then.
+void History::PrepareFor(Resource resource, Instant time) {
+  if (sampled_[resource]) return;
+  sampled_[resource] = true;
+  aggregate_.histograms[resource].AdvanceTo(time, HalfLife(resource));
+}
+
+// Within a half-life of now, a sample weighs at most twice what a current one does.
+bool History::IsFarAhead(Instant time, Instant now) const {
+  constexpr Nanos kLongest = std::chrono::hours(24);
+  return time > now && time - now > std::min({HalfLife(kCpu), HalfLife(kMemory), kLongest});
+}
+
+void History::Remember(const KnownKill& kill) {
+  std::vector<KnownKill>& kills = rare().kills;
+  if (std::ranges::count(kills, kill.pod, &KnownKill::pod) >= kKillsPerPod) {
+    kills.erase(std::ranges::find(kills, kill.pod, &KnownKill::pod));
+  }
+  if (kills.size() >= kMaxKills) kills.erase(kills.begin());
+  kills.insert(std::ranges::upper_bound(kills, kill.time, {}, &KnownKill::time), kill);
+}
+
+void History::ForgetKillsOfGonePods() {
+  std::vector<KnownKill>& kills = rare_->kills;
+  if (kills.size() <= kKillsOfGonePods) return;
+  absl::flat_hash_set<PodKey> live;
+  for (const Pod* pod : workload_->pods()) live.insert(KeyOf(pod->name()));
+  const auto older_end = kills.end() - kKillsOfGonePods;
+  kills.erase(std::remove_if(kills.begin(), older_end,
+                             [&](const KnownKill& kill) { return !live.contains(kill.pod); }),
+              older_end);
+}
+
+History::Rare& History::rare() {
+  if (!rare_) rare_ = std::make_unique<Rare>();
+  return *rare_;
+}
+
+Nanos History::HalfLife(Resource resource) const {
+  return workload_->options().half_life[resource];
+}
+
+}  // namespace vpa::model

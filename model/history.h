@@ -1,0 +1,127 @@
+// The usage history of one container name in one workload.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/time/time.h"
+#include "model/options.h"
+#include "model/resource.h"
+#include "model/snapshot.h"
+
+namespace vpa::model {
+
+class Workload;
+
+// A container leaves the recommendation once no pod has had it for this many loops while others
+// ran.
+inline constexpr int kRetireAfterLoops = 100;
+
+struct OomKill {
+  absl::Time time;
+  // The same in every report of this kill, and different for the container's other kills.
+  int64_t id = 0;
+  // The memory that proved too little: the request, or the usage at an eviction.
+  Amount memory_bytes = 0;
+  // The container's memory limit; 0 if it had none or that is not known.
+  Amount limit_bytes = 0;
+};
+
+// What became of a sample or an OOM kill, from least to most use.
+enum class Outcome : uint8_t {
+  kUntracked,  // no workload follows that container
+  kFuture,     // dated so far ahead that it would outweigh all history
+  kRepeated,   // seen before, or older than the container's latest sample
+  kStale,      // a kill from before the previous window
+  kCounted,
+};
+
+// How a snapshot relates to the history that absorbs it.
+enum class Source : uint8_t {
+  kOtherPods,  // it has none of the same samples
+  kSamePods,   // it may have, if the two cover the same time
+};
+
+// Created and fed through Workload and Pod.
+class History {
+ public:
+  History(Workload& workload, std::string_view name);
+  ~History();
+
+  const std::string& name() const { return name_; }
+  const Workload& workload() const { return *workload_; }
+  const Aggregate& aggregate() const { return aggregate_; }
+  // Oldest first. Holds the latest few of each live pod, and the latest few overall.
+  std::span<const KnownKill> kills() const;
+  // Gone from the workload's pods. The history is kept a while in case it comes back.
+  bool retired() const { return absent_loops_ >= kRetireAfterLoops; }
+
+  // A copy in which the peaks of windows still open at `now` are withheld, as upstream's
+  // checkpoints have it. Past `max_windows`, the smallest peaks just stay in the histogram.
+  Snapshot Save(absl::Time now, size_t max_windows) const;
+  // Adds a snapshot, counting once whatever both sides have seen.
+  void Absorb(Snapshot snapshot, Source source);
+
+  // The owner's notes, here so that they need no look-up for each sample. The model ignores them.
+  struct Notes {
+    Usage uncapped_target = {};  // the latest; 0 if none
+    // When to save: the memory target that the stored copy gives, and what happened since.
+    Amount saved_memory_target = 0;
+    uint8_t metrics_class = 0;
+  };
+  Notes notes;
+
+  // What has happened since the last MarkSaved.
+  enum class Unsaved : uint8_t { kNothing, kSamples, kEvent /* a kill or a retirement */ };
+  Unsaved unsaved() const { return unsaved_; }
+  void MarkSaved() { unsaved_ = Unsaved::kNothing; }
+  void MarkUnsaved(Unsaved what);
+
+ private:
+  friend class Pod;
+  friend class Workload;
+
+  // Most histories never need these.
+  struct Rare {
+    std::vector<KnownKill> kills;
+    // Absorbed windows whose pods have not joined yet.
+    std::vector<PodWindow> waiting;
+  };
+
+  Outcome AddSample(Window& window, Instant time, const Usage& usage, Instant now);
+  Outcome AddKill(PodKey pod, Window& window, const OomKill& kill, Instant now);
+  // A container starts or stops feeding this history.
+  Window Attach(PodKey pod);
+  void Detach() { --containers_; }
+  void EndLoop(bool workload_runs, Instant now);
+
+  void AddCpu(Instant time, Amount millicores);
+  void AddMemory(Window& window, Instant time, Amount bytes, bool is_oom);
+  void AddPeak(const Window& window);
+  void RemovePeak(const Window& window);
+  void PrepareFor(Resource resource, Instant time);
+  bool IsFarAhead(Instant time, Instant now) const;
+  void Remember(const KnownKill& kill);
+  void ForgetKillsOfGonePods();
+  void AbsorbWindows(std::span<const PodWindow> windows);
+  // Visits the windows of live containers, then the waiting ones.
+  void ForEachWindow(absl::FunctionRef<void(PodKey, Window&)> visit) const;
+  Rare& rare();
+  Nanos HalfLife(Resource resource) const;
+
+  std::string name_;
+  Workload* workload_;
+  Aggregate aggregate_;
+  std::unique_ptr<Rare> rare_;
+  uint32_t containers_ = 0;
+  uint8_t absent_loops_ = 0;
+  Unsaved unsaved_ = Unsaved::kNothing;
+  PerResource<bool> sampled_ = {};
+};
+
+}  // namespace vpa::model

@@ -1,0 +1,116 @@
+// How a history becomes a snapshot, and takes one in without counting anything twice.
+#include <algorithm>
+
+#include "absl/container/flat_hash_map.h"
+#include "model/history.h"
+#include "model/pod.h"
+#include "model/workload.h"
+
+namespace vpa::model {
+namespace {
+
+// How far a running recommender's stored copy may lag behind the samples.
+constexpr Nanos kSaveLag = std::chrono::hours(1);
+// Stored times are cut to whole seconds.
+constexpr Nanos kStoredPrecision = std::chrono::seconds(1);
+
+// Whether `outer` has watched all the time that `inner` has, but for the last `lag`.
+bool Spans(const Aggregate& outer, const Aggregate& inner, Nanos lag) {
+  if (outer.first_sample == kNever || outer.last_sample == kNever) return false;
+  if (inner.first_sample == kNever || inner.last_sample == kNever) return false;
+  return outer.first_sample < inner.first_sample + kStoredPrecision &&
+         outer.last_sample >= std::max(inner.first_sample, inner.last_sample - lag);
+}
+
+}  // namespace
+
+Snapshot History::Save(absl::Time now, size_t max_windows) const {
+  Snapshot snapshot = {.aggregate = aggregate_,
+                       .kills = {kills().begin(), kills().end()},
+                       .absent_loops = absent_loops_};
+  std::vector<PodWindow>& windows = snapshot.windows;
+  ForEachWindow([&](PodKey pod, const Window& window) {
+    if (window.end != kNever) windows.push_back({pod, window, now < ToTime(window.end)});
+  });
+  std::ranges::sort(windows, {},
+                    [](const PodWindow& w) { return std::pair(-w.window.peak(), w.pod); });
+  if (windows.size() > max_windows) windows.resize(max_windows);
+  for (const auto& [pod, window, withheld] : windows) {
+    if (!withheld) continue;
+    snapshot.aggregate.histograms[kMemory].Subtract(BucketOf(kMemory, window.peak()), 1, window.end,
+                                                    HalfLife(kMemory));
+  }
+  return snapshot;
+}
+
+void History::Absorb(Snapshot snapshot, Source source) {
+  workload_->MarkChanged();
+  for (const KnownKill& kill : snapshot.kills) {
+    const auto same = [&](const KnownKill& own) {
+      return own.pod == kill.pod && own.id == kill.id;
+    };
+    if (std::ranges::none_of(kills(), same)) Remember(kill);
+  }
+  if (containers_ == 0) absent_loops_ = std::clamp(snapshot.absent_loops, 0, kRetireAfterLoops);
+
+  Aggregate& other = snapshot.aggregate;
+  if (source == Source::kSamePods) {
+    if (Spans(aggregate_, other, Nanos::zero())) return;
+    if (Spans(other, aggregate_, kSaveLag)) {
+      aggregate_ = {};
+      ForEachWindow([&](PodKey, const Window& window) {
+        if (window.end != kNever) AddPeak(window);
+      });
+    }
+  }
+
+  for (const Resource resource : kResources) {
+    aggregate_.histograms[resource].Merge(std::move(other.histograms[resource]),
+                                          HalfLife(resource));
+  }
+  if (other.first_sample != kNever &&
+      (aggregate_.first_sample == kNever || other.first_sample < aggregate_.first_sample)) {
+    aggregate_.first_sample = other.first_sample;
+  }
+  aggregate_.last_sample = std::max(aggregate_.last_sample, other.last_sample);
+  aggregate_.sample_count += other.sample_count;
+  AbsorbWindows(snapshot.windows);
+}
+
+void History::AbsorbWindows(std::span<const PodWindow> windows) {
+  if (windows.empty()) return;
+  absl::flat_hash_map<PodKey, Window*> own;
+  ForEachWindow([&](PodKey pod, Window& window) { own[pod] = &window; });
+  const Nanos length = workload_->RulesFor(name_).window;
+  std::vector<PodWindow> waiting;
+  for (const auto& [pod, theirs, withheld] : windows) {
+    if (withheld) AddPeak(theirs);
+    const auto found = own.find(pod);
+    if (found == own.end()) {
+      waiting.push_back({pod, theirs});
+      continue;
+    }
+    // Two windows over the same time are one, with the higher peak. Otherwise the later goes on.
+    Window& ours = *found->second;
+    const bool overlap = ours.end != kNever && std::chrono::abs(theirs.end - ours.end) < length;
+    const bool take_theirs = overlap ? theirs.peak() > ours.peak() : theirs.end > ours.end;
+    if (overlap) RemovePeak(take_theirs ? ours : theirs);
+    Window kept = take_theirs ? theirs : ours;
+    kept.last_cpu = std::max(ours.last_cpu, theirs.last_cpu);
+    kept.last_memory = std::max(ours.last_memory, theirs.last_memory);
+    ours = kept;
+  }
+  if (!waiting.empty()) rare().waiting.insert(rare().waiting.end(), waiting.begin(), waiting.end());
+}
+
+void History::ForEachWindow(absl::FunctionRef<void(PodKey, Window&)> visit) const {
+  for (Pod* pod : workload_->pods()) {
+    for (Pod::Track& track : pod->tracks_) {
+      if (track.history == this) visit(KeyOf(pod->name()), track.window);
+    }
+  }
+  if (!rare_) return;
+  for (PodWindow& waiting : rare_->waiting) visit(waiting.pod, waiting.window);
+}
+
+}  // namespace vpa::model

@@ -1,0 +1,41 @@
+// Settings of the usage model. The defaults are upstream's.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+#include "histogram/instant.h"
+#include "model/resource.h"
+
+namespace vpa::model {
+
+class History;
+
+// Settings that a VPA may override per container.
+struct MemoryRules {
+  // Each container contributes one memory peak per window.
+  Nanos window = std::chrono::hours(24);
+  // History that no VPA uses expires after this many windows without a sample.
+  int64_t window_count = 8;
+  // An OOM kill counts as a peak this much above the memory that proved too little.
+  double oom_bump_ratio = 1.2;
+  double oom_min_bump_bytes = 100 * 1024 * 1024;
+
+  absl::Duration Retention() const { return absl::FromChrono(window) * window_count; }
+};
+
+// Sees every sample that a history accepts.
+class SampleObserver {
+ public:
+  virtual ~SampleObserver() = default;
+  virtual void OnSample(const History& history, Resource resource, Amount amount, bool is_oom) = 0;
+};
+
+// Durations are positive and at most kLongestDuration.
+struct Options {
+  PerResource<Nanos> half_life = {std::chrono::hours(24), std::chrono::hours(24)};
+  MemoryRules memory;
+  SampleObserver* observer = nullptr;
+};
+
+}  // namespace vpa::model

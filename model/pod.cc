@@ -1,0 +1,82 @@
+#include "model/pod.h"
+
+#include <algorithm>
+
+#include "model/workload.h"
+
+namespace vpa::model {
+
+void Pod::Join(Workload& workload, std::span<const std::string> containers) {
+  std::vector<Track> joined;
+  joined.reserve(containers.size());
+  for (const std::string& name : containers) {
+    History& history = workload.FindOrAdd(name);
+    const Window saved = history.Attach(KeyOf(name_));
+    const auto current = std::ranges::find(tracks_, &history, &Track::history);
+    joined.push_back({&history, current != tracks_.end() ? current->window : saved});
+  }
+  Leave(workload);
+  if (joined.empty()) return;
+  tracks_.reserve(tracks_.size() + joined.size());
+  tracks_.insert(tracks_.end(), joined.begin(), joined.end());
+  workload.pods_.push_back(this);
+  workload.running_pods_ += running_ ? 1 : 0;
+  workload.MarkChanged();
+}
+
+void Pod::Leave(Workload& workload) {
+  if (!Feeds(workload)) return;
+  std::erase_if(tracks_, [&](const Track& track) {
+    if (track.history->workload_ != &workload) return false;
+    track.history->Detach();
+    return true;
+  });
+  *std::find(workload.pods_.rbegin(), workload.pods_.rend(), this) = workload.pods_.back();
+  workload.pods_.pop_back();
+  workload.running_pods_ -= running_ ? 1 : 0;
+  workload.MarkChanged();
+}
+
+void Pod::LeaveAll() {
+  while (!tracks_.empty()) Leave(*tracks_.back().history->workload_);
+}
+
+void Pod::SetRunning(bool running) {
+  if (running == running_) return;
+  running_ = running;
+  const Workload* previous = nullptr;
+  for (const Track& track : tracks_) {
+    Workload* workload = track.history->workload_;
+    if (workload != previous) workload->running_pods_ += running ? 1 : -1;
+    previous = workload;
+  }
+}
+
+Outcome Pod::AddSample(std::string_view container, absl::Time time, const Usage& usage,
+                       absl::Time now) {
+  const Instant instant = ToInstant(time);
+  if (instant == kNever) return Outcome::kStale;
+  Outcome outcome = Outcome::kUntracked;
+  for (auto& [history, window] : tracks_) {
+    if (history->name() != container) continue;
+    outcome = std::max(outcome, history->AddSample(window, instant, usage, ToInstant(now)));
+  }
+  return outcome;
+}
+
+Outcome Pod::AddKill(std::string_view container, const OomKill& kill, absl::Time now) {
+  if (ToInstant(kill.time) == kNever) return Outcome::kStale;
+  Outcome outcome = Outcome::kUntracked;
+  for (auto& [history, window] : tracks_) {
+    if (history->name() != container) continue;
+    outcome = std::max(outcome, history->AddKill(KeyOf(name_), window, kill, ToInstant(now)));
+  }
+  return outcome;
+}
+
+bool Pod::Feeds(const Workload& workload) const {
+  return std::ranges::any_of(
+      tracks_, [&](const Track& track) { return track.history->workload_ == &workload; });
+}
+
+}  // namespace vpa::model

@@ -1,0 +1,60 @@
+// A pod: the source of samples and OOM kills for the workloads that it has joined.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "model/history.h"
+#include "model/resource.h"
+#include "model/snapshot.h"
+
+namespace vpa::model {
+
+class Workload;
+
+class Pod {
+ public:
+  explicit Pod(std::string_view name) : name_(name) {}
+  Pod(const Pod&) = delete;
+  Pod& operator=(const Pod&) = delete;
+  ~Pod() { LeaveAll(); }
+
+  const std::string& name() const { return name_; }
+
+  // Starts feeding `workload` from these containers, which have distinct names. A pod may feed
+  // several workloads. Joining again changes the containers, and keeps the windows of those that
+  // stay.
+  void Join(Workload& workload, std::span<const std::string> containers);
+  // What the pod has fed stays in the workload; its open peaks become final.
+  void Leave(Workload& workload);
+  void LeaveAll();
+
+  // False once it has succeeded or failed.
+  void SetRunning(bool running);
+
+  // Negative amounts are left out. `now` only guards against wrong clocks.
+  Outcome AddSample(std::string_view container, absl::Time time, const Usage& usage,
+                    absl::Time now);
+  // A kill may be reported any number of times; it counts once.
+  Outcome AddKill(std::string_view container, const OomKill& kill, absl::Time now);
+
+ private:
+  friend class History;
+
+  // One container, as one workload sees it.
+  struct Track {
+    History* history;
+    Window window;
+  };
+
+  bool Feeds(const Workload& workload) const;
+
+  std::string name_;
+  std::vector<Track> tracks_;  // those of one workload are adjacent
+  bool running_ = true;
+};
+
+}  // namespace vpa::model

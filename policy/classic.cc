@@ -1,0 +1,49 @@
+// The arithmetic keeps upstream's order of operations and truncations.
+#include "policy/classic.h"
+
+#include <algorithm>
+#include <optional>
+
+namespace vpa::policy {
+namespace {
+
+using model::Amount;
+using model::ToAmount;
+
+double Confidence(const model::Aggregate& aggregate, absl::Duration interval) {
+  if (aggregate.first_sample == kNever || aggregate.last_sample <= aggregate.first_sample) return 0;
+  const auto nanos = static_cast<double>(absl::ToInt64Nanoseconds(interval));
+  const auto span = static_cast<double>((aggregate.last_sample - aggregate.first_sample).count());
+  return std::min(span / nanos, static_cast<double>(aggregate.sample_count) / (nanos / 60e9));
+}
+
+Amount Scale(Amount amount, double factor) {
+  return ToAmount(static_cast<double>(amount) * factor);
+}
+
+}  // namespace
+
+Estimate EstimateClassic(const model::Aggregate& aggregate, model::Resource resource,
+                         const ClassicOptions& options) {
+  const ClassicOptions::Resource& own = options.resources[resource];
+  const auto usage_at = [&](double percentile) {
+    const std::optional<int> bucket = aggregate.histograms[resource].Percentile(percentile);
+    return bucket ? model::BucketEnd(resource, *bucket) : 0;
+  };
+  const auto with_margin = [&](Amount usage) { return usage + Scale(usage, options.margin); };
+
+  const Amount usage = usage_at(own.target_percentile);
+  const double confidence = Confidence(aggregate, own.confidence_interval);
+  // With no confidence these are infinite, which opens the bounds fully.
+  const double widen = 1 + 1 / confidence;
+  const double narrow = 1 + 0.001 / confidence;
+  return {.lower = Scale(with_margin(usage_at(own.lower_percentile)), 1 / (narrow * narrow)),
+          .target = with_margin(usage),
+          .upper = Scale(with_margin(usage_at(own.upper_percentile)), widen),
+          .percentile = own.target_percentile,
+          .usage = usage,
+          .margin = options.margin,
+          .confidence = confidence};
+}
+
+}  // namespace vpa::policy

@@ -1,0 +1,58 @@
+// History in; the recommendation, and the reasons for it, out.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "kube/quantity.h"
+#include "model/history.h"
+#include "model/resource.h"
+#include "model/workload.h"
+#include "policy/estimate.h"
+#include "policy/settings.h"
+
+namespace vpa::policy {
+
+// The steps after the estimate, in order.
+enum class Step : uint8_t { kEstimate, kFloor, kRounding, kWholeCores, kMinAllowed, kMaxAllowed };
+
+struct ResourceRecommendation {
+  kube::Quantity lower;
+  kube::Quantity target;
+  kube::Quantity upper;
+  kube::Quantity uncapped_target;
+
+  Estimate estimate;
+  // This container's share of the pod's floor.
+  model::Amount floor = 0;
+  // The last step that changed the target.
+  Step decided_by = Step::kEstimate;
+};
+
+struct ContainerRecommendation {
+  const model::History* history;
+  // Empty for a resource that is not controlled.
+  model::PerResource<std::optional<ResourceRecommendation>> resources;
+};
+
+// Sorted by container name.
+using Recommendation = std::vector<ContainerRecommendation>;
+
+// Covers every container that is neither retired nor switched off, even one with no samples.
+Recommendation Recommend(const model::Workload& workload, const Settings& settings,
+                         const Options& options);
+
+// `quantity` in millicores or bytes, rounded up.
+inline model::Amount AmountOf(model::Resource resource, const kube::Quantity& quantity) {
+  return resource == model::kCpu ? quantity.Milli() : quantity.Units();
+}
+
+// An amount as upstream writes it: CPU in decimal, memory in binary.
+inline kube::Quantity QuantityOf(model::Resource resource, model::Amount amount) {
+  return resource == model::kCpu
+             ? kube::Quantity::FromMilli(amount)
+             : kube::Quantity::FromUnits(amount, kube::Quantity::Format::kBinary);
+}
+
+}  // namespace vpa::policy

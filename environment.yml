@@ -28,12 +28,17 @@ dependencies:
   - simdjson=4.6.11
   - yaml-cpp=0.8.0
   - zlib=1.3.2
-  # Control plane for the demo and the end-to-end tests
+  # Servers and clients for the demo and the end-to-end tests
   - etcd=3.4.16
+  - grpcurl=1.9.3
   - kubernetes-client=1.34.3
   - kubernetes-server=1.34.3
+  - prometheus=2.34.0
   - pytest=9.1.1
   - python=3.11.17
+  # Packaging
+  - crane=0.21.6
+  - kubernetes-helm=4.2.0
   # Linters
   - buildifier=8.5.1
   - clang-tools=22.1.0

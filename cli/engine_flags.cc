@@ -50,6 +50,23 @@ void AddHistoryFlags(FlagSet& flags, model::Options& model) {
 
 void AddPolicyFlags(FlagSet& flags, policy::Options& policy) {
   flags.Group("Recommendations");
+  flags.Add({.name = "policy",
+             .type = "NAME",
+             .help = "classic (upstream's) or adaptive, for VPAs with no snug/policy annotation.",
+             .default_text = std::string(NameOf(policy.policy)),
+             .set = [&policy](std::string_view text) -> absl::Status {
+               ASSIGN_OR_RETURN(policy.policy, policy::ParsePolicy(text));
+               return absl::OkStatus();
+             }});
+  flags.Add({.name = "risk",
+             .type = "LEVEL",
+             .help = "low, balanced or high: how much overrun the adaptive policy accepts for "
+                     "savings, for VPAs with no snug/risk annotation.",
+             .default_text = std::string(NameOf(policy.risk)),
+             .set = [&policy](std::string_view text) -> absl::Status {
+               ASSIGN_OR_RETURN(policy.risk, policy::ParseRisk(text));
+               return absl::OkStatus();
+             }});
   flags.Add("recommendation-margin-fraction", &policy.classic.margin,
             "Headroom added to the percentiles.");
   for (const Resource resource : model::kResources) {
@@ -122,6 +139,8 @@ absl::Status ValidateEngineFlags(const model::Options& model, const policy::Opti
   for (const Resource resource : model::kResources) {
     RETURN_IF_ERROR(ValidateResource(resource, model, policy));
   }
+  RETURN_IF_ERROR(Require(policy.policy == policy::Policy::kClassic, "policy", "adaptive",
+                          "is not available yet; use classic"));
   const model::MemoryRules& memory = model.memory;
   RETURN_IF_ERROR(RequirePositive("memory-aggregation-interval", absl::FromChrono(memory.window)));
   RETURN_IF_ERROR(Require(memory.window_count >= 1, "memory-aggregation-interval-count",

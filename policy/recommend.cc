@@ -93,6 +93,11 @@ struct Shaper {
 
 }  // namespace
 
+void Prepare(model::Workload& /*workload*/, const Settings& /*settings*/,
+             const Options& /*options*/) {
+  // Classic needs only the histograms, which every history keeps.
+}
+
 Recommendation Recommend(const model::Workload& workload, const Settings& settings,
                          const Options& options) {
   Recommendation result;

@@ -39,6 +39,11 @@ struct ContainerRecommendation {
 // Sorted by container name.
 using Recommendation = std::vector<ContainerRecommendation>;
 
+// Readies a workload for its policy, which may have to see each sample. Call it before the first
+// sample and whenever `settings` change; containers that appear later are covered. Repeating it
+// is cheap and changes nothing.
+void Prepare(model::Workload& workload, const Settings& settings, const Options& options);
+
 // Covers every container that is neither retired nor switched off, even one with no samples.
 Recommendation Recommend(const model::Workload& workload, const Settings& settings,
                          const Options& options);

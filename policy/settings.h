@@ -1,11 +1,14 @@
 // What shapes a recommendation besides usage: the recommender's options and each VPA's settings.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "kube/quantity.h"
 #include "model/resource.h"
 #include "policy/classic.h"
@@ -14,8 +17,25 @@ namespace vpa::policy {
 
 using Limits = model::PerResource<std::optional<kube::Quantity>>;
 
+enum class Policy : uint8_t { kClassic, kAdaptive };
+inline constexpr std::array<std::string_view, 2> kPolicyNames = {"classic", "adaptive"};
+
+// How much overrun the adaptive policy accepts in exchange for savings.
+enum class Risk : uint8_t { kLow, kBalanced, kHigh };
+inline constexpr std::array<std::string_view, 3> kRiskNames = {"low", "balanced", "high"};
+
+inline std::string_view NameOf(Policy policy) { return kPolicyNames[static_cast<int>(policy)]; }
+inline std::string_view NameOf(Risk risk) { return kRiskNames[static_cast<int>(risk)]; }
+
+// These ignore letter case and surrounding space. An error lists the names.
+absl::StatusOr<Policy> ParsePolicy(std::string_view text);
+absl::StatusOr<Risk> ParseRisk(std::string_view text);
+
 // The same for every VPA. The defaults are upstream's.
 struct Options {
+  // For VPAs that do not choose their own.
+  Policy policy = Policy::kClassic;
+  Risk risk = Risk::kBalanced;
   ClassicOptions classic;
   // Floors for a whole pod, split evenly among its containers.
   double pod_min_millicores = 25;
@@ -44,6 +64,15 @@ struct Settings {
   std::vector<ContainerPolicy> containers;
   // Containers whose CPU goes up to whole cores.
   std::vector<std::string> whole_cores;
+  // Empty: as in Options.
+  std::optional<Policy> policy;
+  std::optional<Risk> risk;
+  // The update mode resizes pods without restarting them.
+  bool in_place = false;
 };
+
+inline Policy PolicyOf(const Settings& settings, const Options& options) {
+  return settings.policy.value_or(options.policy);
+}
 
 }  // namespace vpa::policy

@@ -56,6 +56,10 @@ class History {
   const std::string& name() const { return name_; }
   const Workload& workload() const { return *workload_; }
   const Aggregate& aggregate() const { return aggregate_; }
+  // Whether it has neither samples nor peaks.
+  bool empty() const {
+    return aggregate_.histograms[kCpu].empty() && aggregate_.histograms[kMemory].empty();
+  }
   // Oldest first. Holds the latest few of each live pod, and the latest few overall.
   std::span<const KnownKill> kills() const;
   // Gone from the workload's pods. The history is kept a while in case it comes back.
@@ -69,10 +73,12 @@ class History {
 
   // The owner's notes, here so that they need no look-up for each sample. The model ignores them.
   struct Notes {
-    Usage uncapped_target = {};  // the latest; 0 if none
-    // When to save: the memory target that the stored copy gives, and what happened since.
-    Amount saved_memory_target = 0;
-    uint8_t metrics_class = 0;
+    Usage uncapped_target = {};      // the latest; 0 if none
+    Amount saved_memory_target = 0;  // what the stored copy gives
+    bool switched_off = false;
+    bool save_due = false;
+    bool saving = false;
+    uint8_t queued_as = 0;
   };
   Notes notes;
 

@@ -55,8 +55,17 @@ void History::Absorb(Snapshot snapshot, Source source) {
 
   Aggregate& other = snapshot.aggregate;
   if (source == Source::kSamePods) {
-    if (Spans(aggregate_, other, Nanos::zero())) return;
-    if (Spans(other, aggregate_, kSaveLag)) {
+    const bool theirs_is_fuller =
+        !Spans(aggregate_, other, Nanos::zero()) && Spans(other, aggregate_, kSaveLag);
+    if (!theirs_is_fuller && Spans(aggregate_, other, kSaveLag)) {
+      // We may lack only the open peaks of pods that the other side was following live.
+      std::erase_if(snapshot.windows, [&](const PodWindow& theirs) {
+        return theirs.withheld || theirs.window.end <= aggregate_.last_sample;
+      });
+      for (PodWindow& theirs : snapshot.windows) theirs.withheld = true;
+      return AbsorbWindows(snapshot.windows);
+    }
+    if (theirs_is_fuller) {
       aggregate_ = {};
       ForEachWindow([&](PodKey, const Window& window) {
         if (window.end != kNever) AddPeak(window);

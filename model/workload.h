@@ -67,6 +67,10 @@ class Workload {
   bool TakeChanged() { return std::exchange(changed_, false); }
   void MarkChanged() { changed_ = true; }
 
+  // The owner's, like History::Notes.
+  uint8_t tag() const { return tag_; }
+  void set_tag(uint8_t tag) { tag_ = tag; }
+
  private:
   friend class Pod;
 
@@ -76,6 +80,7 @@ class Workload {
   std::unique_ptr<std::vector<RulesOverride>> overrides_;  // null for most
   int running_pods_ = 0;
   bool changed_ = true;
+  uint8_t tag_ = 0;
 };
 
 }  // namespace vpa::model

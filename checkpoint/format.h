@@ -1,0 +1,45 @@
+// The stored form of a history: upstream's v3 status, plus an annotation. See docs/checkpoints.md.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "kube/value.h"
+#include "model/history.h"
+#include "model/snapshot.h"
+
+namespace vpa::checkpoint {
+
+// A later format gets a new key, so that neither release disturbs what the other wrote.
+inline constexpr std::string_view kStateAnnotation = "snug/state.v1";
+
+// Both are JSON text.
+struct Encoded {
+  std::string status;
+  std::string state;  // the annotation's value
+};
+
+Encoded Encode(const model::History& history, absl::Time now);
+
+struct Decoded {
+  model::Snapshot snapshot;
+  // Why the annotation was set aside, if it is damaged. The status is used all the same.
+  absl::Status state_problem;
+};
+
+// An error means that the checkpoint cannot be read, and so must be left as it is. An absent
+// status is an empty history. If another program wrote `status` after we wrote `state`, the status
+// wins, and `state` only tells which OOM kills have been counted.
+absl::StatusOr<Decoded> Decode(kube::Value status, std::string_view state);
+
+// Refuses a snapshot dated so far ahead that no real sample would carry any weight beside it.
+absl::Status CheckDates(const model::Snapshot& snapshot, const model::Options& options,
+                        const model::MemoryRules& rules, absl::Time now);
+
+// Names to try for a checkpoint object, from `attempt` 0 on. The first is upstream's,
+// "<vpa>-<container>", if that is short enough; the others end in a hash.
+std::string ObjectName(std::string_view vpa, std::string_view container, int attempt);
+
+}  // namespace vpa::checkpoint

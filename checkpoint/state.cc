@@ -1,0 +1,100 @@
+#include "checkpoint/state.h"
+
+#include <algorithm>
+#include <array>
+
+#include "absl/strings/str_format.h"
+#include "base/json_writer.h"
+#include "base/status.h"
+#include "kube/value.h"
+#include "model/history.h"
+
+namespace vpa::checkpoint {
+namespace {
+
+// More than an annotation can hold.
+constexpr size_t kMaxStateBytes = size_t{256} << 10;
+
+// Rounded up, so that a sample seen again after a restart is not taken for a later one. 0 is never.
+int64_t ToSeconds(Instant time) {
+  if (time == kNever) return 0;
+  return std::chrono::ceil<std::chrono::seconds>(time).time_since_epoch().count();
+}
+
+Instant FromSeconds(int64_t seconds) {
+  return seconds == 0 ? kNever : ToInstant(absl::FromUnixSeconds(seconds));
+}
+
+// A bumped amount may pass kMaxAmount.
+model::Amount ToBytes(int64_t stored) {
+  return std::clamp<int64_t>(stored, 0, 2 * model::kMaxAmount);
+}
+
+void WriteRow(JsonWriter& json, std::initializer_list<int64_t> row) {
+  json.BeginArray();
+  for (const int64_t number : row) json.Int(number);
+  json.EndArray();
+}
+
+// Later columns are ignored and missing ones are 0, so that columns can be added.
+template <size_t kColumns>
+std::array<int64_t, kColumns> ReadRow(kube::Value value) {
+  std::array<int64_t, kColumns> row = {};
+  size_t column = 0;
+  value.ForEachElement([&](kube::Value number) {
+    if (column < kColumns) row[column++] = number.Int();
+  });
+  return row;
+}
+
+}  // namespace
+
+std::string StampOf(const model::Aggregate& aggregate, absl::Time updated) {
+  const histogram::Histogram& memory = aggregate.histograms[model::kMemory];
+  return absl::StrFormat("%d/%d/%.9g", absl::ToUnixSeconds(updated), aggregate.sample_count,
+                         memory.empty() ? 0 : memory.total());
+}
+
+std::string EncodeState(const model::Snapshot& snapshot, std::string_view stamp) {
+  JsonWriter json;
+  json.BeginObject().Key("stamp").String(stamp);
+  if (snapshot.absent_loops > 0) json.Key("absent").Int(snapshot.absent_loops);
+  json.Key("windows").BeginArray();
+  for (const auto& [pod, window, withheld] : snapshot.windows) {
+    WriteRow(json, {pod, ToSeconds(window.end), window.usage_peak, window.oom_peak,
+                    ToSeconds(window.last_cpu), withheld ? 1 : 0});
+  }
+  json.EndArray().Key("kills").BeginArray();
+  for (const model::KnownKill& kill : snapshot.kills) {
+    WriteRow(json, {kill.pod, kill.id, ToSeconds(kill.time), kill.bumped_bytes});
+  }
+  return json.EndArray().EndObject().Take();
+}
+
+absl::StatusOr<model::Snapshot> DecodeState(std::string_view text, std::string_view stamp) {
+  if (text.size() > kMaxStateBytes) return absl::InvalidArgumentError("it is over 256 KiB");
+  thread_local kube::Document document;  // keeps its buffers from one checkpoint to the next
+  ASSIGN_OR_RETURN(const kube::Value state, document.Parse(kube::Encoding::kJson, text));
+  model::Snapshot snapshot;
+  state.Get("kills").ForEachElement([&](kube::Value row) {
+    const auto [pod, id, time, bytes] = ReadRow<4>(row);
+    snapshot.kills.push_back({pod, id, FromSeconds(time), ToBytes(bytes)});
+  });
+  if (state.Get("stamp").String() == stamp) {
+    snapshot.absent_loops = static_cast<int>(
+        std::clamp<int64_t>(state.Get("absent").Int(), 0, model::kRetireAfterLoops));
+    state.Get("windows").ForEachElement([&](kube::Value row) {
+      const auto [pod, end, usage_peak, oom_peak, last_sample, withheld] = ReadRow<6>(row);
+      const model::Window window = {.last_cpu = FromSeconds(last_sample),
+                                    .last_memory = FromSeconds(last_sample),
+                                    .end = FromSeconds(end),
+                                    .usage_peak = ToBytes(usage_peak),
+                                    .oom_peak = ToBytes(oom_peak)};
+      if (window.end != kNever) snapshot.windows.push_back({pod, window, withheld != 0});
+    });
+  }
+  RETURN_IF_ERROR(state.status());
+  return snapshot;
+}
+
+}  // namespace vpa::checkpoint

@@ -1,6 +1,8 @@
 // An asynchronous Kubernetes API client. Requests share one HTTP/2 connection.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -11,15 +13,25 @@
 #include "kube/config.h"
 #include "kube/token_bucket.h"
 #include "kube/value.h"
+#include "kube/wire.h"
 #include "net/event_loop.h"
+#include "net/http_client.h"
 
 namespace vpa::kube {
+
+// A reply to Send is held whole; a list never is. See also kMaxObjectBytes.
+inline constexpr size_t kMaxReplyBytes = size_t{64} << 20;
+inline constexpr int64_t kMaxListBytes = int64_t{16} << 30;
+inline constexpr int kMaxListPages = 100'000;
+// Requests that wait for the rate limit. One more fails with ResourceExhausted.
+inline constexpr size_t kMaxThrottledRequests = 100'000;
 
 // What to ask the server for. Replies are decoded by their Content-Type, whatever was asked.
 enum class Accept {
   kJson,
-  kProtobuf,  // else JSON
-  kMetadata,  // PartialObjectMetadata in protobuf, else JSON, else whole objects
+  kProtobuf,   // else JSON
+  kMetadata,   // PartialObjectMetadata in protobuf, else JSON, else whole objects
+  kDiscovery,  // aggregated discovery, else the legacy form
 };
 
 inline constexpr std::string_view kJsonType = "application/json";
@@ -36,6 +48,8 @@ struct Request {
   absl::Duration timeout = absl::Minutes(1);
   // False for callers that keep a TokenBucket of their own.
   bool throttle = true;
+  // Whether to obey Retry-After, and to repeat a GET whose connection broke.
+  bool retry = true;
 };
 
 struct ListRequest {
@@ -46,10 +60,37 @@ struct ListRequest {
   bool throttle = true;
 };
 
+struct WatchRequest {
+  std::string path;  // of the collection, with any selectors as its query
+  Accept accept = Accept::kProtobuf;
+  std::string resource_version;  // where to resume
+  // When the server should end the watch. We give up a little later.
+  absl::Duration duration = absl::Minutes(5);
+};
+
+struct WatchCallbacks {
+  absl::AnyInvocable<void()> accepted;
+  absl::AnyInvocable<void(const WatchEvent&)> event;
+  // OK at a routine end, after which the watch can be resumed. So it can after a broken connection,
+  // which is Unavailable. DataLoss means an event that cannot be read, and needs a new list.
+  absl::AnyInvocable<void(absl::Status)> done;
+};
+
 struct ClientOptions {
   std::string user_agent = "snug";
   RateLimit rate_limit;
+  net::Liveness liveness = {.probe_path = "/version"};
 };
+
+struct ClientStats {
+  int64_t requests = 0;            // sent, counting each retry
+  int64_t retry_afters = 0;        // waits that the server asked for
+  int64_t transport_failures = 0;  // requests that got no whole reply
+  int64_t unauthorized = 0;        // 401s, whether or not fresh credentials then helped
+  int64_t connection_drops = 0;    // connections given up as dead
+};
+
+class Transport;
 
 // A failed request's message is the server's own Status message, or the transport's. Its code:
 //   401 Unauthenticated    403 PermissionDenied   404 NotFound      409 Aborted
@@ -58,7 +99,7 @@ struct ClientOptions {
 //   a cut, malformed or oversized reply DataLoss
 //
 // Callbacks run on the loop's thread, never inside the call that was given them, and may start or
-// cancel any request. A Value is valid only during its callback.
+// cancel any request, but not destroy the client. A Value is valid only during its callback.
 class Client {
  public:
   // `loop` must outlive the client, and the client every Pending that it returns.
@@ -70,12 +111,25 @@ class Client {
 
   // Passes each item to `item` as its bytes arrive, so that no page is ever held whole. An item
   // that cannot be parsed arrives as an error, and the rest go on. `done` gets the list's
-  // resourceVersion; if it gets an error, the items so far are only part of the list.
+  // resourceVersion; if it gets an error, the items so far are only part of the list. That
+  // includes a list with a corrupt item, but not one with an item that is merely past a limit.
   net::Pending List(ListRequest request, absl::AnyInvocable<void(absl::StatusOr<Value>)> item,
                     absl::AnyInvocable<void(absl::StatusOr<std::string>)> done);
 
+  // Streams the changes after a resourceVersion, with bookmarks. Never throttled.
+  net::Pending Watch(const WatchRequest& request, WatchCallbacks callbacks);
+
   net::EventLoop& loop() const;
+  ClientStats stats() const;
+
+ private:
+  explicit Client(std::unique_ptr<Transport> transport);
+
+  std::unique_ptr<Transport> transport_;
 };
+
+// `path` with one more query parameter. `value` is escaped.
+std::string WithQuery(std::string_view path, std::string_view name, std::string_view value);
 
 // `text` as one path segment or query value.
 std::string Escape(std::string_view text);

@@ -1,8 +1,10 @@
 // Finds the resource that serves a kind.
 #pragma once
 
+#include <optional>
 #include <string>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/functional/any_invocable.h"
 #include "absl/status/statusor.h"
 #include "kube/client.h"
@@ -32,6 +34,28 @@ class Discovery {
   // for that group was whole; any other error is temporary.
   net::Pending Find(std::string group, std::string kind,
                     absl::AnyInvocable<void(absl::StatusOr<Resource>)> done);
+
+ private:
+  struct Group {
+    absl::flat_hash_map<std::string, Resource> kinds;
+    absl::Status status;  // why some kinds may be missing
+  };
+  struct Catalog {
+    absl::flat_hash_map<std::string, Group> groups;
+    absl::Status core_status;   // of /api
+    absl::Status named_status;  // of /apis
+  };
+  class Fetch;
+
+  absl::StatusOr<Resource> LookUp(const std::string& group, const std::string& kind) const;
+  void Adopt(Catalog fresh);
+
+  Client& client_;
+  const Options options_;
+  Catalog catalog_;
+  std::optional<net::SteadyTime> fetched_;
+  net::WaitList waiters_;
+  net::Pending fetch_;
 };
 
 }  // namespace vpa::kube

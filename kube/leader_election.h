@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+#include <thread>
 
 #include "absl/functional/any_invocable.h"
 #include "absl/status/statusor.h"
@@ -27,7 +28,8 @@ absl::Status Validate(const LeaseOptions& options);
 // All methods are thread-safe.
 class LeaderElector {
  public:
-  // Each is called at most once, on the elector's thread.
+  // Each is called at most once, on the elector's thread, and must not destroy the elector.
+  // Once lost, the Lease is not sought again.
   struct Callbacks {
     absl::AnyInvocable<void()> elected;
     absl::AnyInvocable<void()> lost;
@@ -44,7 +46,18 @@ class LeaderElector {
   // the process was paused. Not a fence: a write already in flight can land late.
   bool MayLead() const;
 
+  // Attempts to acquire or renew, and those that failed with an error.
   FeedStats stats() const;
+
+  // Our holderIdentity: the host's name and a random suffix.
+  const std::string& identity() const;
+
+ private:
+  class Campaign;
+  explicit LeaderElector(std::unique_ptr<Campaign> campaign);
+
+  std::unique_ptr<Campaign> campaign_;
+  std::thread thread_;
 };
 
 }  // namespace vpa::kube

@@ -7,7 +7,7 @@
 namespace vpa::kube {
 
 struct RateLimit {
-  double qps = 50;  // negative: unlimited
+  double qps = 50;  // not positive: unlimited
   int burst = 100;
 };
 
@@ -18,6 +18,12 @@ class TokenBucket {
 
   // Takes a token and returns zero, or takes none and returns how long until there is one.
   absl::Duration TryTake(net::SteadyTime now);
+
+ private:
+  double qps_;
+  double burst_;
+  double tokens_;
+  net::SteadyTime updated_;
 };
 
 }  // namespace vpa::kube

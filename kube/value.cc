@@ -67,14 +67,16 @@ absl::StatusOr<Value> Document::Parse(Encoding encoding, std::string_view bytes)
       return absl::ResourceExhaustedError("no memory to parse JSON");
     }
   }
-  if (bytes.empty()) return absl::InvalidArgumentError("malformed JSON: it is empty");
+  if (bytes.empty()) return absl::DataLossError("malformed JSON: it is empty");
   JsonElement root;
   if (const auto error = json_->parser.parse(bytes.data(), bytes.size()).get(root)) {
     if (error == simdjson::DEPTH_ERROR) {
       return absl::InvalidArgumentError(absl::StrCat("JSON nests deeper than ", kMaxDepth));
     }
-    return absl::InvalidArgumentError(
-        absl::StrCat("malformed JSON: ", simdjson::error_message(error)));
+    if (error == simdjson::BIGINT_ERROR) {
+      return absl::InvalidArgumentError("JSON has an integer of more than 64 bits");
+    }
+    return absl::DataLossError(absl::StrCat("malformed JSON: ", simdjson::error_message(error)));
   }
   return Value::OfJson(this, root);
 }
@@ -104,7 +106,7 @@ absl::Status Value::status() const {
 
 void Value::Fail(std::string_view expected) const {
   if (!present() || !document_->status_.ok()) return;
-  const std::string found = kind_ == Kind::kJson ? Json().substr(0, 60) : "malformed protobuf";
+  const std::string found = kind_ == Kind::kJson ? Json().substr(0, 60) : "something else";
   document_->status_ =
       absl::InvalidArgumentError(absl::StrFormat("expected %s, found %s", expected, found));
 }
@@ -113,6 +115,7 @@ void Value::Fail(std::string_view expected) const {
 template <typename Visit>
 void Value::ScanProtobuf(Visit visit) const {
   if (kind_ != Kind::kBytes) return Fail("an object");
+  const auto broken = [&] { document_->status_.Update(absl::DataLossError("malformed protobuf")); };
   const std::string_view message = bytes();
   const int size = static_cast<int>(message.size());
   google::protobuf::io::CodedInputStream input(reinterpret_cast<const uint8_t*>(message.data()),
@@ -122,20 +125,19 @@ void Value::ScanProtobuf(Visit visit) const {
     const int number = static_cast<int>(tag >> 3);
     const uint32_t wire_type = tag & 7;
     uint64_t varint = 0;
-    if (number == 0) return Fail("an object");
+    if (number == 0) return broken();
     if (wire_type == 1 || wire_type == 5) {  // fixed-width numbers, which no field of ours is
-      if (!input.Skip(wire_type == 1 ? 8 : 4)) return Fail("an object");
+      if (!input.Skip(wire_type == 1 ? 8 : 4)) return broken();
       continue;
     }
-    if ((wire_type != 0 && wire_type != 2) || !input.ReadVarint64(&varint))
-      return Fail("an object");
+    if ((wire_type != 0 && wire_type != 2) || !input.ReadVarint64(&varint)) return broken();
     Value value = *this;
     if (wire_type == 0) {
       value.data_[0] = varint;
       value.kind_ = Kind::kVarint;
     } else {
       const int position = input.CurrentPosition();
-      if (varint > static_cast<uint64_t>(size - position)) return Fail("an object");
+      if (varint > static_cast<uint64_t>(size - position)) return broken();
       value = OfBytes(document_, {message.data() + position, varint});
       input.Skip(static_cast<int>(varint));
     }

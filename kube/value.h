@@ -36,7 +36,8 @@ class Value {
   Value() = default;  // absent
 
   bool present() const { return kind_ != Kind::kAbsent; }
-  // The first fault met so far anywhere in the document.
+  // The first fault met so far anywhere in the document: DataLoss if the bytes are corrupt,
+  // InvalidArgument if a value is not what was asked for.
   absl::Status status() const;
 
   // Visits an object's fields in order. A list is a repeated field: one visit for each element.
@@ -106,7 +107,8 @@ class Document {
   ~Document();
 
   // `bytes` is JSON text or a bare protobuf message (no "k8s\0" envelope), and must outlive the
-  // result. Protobuf is checked only as it is read.
+  // result. Protobuf is checked only as it is read. DataLoss if malformed; InvalidArgument if it
+  // is past a limit.
   absl::StatusOr<Value> Parse(Encoding encoding, std::string_view bytes);
 
  private:

@@ -1,47 +1,69 @@
 // Runs timers, HTTP transfers and other threads' requests, all on one thread.
 #pragma once
 
+#include <atomic>
 #include <chrono>
+#include <cstddef>
+#include <map>
+#include <vector>
 
+#include "absl/base/thread_annotations.h"
 #include "absl/functional/any_invocable.h"
+#include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
+#include "net/pending.h"
+
+struct pollfd;
 
 namespace vpa::net {
 
 using SteadyTime = std::chrono::steady_clock::time_point;
 
-// Something that will call back later: a timer or a request. Destroying or overwriting the handle
-// cancels it, and its callbacks never run afterwards. That is allowed anywhere on the loop's
-// thread, including inside those callbacks. A handle must not outlive its loop.
-class [[nodiscard]] Pending {
- public:
-  Pending();  // nothing
-  Pending(Pending&&) noexcept;
-  Pending& operator=(Pending&&) noexcept;
-  ~Pending();
-
-  // False once the last callback has begun, or if there never was one.
-  bool active() const;
-};
-
-// Everything but Post and Stop belongs to the thread that calls Run.
+// Everything but Post and Stop belongs to the thread that calls Run. With nothing to do, that
+// thread sleeps.
 class EventLoop {
  public:
+  // How many posted tasks may wait.
+  static constexpr size_t kMaxPosted = 4096;
+
   EventLoop();
   ~EventLoop();
 
   // Handles events until Stop. May be called again afterwards.
   void Run();
+  // Makes Run return once the events at hand are handled; if none is running, the next one.
   // Thread-safe.
   void Stop();
 
   // Calls `task` once, no sooner than `delay` from now, and never from inside After.
   Pending After(absl::Duration delay, absl::AnyInvocable<void()> task);
 
+  // Calls `ready` with poll(2)'s `revents` whenever `fd` has one of `events`, or an error.
+  // Cancel it before closing `fd`.
+  Pending WhenReady(int fd, int events, absl::AnyInvocable<void(int revents)> ready);
+
   // Runs `task` on the loop's thread. Thread-safe. Returns false, and drops it, if too many wait.
   [[nodiscard]] bool Post(absl::AnyInvocable<void()> task);
 
-  SteadyTime Now() const;
+  SteadyTime Now() const { return std::chrono::steady_clock::now(); }
+  absl::Duration Since(SteadyTime time) const { return absl::FromChrono(Now() - time); }
+
+ private:
+  class Timer;
+  class Watcher;
+
+  void Poll(std::vector<pollfd>& fds);
+  void RunDueTimers();
+  void RunPosted();
+  void Wake() const;
+
+  std::multimap<SteadyTime, Timer*> timers_;
+  std::vector<std::shared_ptr<Watcher>> watchers_;
+  const int wake_fd_;
+  std::atomic<bool> stopping_ = false;
+  absl::Mutex mutex_;
+  std::vector<absl::AnyInvocable<void()>> posted_ ABSL_GUARDED_BY(mutex_);
+  Pending wake_watcher_;
 };
 
 }  // namespace vpa::net

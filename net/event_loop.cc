@@ -1,0 +1,131 @@
+#include "net/event_loop.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <memory>
+#include <utility>
+
+#include "absl/log/check.h"
+
+namespace vpa::net {
+namespace {
+
+// Stands for "never", and keeps the clock's arithmetic from overflowing.
+constexpr absl::Duration kLongestDelay = absl::Hours(24 * 365 * 100);
+
+}  // namespace
+
+class EventLoop::Timer : public Operation {
+ public:
+  Timer(EventLoop& loop, SteadyTime due, absl::AnyInvocable<void()> task)
+      : loop_(loop), entry_(loop.timers_.emplace(due, this)), task_(std::move(task)) {}
+
+  void Fire() {
+    loop_.timers_.erase(entry_);
+    Finish(task_);
+  }
+
+ private:
+  void OnCancel() override { loop_.timers_.erase(entry_); }
+
+  EventLoop& loop_;
+  const std::multimap<SteadyTime, Timer*>::iterator entry_;
+  absl::AnyInvocable<void()> task_;
+};
+
+class EventLoop::Watcher : public Operation {
+ public:
+  pollfd wanted = {};
+  absl::AnyInvocable<void(int)> ready;
+};
+
+EventLoop::EventLoop() : wake_fd_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+  PCHECK(wake_fd_ >= 0) << "eventfd";
+  wake_watcher_ = WhenReady(wake_fd_, POLLIN, [this](int) { RunPosted(); });
+}
+
+EventLoop::~EventLoop() {
+  const absl::MutexLock lock(mutex_);  // waits out a Stop that Run has already obeyed
+  close(wake_fd_);
+}
+
+void EventLoop::Run() {
+  std::vector<pollfd> fds;
+  while (!stopping_.exchange(false)) {
+    // Input comes first, so that a reply that arrived while we were busy beats its timeout.
+    Poll(fds);
+    RunDueTimers();
+  }
+}
+
+void EventLoop::Stop() {
+  const absl::MutexLock lock(mutex_);
+  stopping_ = true;
+  Wake();
+}
+
+Pending EventLoop::After(absl::Duration delay, absl::AnyInvocable<void()> task) {
+  delay = std::clamp(delay, absl::ZeroDuration(), kLongestDelay);
+  return Pending(
+      std::make_shared<Timer>(*this, Now() + absl::ToChronoNanoseconds(delay), std::move(task)));
+}
+
+Pending EventLoop::WhenReady(int fd, int events, absl::AnyInvocable<void(int)> ready) {
+  auto watcher = std::make_shared<Watcher>();
+  watcher->wanted = {.fd = fd, .events = static_cast<short>(events)};
+  watcher->ready = std::move(ready);
+  watchers_.push_back(watcher);
+  return Pending(std::move(watcher));
+}
+
+bool EventLoop::Post(absl::AnyInvocable<void()> task) {
+  const absl::MutexLock lock(mutex_);
+  if (posted_.size() >= kMaxPosted) return false;
+  posted_.push_back(std::move(task));
+  if (posted_.size() == 1) Wake();
+  return true;
+}
+
+void EventLoop::Poll(std::vector<pollfd>& fds) {
+  std::erase_if(watchers_, [](const auto& watcher) { return !watcher->active(); });
+  fds.clear();
+  for (const auto& watcher : watchers_) fds.push_back(watcher->wanted);
+
+  timespec timeout = {};
+  if (!timers_.empty()) {
+    timeout = absl::ToTimespec(std::max(-Since(timers_.begin()->first), absl::ZeroDuration()));
+  }
+  if (ppoll(fds.data(), fds.size(), timers_.empty() ? nullptr : &timeout, nullptr) < 0) {
+    PCHECK(errno == EINTR) << "ppoll";
+    return;
+  }
+  // Callbacks only append to watchers_, so the indexes hold.
+  for (size_t i = 0; i < fds.size(); ++i) {
+    if (fds[i].revents != 0 && watchers_[i]->active()) watchers_[i]->ready(fds[i].revents);
+  }
+}
+
+void EventLoop::RunDueTimers() {
+  // Timers that these start are due later, so they cannot starve the sockets.
+  const SteadyTime now = Now();
+  while (!timers_.empty() && timers_.begin()->first <= now) timers_.begin()->second->Fire();
+}
+
+void EventLoop::RunPosted() {
+  eventfd_t ignored = 0;
+  eventfd_read(wake_fd_, &ignored);
+  std::vector<absl::AnyInvocable<void()>> tasks;
+  {
+    const absl::MutexLock lock(mutex_);
+    tasks.swap(posted_);
+  }
+  for (auto& task : tasks) task();
+}
+
+void EventLoop::Wake() const { eventfd_write(wake_fd_, 1); }
+
+}  // namespace vpa::net

@@ -1,0 +1,400 @@
+#include "net/http_client.h"
+
+#include <curl/curl.h>
+#include <poll.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/log/check.h"
+#include "absl/log/log.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "base/status.h"
+#include "net/handle_pool.h"
+
+namespace vpa::net {
+namespace {
+
+// Bounds the sockets that an HTTP/1.1 server costs. Further requests wait.
+constexpr long kMaxConnections = 256;
+constexpr absl::Duration kLongestTimeout = absl::Hours(24 * 20);  // libcurl's is 2^31 ms
+constexpr curl_off_t kNoConnection = -1;
+
+bool IsToken(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, [](char c) {
+    return absl::ascii_isalnum(c) || absl::StrContains("!#$%&'*+-.^_`|~", c);
+  });
+}
+
+absl::Status ValidateRequest(const HttpRequest& request) {
+  if (!IsToken(request.method) || !request.path.starts_with('/') ||
+      !std::ranges::all_of(request.path, absl::ascii_isgraph)) {
+    return absl::InvalidArgumentError("a request's method or path is malformed");
+  }
+  for (const Header& header : request.headers) RETURN_IF_ERROR(Validate(header));
+  return absl::OkStatus();
+}
+
+void AppendHeader(const Header& header, StringList& list) {
+  // libcurl takes "Name:" to mean "leave it out".
+  list.Append(absl::StrCat(header.name, header.value.empty() ? ";" : ": ", header.value));
+}
+
+absl::Status ToStatus(CURLcode code, const Handle& handle) {
+  if (code == CURLE_OK) return absl::OkStatus();
+  const std::string_view message = absl::StripTrailingAsciiWhitespace(
+      handle.error[0] != '\0' ? handle.error.data() : curl_easy_strerror(code));
+  switch (code) {
+    case CURLE_OPERATION_TIMEDOUT:
+      return absl::DeadlineExceededError(message);
+    case CURLE_PARTIAL_FILE:
+      return absl::DataLossError(absl::StrCat("the reply was cut short: ", message));
+    case CURLE_URL_MALFORMAT:
+      return absl::InvalidArgumentError(message);
+    case CURLE_PEER_FAILED_VERIFICATION:
+      return absl::UnavailableError(
+          absl::StrCat(message, " (check the CA certificate and the server's name)"));
+    default:
+      return absl::UnavailableError(message);
+  }
+}
+
+}  // namespace
+
+absl::Status Validate(const Header& header) {
+  if (!IsToken(header.name)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("\"", absl::CHexEscape(header.name), "\" is not a header name"));
+  }
+  if (std::ranges::any_of(header.value,
+                          [](char c) { return absl::ascii_iscntrl(c) && c != '\t'; })) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the ", header.name, " header has a line break or a control character"));
+  }
+  return absl::OkStatus();
+}
+
+int ResponseHead::status() const {
+  long status = 0;
+  curl_easy_getinfo(curl_, CURLINFO_RESPONSE_CODE, &status);
+  return static_cast<int>(status);
+}
+
+std::string_view ResponseHead::Find(const char* name) const {
+  curl_header* header = nullptr;
+  return curl_easy_header(curl_, name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK ? header->value
+                                                                                  : "";
+}
+
+// libcurl forbids adding or removing a transfer inside its callbacks, where our callers' `head`
+// and `body` run. So starts and cancellations are only noted, and Drive carries them out.
+class HttpClient::Impl {
+ public:
+  Impl(EventLoop& loop, HttpOptions options, HandlePool pool)
+      : loop_(loop), options_(std::move(options)), pool_(std::move(pool)), tls_read_(loop.Now()) {
+    CHECK(multi_ != nullptr) << "out of memory";
+    curl_multi_setopt(multi_, CURLMOPT_MAX_TOTAL_CONNECTIONS, kMaxConnections);
+    curl_multi_setopt(multi_, CURLMOPT_SOCKETFUNCTION, &OnSocketChange);
+    curl_multi_setopt(multi_, CURLMOPT_SOCKETDATA, this);
+    curl_multi_setopt(multi_, CURLMOPT_TIMERFUNCTION, &OnTimerChange);
+    curl_multi_setopt(multi_, CURLMOPT_TIMERDATA, this);
+  }
+
+  ~Impl() {
+    probe_ = {};
+    while (!running_.empty()) Detach(*running_.begin()->second);
+    curl_multi_cleanup(multi_);
+  }
+
+  Pending Start(HttpRequest request, HttpCallbacks callbacks) {
+    if (absl::Status status = ValidateRequest(request); !status.ok()) {
+      return loop_.After(absl::ZeroDuration(),
+                         [status, done = std::move(callbacks.done)]() mutable { done(status); });
+    }
+    auto transfer = std::make_shared<Transfer>(*this, std::move(request), std::move(callbacks));
+    NoteChange(*transfer);
+    return Pending(std::move(transfer));
+  }
+
+  absl::Status SetAuthorization(std::string value) {
+    Header header = {"Authorization", std::move(value)};
+    RETURN_IF_ERROR(Validate(header));
+    authorization_ = std::move(header);
+    return absl::OkStatus();
+  }
+
+  absl::Status SetClientCertificate(std::string certificate_pem, std::string key_pem) {
+    TlsOptions tls = pool_.tls();
+    tls.client_certificate = {.data = std::move(certificate_pem)};
+    tls.client_key = {.data = std::move(key_pem)};
+    return pool_.SetTls(std::move(tls)).status();
+  }
+
+  bool ReloadTls() {
+    tls_read_ = loop_.Now();
+    const absl::StatusOr<bool> changed = pool_.SetTls(pool_.tls());
+    if (!changed.ok()) {
+      LOG_EVERY_N_SEC(WARNING, 300) << changed.status().message() << "; keeping the old one";
+      return false;
+    }
+    LOG_IF(INFO, *changed) << "Loaded new TLS certificates for " << pool_.endpoint().Url();
+    return *changed;
+  }
+
+  int64_t connection_drops() const { return connection_drops_; }
+
+ private:
+  struct Transfer : Operation {
+    Transfer(Impl& owner, HttpRequest what, HttpCallbacks whom)
+        : client(owner), request(std::move(what)), callbacks(std::move(whom)) {}
+    void OnCancel() override { client.NoteChange(*this); }
+    void Complete(absl::Status status) { Finish(callbacks.done, std::move(status)); }
+
+    Impl& client;
+    HttpRequest request;
+    HttpCallbacks callbacks;
+    std::unique_ptr<Handle> handle;  // while libcurl has the transfer
+    StringList headers;
+    absl::Status refusal;  // from `body`
+    bool has_head = false;
+    curl_off_t connection = kNoConnection;
+    SteadyTime heard;  // when its connection last gave a sign of life; only if endless
+  };
+
+  void NoteChange(Transfer& transfer) {
+    changed_.push_back(std::static_pointer_cast<Transfer>(transfer.shared_from_this()));
+    if (!kick_.active()) kick_ = loop_.After(absl::ZeroDuration(), [this] { Drive(); });
+  }
+
+  void Drive(curl_socket_t socket = CURL_SOCKET_TIMEOUT, int events = 0) {
+    kick_ = {};
+    for (const std::shared_ptr<Transfer>& transfer : std::exchange(changed_, {})) {
+      if (transfer->active()) {
+        Attach(transfer);
+      } else if (transfer->handle) {
+        Detach(*transfer);
+      }
+    }
+    int count = 0;
+    curl_multi_socket_action(multi_, socket, events, &count);
+    while (const CURLMsg* message = curl_multi_info_read(multi_, &count)) {
+      if (message->msg == CURLMSG_DONE) OnDone(message->easy_handle, message->data.result);
+    }
+  }
+
+  void Attach(const std::shared_ptr<Transfer>& transfer) {
+    if (loop_.Since(tls_read_) >= options_.tls_max_age) ReloadTls();
+    const HttpRequest& request = transfer->request;
+    StringList& headers = transfer->headers;
+    for (const Header& header : options_.headers) AppendHeader(header, headers);
+    for (const Header& header : request.headers) AppendHeader(header, headers);
+    if (!authorization_.value.empty()) AppendHeader(authorization_, headers);
+    headers.Append("Expect:");
+
+    transfer->handle = pool_.Take();
+    CURL* curl = transfer->handle->curl.get();
+    curl_easy_setopt(curl, CURLOPT_URL, absl::StrCat(pool_.url(), request.path).c_str());
+    if (request.method == "GET") {
+      curl_easy_setopt(curl, CURLOPT_HTTPGET, 1L);
+    } else {
+      curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE,
+                       static_cast<curl_off_t>(request.body.size()));
+      curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.body.data());
+    }
+    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request.method.c_str());
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS,
+                     absl::ToInt64Milliseconds(
+                         std::clamp(request.timeout, absl::Milliseconds(1), kLongestTimeout)));
+    curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, &OnHeaderLine);
+    curl_easy_setopt(curl, CURLOPT_HEADERDATA, transfer.get());
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, &OnBody);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, transfer.get());
+    CHECK_EQ(curl_multi_add_handle(multi_, curl), CURLM_OK);
+    running_.emplace(curl, transfer);
+
+    if (request.endless && !options_.liveness.probe_path.empty()) {
+      transfer->heard = loop_.Now();
+      endless_.push_back(transfer.get());
+      if (!probe_.active()) AwaitSilence();
+    }
+  }
+
+  // Takes the transfer back from libcurl.
+  std::shared_ptr<Transfer> Detach(Transfer& transfer) {
+    CURL* curl = transfer.handle->curl.get();
+    curl_multi_remove_handle(multi_, curl);
+    pool_.Return(std::move(transfer.handle));
+    std::erase(endless_, &transfer);
+    return std::move(running_.extract(curl).mapped());
+  }
+
+  void OnDone(CURL* curl, CURLcode code) {
+    Transfer& transfer = *running_.at(curl);
+    absl::Status status = transfer.refusal;
+    status.Update(ToStatus(code, *transfer.handle));
+    if (!transfer.has_head) status.Update(absl::UnavailableError("the reply has no headers"));
+    const std::shared_ptr<Transfer> keep = Detach(transfer);
+    if (code != CURLE_OK && !transfer.has_head) ReloadTls();
+    // A slow answer on a connection that others are still heard on is no reason to drop it.
+    if (code == CURLE_OPERATION_TIMEDOUT &&
+        (!multiplexed_ || loop_.Since(heard_) > transfer.request.timeout / 2)) {
+      DropConnections();
+    }
+    transfer.Complete(std::move(status));
+  }
+
+  void DropConnections() {
+    ++connection_drops_;
+    LOG_EVERY_N_SEC(WARNING, 60) << "No answer from " << pool_.endpoint().Url()
+                                 << " in time; reconnecting";
+    curl_multi_setopt(multi_, CURLMOPT_NETWORK_CHANGED, long{CURLMNWC_CLEAR_ALL});
+    Abort([](const Transfer&) { return true; });
+  }
+
+  void Abort(absl::FunctionRef<bool(const Transfer&)> selected) {
+    std::vector<std::shared_ptr<Transfer>> victims;
+    for (const auto& [curl, transfer] : running_) {
+      if (selected(*transfer)) victims.push_back(transfer);
+    }
+    for (const auto& transfer : victims) Detach(*transfer);
+    for (const auto& transfer : victims) {
+      transfer->Complete(absl::AbortedError("the connection went silent and was dropped"));
+    }
+  }
+
+  // Probes as soon as the connection of an endless transfer has been silent for too long.
+  void AwaitSilence() {
+    if (endless_.empty()) return;
+    const Liveness& liveness = options_.liveness;
+    const SteadyTime oldest = std::ranges::min(endless_, {}, &Transfer::heard)->heard;
+    if (const absl::Duration left = liveness.silence - loop_.Since(oldest);
+        left > absl::ZeroDuration()) {
+      probe_ = loop_.After(left, [this] { AwaitSilence(); });
+      return;
+    }
+    const SteadyTime limit = loop_.Now() - absl::ToChronoNanoseconds(liveness.silence);
+    probe_ = Start({.path = liveness.probe_path, .timeout = liveness.timeout},
+                   {.done = [this, limit](const absl::Status&) {
+                     // The probe cannot vouch for a connection that it did not use, which under
+                     // HTTP/1.1 is every one that is busy.
+                     Abort([&](const Transfer& transfer) {
+                       return transfer.request.endless && transfer.heard <= limit;
+                     });
+                     AwaitSilence();
+                   }});
+  }
+
+  void Heard(const Transfer& transfer) {
+    heard_ = loop_.Now();
+    for (Transfer* other : endless_) {
+      if (other->connection == transfer.connection) other->heard = heard_;
+    }
+  }
+
+  static size_t OnHeaderLine(char* data, size_t, size_t size, void* context) {
+    Transfer& transfer = *static_cast<Transfer*>(context);
+    const bool last = size > 0 && (data[0] == '\r' || data[0] == '\n');
+    if (!last || transfer.has_head || !transfer.active()) return size;
+    CURL* curl = transfer.handle->curl.get();
+    const ResponseHead head(curl);
+    if (head.status() < 200) return size;
+    transfer.has_head = true;
+    long version = 0;
+    curl_easy_getinfo(curl, CURLINFO_HTTP_VERSION, &version);
+    curl_easy_getinfo(curl, CURLINFO_CONN_ID, &transfer.connection);
+    transfer.client.multiplexed_ = version >= CURL_HTTP_VERSION_2_0;
+    transfer.client.Heard(transfer);
+    if (transfer.callbacks.head) transfer.callbacks.head(head);
+    return size;
+  }
+
+  static size_t OnBody(char* data, size_t, size_t size, void* context) {
+    Transfer& transfer = *static_cast<Transfer*>(context);
+    transfer.client.Heard(transfer);
+    if (transfer.active() && transfer.callbacks.body && transfer.refusal.ok()) {
+      transfer.refusal = transfer.callbacks.body({data, size});
+    }
+    return transfer.refusal.ok() ? size : CURL_WRITEFUNC_ERROR;
+  }
+
+  static int OnSocketChange(CURL*, curl_socket_t socket, int what, void* context, void*) {
+    Impl& self = *static_cast<Impl*>(context);
+    if (what == CURL_POLL_REMOVE) {
+      self.sockets_.erase(socket);
+      return 0;
+    }
+    const int events = (what & CURL_POLL_IN ? POLLIN : 0) | (what & CURL_POLL_OUT ? POLLOUT : 0);
+    self.sockets_[socket] = self.loop_.WhenReady(socket, events, [&self, socket](int ready) {
+      self.Drive(socket, (ready & (POLLIN | POLLHUP) ? CURL_CSELECT_IN : 0) |
+                             (ready & POLLOUT ? CURL_CSELECT_OUT : 0) |
+                             (ready & POLLERR ? CURL_CSELECT_ERR : 0));
+    });
+    return 0;
+  }
+
+  static int OnTimerChange(CURLM*, long milliseconds, void* context) {
+    Impl& self = *static_cast<Impl*>(context);
+    self.timer_ =
+        milliseconds < 0
+            ? Pending()
+            : self.loop_.After(absl::Milliseconds(milliseconds), [&self] { self.Drive(); });
+    return 0;
+  }
+
+  EventLoop& loop_;
+  const HttpOptions options_;
+  HandlePool pool_;
+  SteadyTime tls_read_;
+  Header authorization_;
+
+  CURLM* const multi_ = curl_multi_init();
+  absl::flat_hash_map<curl_socket_t, Pending> sockets_;
+  Pending timer_;
+  Pending kick_;
+  std::vector<std::shared_ptr<Transfer>> changed_;  // started or cancelled since the last Drive
+  absl::flat_hash_map<CURL*, std::shared_ptr<Transfer>> running_;
+
+  std::vector<Transfer*> endless_;
+  Pending probe_;  // the probe, or the wait for it
+  SteadyTime heard_;
+  bool multiplexed_ = false;
+  int64_t connection_drops_ = 0;
+};
+
+absl::StatusOr<std::unique_ptr<HttpClient>> HttpClient::Create(EventLoop& loop,
+                                                               HttpOptions options) {
+  for (const Header& header : options.headers) RETURN_IF_ERROR(Validate(header));
+  ASSIGN_OR_RETURN(HandlePool pool, HandlePool::Create(options));
+  if (!options.tls.server_name.empty()) {
+    options.headers.push_back({"Host", pool.endpoint().Authority()});
+  }
+  options.tls = {};  // the pool has it
+  return std::unique_ptr<HttpClient>(
+      new HttpClient(std::make_unique<Impl>(loop, std::move(options), std::move(pool))));
+}
+
+HttpClient::HttpClient(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
+HttpClient::~HttpClient() = default;
+
+Pending HttpClient::Start(HttpRequest request, HttpCallbacks callbacks) {
+  return impl_->Start(std::move(request), std::move(callbacks));
+}
+
+absl::Status HttpClient::SetAuthorization(std::string value) {
+  return impl_->SetAuthorization(std::move(value));
+}
+
+absl::Status HttpClient::SetClientCertificate(std::string certificate_pem, std::string key_pem) {
+  return impl_->SetClientCertificate(std::move(certificate_pem), std::move(key_pem));
+}
+
+bool HttpClient::ReloadTls() { return impl_->ReloadTls(); }
+
+int64_t HttpClient::connection_drops() const { return impl_->connection_drops(); }
+
+}  // namespace vpa::net

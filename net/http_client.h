@@ -1,0 +1,117 @@
+// A streaming HTTP client for one server, on libcurl.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/functional/any_invocable.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "net/event_loop.h"
+#include "net/tls.h"
+
+namespace vpa::net {
+
+struct Header {
+  std::string name;
+  std::string value;
+};
+
+// InvalidArgument if `header` could break out of its line. The error does not quote the value.
+absl::Status Validate(const Header& header);
+
+// How a connection that has died silently is found. A proxy can keep the socket open and forward
+// nothing, so TCP keepalive is not enough, and libcurl does not report the answers to its pings.
+struct Liveness {
+  // A cheap GET, sent when the connection of an `endless` request has been silent for `silence`.
+  // Any answer within `timeout` will do. Empty: no probes.
+  std::string probe_path;
+  absl::Duration silence = absl::Seconds(30);
+  absl::Duration timeout = absl::Seconds(15);
+};
+
+struct HttpOptions {
+  std::string base_url;  // http or https; may have a path
+  TlsOptions tls;
+  // http, https or socks5. If empty, HTTPS_PROXY, HTTP_PROXY and NO_PROXY decide.
+  std::string proxy_url;
+  std::vector<Header> headers;  // for every request
+  absl::Duration connect_timeout = absl::Seconds(10);
+  // TLS files are reread when they are this old, and whenever a connection fails.
+  absl::Duration tls_max_age = absl::Minutes(1);
+  Liveness liveness;
+};
+
+struct HttpRequest {
+  std::string method = "GET";
+  std::string path;  // appended to the base URL; starts with a slash; with its query, escaped
+  std::vector<Header> headers;
+  std::string body;
+  absl::Duration timeout = absl::Minutes(1);  // from start to end
+  // The reply may be silent for long, so its connection is probed.
+  bool endless = false;
+};
+
+// Valid only during its callback.
+class ResponseHead {
+ public:
+  explicit ResponseHead(void* curl) : curl_(curl) {}
+
+  int status() const;
+  // A header's first value, or "". `name` is in any case.
+  std::string_view Find(const char* name) const;
+
+ private:
+  void* curl_;
+};
+
+struct HttpCallbacks {
+  // Optional. Called once, before any of the body.
+  absl::AnyInvocable<void(const ResponseHead&)> head;
+  // Optional. An error ends the transfer and is passed to `done`.
+  absl::AnyInvocable<absl::Status(std::string_view chunk)> body;
+  // OK if a whole reply came, whatever its HTTP status. Otherwise:
+  //   Unavailable       no connection, a TLS failure or a broken connection
+  //   DataLoss          the reply was cut short
+  //   DeadlineExceeded  the timeout passed
+  //   Aborted           we gave its connection up as possibly dead; worth repeating at once
+  //   InvalidArgument   the request cannot be sent
+  absl::AnyInvocable<void(absl::Status)> done;
+};
+
+// Requests share one HTTP/2 connection where the server offers that, and otherwise use HTTP/1.1.
+// Redirects are not followed, and compression is not asked for. When a request times out on a
+// connection that shows no other sign of life, every connection is dropped.
+//
+// Callbacks run on the loop's thread, never inside Start. They may start or cancel any request,
+// but not destroy the client.
+class HttpClient {
+ public:
+  // `loop` must outlive the client, and the client every Pending that it returns.
+  static absl::StatusOr<std::unique_ptr<HttpClient>> Create(EventLoop& loop, HttpOptions options);
+  ~HttpClient();
+
+  Pending Start(HttpRequest request, HttpCallbacks callbacks);
+
+  // These affect requests started afterwards. New certificates get a new connection.
+  // `value` is the Authorization header's; empty for none.
+  absl::Status SetAuthorization(std::string value);
+  absl::Status SetClientCertificate(std::string certificate_pem, std::string key_pem);
+  // Rereads the TLS files, keeping the old contents if that fails. True if they changed.
+  bool ReloadTls();
+
+  // How often the connections were given up as dead.
+  int64_t connection_drops() const;
+
+ private:
+  class Impl;
+  explicit HttpClient(std::unique_ptr<Impl> impl);
+
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace vpa::net

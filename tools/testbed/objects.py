@@ -1,7 +1,7 @@
 """Builders of Kubernetes objects. They only build: Api.create sends."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, get_args
 
 from testbed.api import Json
 from testbed.units import timestamp
@@ -13,6 +13,7 @@ CHECKPOINT = "VerticalPodAutoscalerCheckpoint"
 Labels = dict[str, str]
 # What a container is doing when the kubelet reports that it was killed.
 Aftermath = Literal["running", "terminated", "waiting"]
+AFTERMATHS: tuple[Aftermath, ...] = get_args(Aftermath)
 
 
 def new(api_version: str, kind: str, namespace: str | None, name: str, **fields: object) -> Json:
@@ -38,10 +39,10 @@ def owned_by(owner: Json | None, obj: Json) -> Json:
 
 
 def container(
-    name: str = "app", *, cpu: str = "100m", memory: str = "128Mi", limit: str | None = None
+    name: str = "app", *, cpu: str = "100m", memory: str = "128Mi", limit: str = ""
 ) -> Json:
-    """`cpu` and `memory` are its requests; `limit` is for memory."""
-    resources = {"requests": {"cpu": cpu, "memory": memory}}
+    """`cpu` and `memory` are its requests; `limit` is for memory. Empty ones are left out."""
+    resources = {"requests": {k: v for k, v in (("cpu", cpu), ("memory", memory)) if v}}
     if limit:
         resources["limits"] = {"memory": limit}
     return {"name": name, "image": "example.invalid/app", "resources": resources}

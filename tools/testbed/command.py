@@ -1,0 +1,42 @@
+"""What the commands built on the testbed share."""
+
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Callable
+from typing import NoReturn
+
+from testbed import ROOT
+from testbed.api import ApiError
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+class CommandError(Exception):
+    """Its message is all that the user needs."""
+
+
+def build_snug() -> None:
+    """Builds out/snug, unless $SNUG_BINARY names another program."""
+    if not os.environ.get("SNUG_BINARY") and subprocess.run([ROOT / "tools/build"]).returncode:
+        raise CommandError("the build failed")
+
+
+def run(name: str, main: Callable[[], None]) -> NoReturn:
+    """Runs `main` and exits. A stop signal unwinds it, so that its `with` blocks clean up."""
+
+    def stop(*_: object) -> None:
+        for number in _STOP_SIGNALS:  # a second Ctrl-C must not cut the clean-up short
+            signal.signal(number, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    for number in _STOP_SIGNALS:
+        signal.signal(number, stop)
+    try:
+        main()
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except (CommandError, ApiError, OSError, RuntimeError) as error:
+        sys.exit(f"{name}: {error}")
+    sys.exit(0)

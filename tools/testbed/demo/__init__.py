@@ -1,0 +1,1 @@
+"""tools/demo: plays recorded or made-up usage to Snug on a real control plane."""

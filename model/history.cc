@@ -41,7 +41,8 @@ void History::MarkUnsaved(Unsaved what) {
   workload_->MarkChanged();
 }
 
-Outcome History::AddSample(Window& window, Instant time, const Usage& usage, Instant now) {
+Outcome History::AddSample(Window& window, Instant time, const Usage& usage, Instant now,
+                           int minutes) {
   if (IsFarAhead(time, now)) return Outcome::kFuture;
   if (ClockWasCorrected(std::max(window.last_cpu, window.last_memory), time, now)) {
     window.last_cpu = window.last_memory = kNever;
@@ -49,7 +50,7 @@ Outcome History::AddSample(Window& window, Instant time, const Usage& usage, Ins
   Outcome outcome = Outcome::kRepeated;
   if (usage[kCpu] >= 0 && time > window.last_cpu) {
     window.last_cpu = time;
-    AddCpu(time, std::min(usage[kCpu], kMaxAmount));
+    AddCpu(time, std::min(usage[kCpu], kMaxAmount), minutes);
     outcome = Outcome::kCounted;
   }
   if (usage[kMemory] >= 0 && time >= window.last_memory) {
@@ -115,15 +116,15 @@ void History::EndLoop(bool workload_runs, Instant now) {
   if (rare_->waiting.empty() && rare_->kills.empty()) rare_.reset();
 }
 
-void History::AddCpu(Instant time, Amount millicores) {
+void History::AddCpu(Instant time, Amount millicores, int minutes) {
   PrepareFor(kCpu, time);
-  aggregate_.histograms[kCpu].Add(BucketOf(kCpu, millicores), kCpuSampleWeight, time,
+  aggregate_.histograms[kCpu].Add(BucketOf(kCpu, millicores), kCpuSampleWeight * minutes, time,
                                   HalfLife(kCpu));
   if (aggregate_.first_sample == kNever || time < aggregate_.first_sample) {
     aggregate_.first_sample = time;
   }
   aggregate_.last_sample = std::max(aggregate_.last_sample, time);
-  ++aggregate_.sample_count;
+  aggregate_.sample_count += minutes;
   MarkUnsaved(Unsaved::kSamples);
   if (SampleObserver* observer = workload_->options().observer) {
     observer->OnSample(*this, kCpu, millicores, /*is_oom=*/false);

@@ -99,14 +99,14 @@ class History {
     std::vector<PodWindow> waiting;
   };
 
-  Outcome AddSample(Window& window, Instant time, const Usage& usage, Instant now);
+  Outcome AddSample(Window& window, Instant time, const Usage& usage, Instant now, int minutes);
   Outcome AddKill(PodKey pod, Window& window, const OomKill& kill, Instant now);
   // A container starts or stops feeding this history.
   Window Attach(PodKey pod);
   void Detach() { --containers_; }
   void EndLoop(bool workload_runs, Instant now);
 
-  void AddCpu(Instant time, Amount millicores);
+  void AddCpu(Instant time, Amount millicores, int minutes);
   void AddMemory(Window& window, Instant time, Amount bytes, bool is_oom);
   void AddPeak(const Window& window);
   void RemovePeak(const Window& window);

@@ -53,13 +53,14 @@ void Pod::SetRunning(bool running) {
 }
 
 Outcome Pod::AddSample(std::string_view container, absl::Time time, const Usage& usage,
-                       absl::Time now) {
+                       absl::Time now, int minutes) {
   const Instant instant = ToInstant(time);
   if (instant == kNever) return Outcome::kStale;
   Outcome outcome = Outcome::kUntracked;
   for (auto& [history, window] : tracks_) {
     if (history->name() != container) continue;
-    outcome = std::max(outcome, history->AddSample(window, instant, usage, ToInstant(now)));
+    outcome =
+        std::max(outcome, history->AddSample(window, instant, usage, ToInstant(now), minutes));
   }
   return outcome;
 }

@@ -35,9 +35,10 @@ class Pod {
   // False once it has succeeded or failed.
   void SetRunning(bool running);
 
-  // Negative amounts are left out. `now` only guards against wrong clocks.
-  Outcome AddSample(std::string_view container, absl::Time time, const Usage& usage,
-                    absl::Time now);
+  // Negative amounts are left out. `now` only guards against wrong clocks. A point of stored
+  // history stands for the `minutes` before it, and counts as that many live samples.
+  Outcome AddSample(std::string_view container, absl::Time time, const Usage& usage, absl::Time now,
+                    int minutes = 1);
   // A kill may be reported any number of times; it counts once.
   Outcome AddKill(std::string_view container, const OomKill& kill, absl::Time now);
 

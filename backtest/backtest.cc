@@ -1,0 +1,251 @@
+#include "backtest/backtest.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <condition_variable>
+#include <limits>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "backtest/replay.h"
+#include "backtest/updater.h"
+#include "history/csv.h"
+
+namespace vpa::backtest {
+namespace {
+
+using history::ContainerTrace;
+using history::Reading;
+using history::Sample;
+using history::WorkloadTrace;
+using model::kResources;
+using model::Resource;
+
+constexpr int64_t kDayMs = 86'400'000;
+constexpr std::string_view kAdviceHeader =
+    "timestamp,namespace,workload,container,cpu_target,cpu_lower,cpu_upper,"
+    "memory_target,memory_lower,memory_upper\n";
+
+Timeline EmptyTimeline(const ContainerTrace& container, int points, size_t contenders) {
+  if (points <= 0) return {};
+  const std::vector<Sample>& samples = container.samples;
+  const int64_t span_ms = samples.back().time_ms - samples.front().time_ms;
+  // No finer than the samples usually come, which would leave every other slice empty.
+  std::vector<int64_t> gaps = {1};
+  for (size_t i = 1; i < samples.size(); ++i) {
+    if (const int64_t gap = samples[i].time_ms - samples[i - 1].time_ms; gap > 0) {
+      gaps.push_back(gap);
+    }
+  }
+  const auto median = gaps.begin() + std::ssize(gaps) / 2;
+  std::ranges::nth_element(gaps, median);
+  const int64_t step_ms = std::max(*median, span_ms / points + 1);
+  const std::vector<float> none(span_ms / step_ms + 1, std::numeric_limits<float>::quiet_NaN());
+  const Series series = {none, none};
+  return {samples.front().time_ms, step_ms, series, std::vector<Series>(contenders, series)};
+}
+
+void Plot(const Timeline& timeline, int64_t time_ms, const Reading& reading, Series& series) {
+  for (const Resource resource : kResources) {
+    if (reading[resource] == history::kMissing) continue;
+    float& point = series[resource][(time_ms - timeline.start_ms) / timeline.step_ms];
+    point = std::fmax(point, static_cast<float>(history::InUnits(resource, reading[resource])));
+  }
+}
+
+Advice AdviceOf(const policy::ContainerRecommendation& recommendation) {
+  Advice advice;
+  for (const Resource resource : kResources) {
+    const auto& own = recommendation.resources[resource];
+    if (!own) continue;
+    advice.target[resource] = policy::AmountOf(resource, own->target);
+    advice.lower[resource] = policy::AmountOf(resource, own->lower);
+    advice.upper[resource] = policy::AmountOf(resource, own->upper);
+  }
+  return advice;
+}
+
+void AppendAdvice(int64_t time_ms, std::string_view names, const Advice& advice, std::string& csv) {
+  history::AppendDecimal(time_ms, 1000, csv);
+  csv += names;
+  for (const Resource resource : kResources) {
+    for (const model::Usage* value : {&advice.target, &advice.lower, &advice.upper}) {
+      history::AppendDecimal((*value)[resource], resource == model::kCpu ? 1000 : 1, csv += ',');
+    }
+  }
+  csv += '\n';
+}
+
+// The backtest of one workload.
+class Trial {
+ public:
+  Trial(const WorkloadTrace& trace, const Options& options) : trace_(trace), options_(options) {
+    const size_t contenders = 1 + options.policies.size();
+    result_ = {.ns = trace.ns, .name = trace.name};
+    for (const ContainerTrace& container : trace.containers) {
+      result_.containers.push_back({container.name, std::vector<Score>(contenders),
+                                    EmptyTimeline(container, options.timeline_points, contenders)});
+      Account& account = accounts_.emplace_back();
+      account.scored_from_ms =
+          container.samples.front().time_ms + absl::ToInt64Milliseconds(options.warm_up);
+      if (!options.emit) continue;
+      for (const std::string* name : {&trace.ns, &trace.name, &container.name}) {
+        history::AppendCell(*name, account.names += ',');
+      }
+    }
+  }
+
+  WorkloadResult Run(std::string& csv) && {
+    for (size_t i = 0; i < options_.policies.size(); ++i) {
+      RunPolicy(i, i == 0 && options_.emit ? &csv : nullptr);
+    }
+    for (size_t i = 0; i < accounts_.size(); ++i) {
+      result_.containers[i].scores[0] = accounts_[i].today.Finish();
+    }
+    return std::move(result_);
+  }
+
+ private:
+  // One container, whatever the policy.
+  struct Account {
+    int64_t scored_from_ms = 0;
+    std::string names;  // as cells of CSV
+    Ledger today;
+    absl::flat_hash_map<uint32_t, Reading> request_of_pod;
+    Reading newest_request = history::kNoReading;
+  };
+  // One container under one policy.
+  struct Lane {
+    std::optional<Advice> advice;
+    Updater updater;
+    Ledger ledger;
+  };
+
+  void RunPolicy(size_t index, std::string* csv) {
+    policy::Options policy = options_.policy;
+    policy.policy = options_.policies[index];
+    Replay replay(trace_, options_.model, options_.settings, policy);
+    std::vector<Lane> lanes(accounts_.size());
+    // Each sample meets the advice from before its own timestamp.
+    const auto judge = [&](const Played& played) {
+      if (index == 0) JudgeToday(played);
+      JudgePolicy(played, 1 + index, lanes[played.container]);
+    };
+    while (replay.Step(judge)) {
+      size_t i = 0;
+      for (const policy::ContainerRecommendation& container : replay.Recommend()) {
+        while (trace_.containers[i].name != container.history->name()) ++i;
+        const Advice advice = AdviceOf(container);
+        if (csv != nullptr && advice != lanes[i].advice) {
+          AppendAdvice(replay.time_ms(), accounts_[i].names, advice, *csv);
+        }
+        lanes[i].advice = advice;
+      }
+    }
+    for (size_t i = 0; i < lanes.size(); ++i) {
+      result_.containers[i].scores[1 + index] = lanes[i].ledger.Finish();
+    }
+  }
+
+  void JudgeToday(const Played& played) {
+    const Sample& sample = played.sample;
+    const auto& [pod, request] = trace_.containers[played.container].OriginOf(sample);
+    Account& account = accounts_[played.container];
+    if (Timeline& timeline = result_.containers[played.container].timeline; timeline.step_ms > 0) {
+      Plot(timeline, sample.time_ms, sample.usage, timeline.usage);
+      Plot(timeline, sample.time_ms, request, timeline.requests[0]);
+    }
+    if (request == history::kNoReading) return;
+    const bool scored = sample.time_ms >= account.scored_from_ms;
+    // A rollout is one resize, however many pods it changes and however long old ones linger.
+    Reading& known = account.request_of_pod.try_emplace(pod, history::kNoReading).first->second;
+    if (std::exchange(known, request) != request && request != account.newest_request) {
+      if (scored && account.newest_request != history::kNoReading) account.today.CountResize();
+      account.newest_request = request;
+    }
+    if (scored) Book(played, request, account.today);
+  }
+
+  void JudgePolicy(const Played& played, size_t contender, Lane& lane) {
+    const int64_t time_ms = played.sample.time_ms;
+    if (time_ms < accounts_[played.container].scored_from_ms || !lane.advice) return;
+    if (lane.updater.Follow(*lane.advice, time_ms)) lane.ledger.CountResize();
+    Book(played, lane.updater.request(), lane.ledger);
+    if (Timeline& timeline = result_.containers[played.container].timeline; timeline.step_ms > 0) {
+      Plot(timeline, time_ms, lane.updater.request(), timeline.requests[contender]);
+    }
+  }
+
+  void Book(const Played& played, const Reading& request, Ledger& ledger) const {
+    ledger.Add((played.sample.time_ms - accounts_[played.container].scored_from_ms) / kDayMs,
+               played.covers_ms, played.sample.usage, request);
+  }
+
+  const WorkloadTrace& trace_;
+  const Options& options_;
+  std::vector<Account> accounts_;
+  WorkloadResult result_;
+};
+
+void RunWorkloads(const history::Trace& trace, const Options& options, Result& result) {
+  std::atomic<size_t> next = 0;
+  std::mutex mutex;
+  std::condition_variable turn;
+  size_t finished = 0;
+  int64_t rows = 0;
+  const auto work = [&] {
+    std::string csv;
+    for (size_t i = next++; i < trace.workloads.size(); i = next++) {
+      csv.clear();
+      result.workloads[i] = Trial(trace.workloads[i], options).Run(csv);
+      std::unique_lock lock(mutex);
+      if (options.emit) {
+        turn.wait(lock, [&] { return finished == i; });
+        options.emit(csv);
+      }
+      ++finished;
+      turn.notify_all();
+      for (const ContainerTrace& container : trace.workloads[i].containers) {
+        rows += std::ssize(container.samples);
+      }
+      options.progress(static_cast<double>(rows) / static_cast<double>(trace.rows));
+    }
+  };
+  std::vector<std::jthread> helpers;
+  for (int i = 1; i < options.threads; ++i) helpers.emplace_back(work);
+  work();
+}
+
+}  // namespace
+
+Result Run(const history::Trace& trace, const Options& options) {
+  Result result = {
+      .contenders = {"today"},
+      .workloads = std::vector<WorkloadResult>(trace.workloads.size()),
+      .rows = trace.rows,
+      .first = absl::FromUnixMillis(trace.first_ms),
+      .last = absl::FromUnixMillis(trace.last_ms),
+      .scored_time = absl::Milliseconds(trace.last_ms - trace.first_ms) - options.warm_up};
+  for (const policy::Policy policy : options.policies) result.contenders.push_back(NameOf(policy));
+  if (options.emit) options.emit(kAdviceHeader);
+  RunWorkloads(trace, options, result);
+
+  for (size_t contender = 0; contender < result.contenders.size(); ++contender) {
+    std::vector<Score> all;
+    for (WorkloadResult& workload : result.workloads) {
+      for (const ContainerResult& container : workload.containers) {
+        all.push_back(container.scores[contender]);
+      }
+      workload.scores.push_back(Combine(std::span(all).last(workload.containers.size())));
+    }
+    result.totals.push_back(Combine(all));
+    result.containers = std::ssize(all);
+  }
+  return result;
+}
+
+}  // namespace vpa::backtest

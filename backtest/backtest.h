@@ -1,0 +1,78 @@
+// Compares today's requests with what each policy would have set, on past usage.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "backtest/score.h"
+#include "history/trace.h"
+#include "model/options.h"
+#include "policy/settings.h"
+
+namespace vpa::backtest {
+
+struct Options {
+  model::Options model;  // with no observer
+  policy::Options policy;
+  policy::Settings settings;  // of every workload
+  // At least one.
+  std::vector<policy::Policy> policies = {policy::Policy::kClassic, policy::Policy::kAdaptive};
+  // This much of the start of each container's history is not scored.
+  absl::Duration warm_up = absl::Hours(24);
+  // The most points in a container's timeline; 0 for no timelines.
+  int timeline_points = 0;
+  int threads = 1;
+
+  // These two are called on any thread, one call at a time.
+  // If set, gets the recommendations of the first policy as CSV, in pieces.
+  std::function<void(std::string_view)> emit;
+  std::function<void(double fraction)> progress = [](double) {};
+};
+
+// The highest values of any pod over a slice of time, in cores and bytes. NaN where there is none.
+using Series = model::PerResource<std::vector<float>>;
+
+struct Timeline {
+  // Point i is the slice that starts at start_ms + i * step_ms.
+  int64_t start_ms = 0;
+  int64_t step_ms = 0;
+  Series usage;
+  std::vector<Series> requests;  // as in Result::contenders
+};
+
+struct ContainerResult {
+  std::string name;
+  std::vector<Score> scores;  // as in Result::contenders
+  Timeline timeline;
+};
+
+struct WorkloadResult {
+  std::string ns;
+  std::string name;
+  std::vector<Score> scores;
+  std::vector<ContainerResult> containers;
+};
+
+struct Result {
+  // "today", for the trace's own requests, and then the policies.
+  std::vector<std::string_view> contenders;
+  std::vector<Score> totals;
+  std::vector<WorkloadResult> workloads;  // as in the trace
+
+  int64_t rows = 0;
+  int64_t containers = 0;
+  absl::Time first;
+  absl::Time last;
+  // What the scores' hours are divided by to give fleet averages. Not positive if nothing is
+  // scored.
+  absl::Duration scored_time;
+};
+
+// The result does not depend on the number of threads.
+Result Run(const history::Trace& trace, const Options& options);
+
+}  // namespace vpa::backtest

@@ -1,0 +1,56 @@
+#include "base/text.h"
+
+#include <array>
+#include <cstdint>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+
+namespace vpa {
+namespace {
+
+// C1 controls, and the marks that reverse the direction of what follows.
+bool IsControl(std::string_view character) {
+  return character < "\xC2\xA0" || (character >= "\xE2\x80\xA8" && character <= "\xE2\x80\xAE") ||
+         (character >= "\xE2\x81\xA6" && character <= "\xE2\x81\xA9");
+}
+
+}  // namespace
+
+size_t Utf8Length(std::string_view text) {
+  const auto byte = [&](size_t i) { return static_cast<unsigned char>(text[i]); };
+  if (byte(0) < 0xC2 || byte(0) > 0xF4) return 0;
+  const size_t length = byte(0) < 0xE0 ? 2 : (byte(0) < 0xF0 ? 3 : 4);
+  if (text.size() < length) return 0;
+  uint32_t code = byte(0) & (0x7FU >> length);
+  for (size_t i = 1; i < length; ++i) {
+    if ((byte(i) & 0xC0) != 0x80) return 0;
+    code = code << 6 | (byte(i) & 0x3FU);
+  }
+  constexpr std::array<uint32_t, 5> kSmallest = {0, 0, 0x80, 0x800, 0x10000};
+  const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
+  return code < kSmallest[length] || code > 0x10FFFF || surrogate ? 0 : length;
+}
+
+std::string Printable(std::string_view text) {
+  std::string out;
+  while (!text.empty()) {
+    size_t length = Utf8Length(text);
+    if (length > 0 && !IsControl(text.substr(0, length))) {
+      out += text.substr(0, length);
+    } else if (length = 1; absl::ascii_isprint(text[0])) {
+      out += text[0];
+    } else {
+      absl::StrAppendFormat(&out, "\\x%02x", static_cast<unsigned char>(text[0]));
+    }
+    text.remove_prefix(length);
+  }
+  return out;
+}
+
+std::string Quoted(std::string_view text, size_t limit) {
+  return absl::StrCat("\"", Printable(text.substr(0, limit)), text.size() > limit ? "...\"" : "\"");
+}
+
+}  // namespace vpa

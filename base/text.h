@@ -1,0 +1,19 @@
+// Other people's text, made safe to show.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace vpa {
+
+// The length of the multi-byte UTF-8 character that starts `text`, or 0 if there is none.
+size_t Utf8Length(std::string_view text);
+
+// `text` with what a terminal would act on, and bytes that are not UTF-8, written as \xNN.
+std::string Printable(std::string_view text);
+
+// For messages: printable, in double quotes, and cut with "..." after `limit` bytes.
+std::string Quoted(std::string_view text, size_t limit = 60);
+
+}  // namespace vpa

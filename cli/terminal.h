@@ -1,0 +1,52 @@
+// Tables and progress for people at a terminal.
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "base/flags.h"
+#include "model/resource.h"
+
+namespace vpa::cli {
+
+// Aligned columns, the first `text_columns` to the left and the rest to the right. Cells are made
+// printable.
+std::string FormatTable(const std::vector<std::vector<std::string>>& rows, size_t text_columns);
+
+// Cores or bytes to three digits or so: "250m", "12.5", "1.50Gi".
+std::string FormatUnits(model::Resource resource, double units);
+
+// Writes to standard output, and fails if that does not take it all.
+absl::Status Print(std::string_view text);
+
+// Adds -o, --output, which takes one of `formats`. The first is the default.
+void AddOutputFlag(FlagSet& flags, std::string* format, std::vector<std::string> formats);
+
+// Tells standard error how long work is going: on a terminal in one line that is redrawn and in the
+// end erased, and elsewhere in a line for each stage and then one every few seconds.
+class Progress {
+ public:
+  explicit Progress(bool quiet);
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress() { Clear(); }
+
+  // Cheap to call often. A negative `fraction` is not shown.
+  void Update(std::string_view stage, double fraction, std::string_view detail = "");
+  // Shown even if quiet.
+  void Warn(std::string_view message);
+  // Call it before writing anything else to the terminal.
+  void Clear();
+
+ private:
+  bool quiet_;
+  bool terminal_;
+  bool drawn_ = false;
+  std::string stage_;
+  std::chrono::steady_clock::time_point shown_at_;
+};
+
+}  // namespace vpa::cli

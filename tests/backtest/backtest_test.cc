@@ -1,0 +1,182 @@
+#include "backtest/backtest.h"
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "backtest/updater.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+
+namespace vpa::backtest {
+namespace {
+
+using history::Row;
+using model::kCpu;
+using model::kMemory;
+using ::testing::ElementsAre;
+
+constexpr int64_t kMinute = 60'000;
+constexpr int64_t kHour = 60 * kMinute;
+constexpr int64_t kDay = 24 * kHour;
+constexpr int64_t kStart = 1'700'000'000'000;
+constexpr int64_t kCore = 1'000'000'000;
+constexpr int64_t kGiB = 1 << 30;
+
+Row At(int64_t ms, history::Reading usage, history::Reading request = history::kNoReading,
+       std::string_view pod = "web-0") {
+  return {kStart + ms, "shop", "web", pod, "app", usage, request};
+}
+
+history::Trace Build(const std::vector<Row>& rows) {
+  history::TraceBuilder builder;
+  for (const Row& row : rows) EXPECT_TRUE(builder.Add(row).ok());
+  return std::move(builder).Finish();
+}
+
+std::vector<std::string> Emitted(const std::vector<Row>& rows, Options options = {}) {
+  std::string csv;
+  options.emit = [&](std::string_view text) { csv += text; };
+  Run(Build(rows), options);
+  std::vector<std::string> lines = absl::StrSplit(csv, '\n', absl::SkipEmpty());
+  lines.erase(lines.begin());
+  return lines;
+}
+
+Result Backtest(const std::vector<Row>& rows, const Options& options = {}) {
+  return Run(Build(rows), options);
+}
+
+// Three days of noisy workloads whose pods and containers come and go, with gaps.
+std::vector<Row> BusyRows() {
+  static constexpr std::string_view kNames[] = {"a", "b", "c", "d", "e", "f"};
+  std::mt19937_64 random(7);
+  std::vector<Row> rows;
+  for (int64_t ms = 0; ms < 3 * kDay; ms += random() % 100 == 0 ? 3 * kHour : 10 * kMinute) {
+    for (const std::string_view workload : {"api", "db", "web"}) {
+      for (int replica = 0; replica < 2; ++replica) {
+        for (const std::string_view container : {"app", "proxy"}) {
+          if ((container == "proxy" && ms / kDay != 1) || random() % 20 == 0) continue;
+          const auto load = static_cast<int64_t>(random() % 1000) * (1 + ms / kDay);
+          rows.push_back({kStart + ms + replica * 7000,
+                          "shop",
+                          workload,
+                          kNames[ms / (15 * kHour) + replica],
+                          container,
+                          {load * 100'000, load * 200'000}});
+        }
+      }
+    }
+  }
+  return rows;
+}
+
+TEST(BacktestTest, EmitsUpstreamsValues) {
+  std::vector<Row> rows;
+  for (int i = 0; i < 60; ++i) rows.push_back(At(i * kMinute, {kCore / 2, kGiB}));
+  EXPECT_EQ(Emitted(rows).back(),
+            "1700003540,shop,web,app,0.587,0.559,14.913,1238659775,1180340057,31470355978");
+}
+
+TEST(BacktestTest, CuttingATraceShortChangesNoEarlierRecommendation) {
+  const std::vector<Row> rows = BusyRows();
+  for (const policy::Policy policy : Options().policies) {
+    const Options options = {.policies = {policy}};
+    const std::vector<std::string> whole = Emitted(rows, options);
+    for (const int64_t cut : {kStart + kHour, kStart + kDay + 3000, kStart + 55 * kHour}) {
+      std::vector<Row> early = rows;
+      std::erase_if(early, [&](const Row& row) { return row.time_ms > cut; });
+      std::vector<std::string> want = whole;
+      std::erase_if(want, [&](const std::string& line) { return std::stoll(line) * 1000 > cut; });
+      ASSERT_FALSE(want.empty());
+      EXPECT_EQ(Emitted(early, options), want) << NameOf(policy) << " cut at " << cut;
+    }
+  }
+}
+
+TEST(BacktestTest, RowOrderAndThreadsChangeNothing) {
+  std::vector<Row> rows = BusyRows();
+  const std::vector<std::string> want = Emitted(rows);
+  std::ranges::shuffle(rows, std::mt19937(1));
+  EXPECT_EQ(Emitted(rows, {.threads = 3}), want);
+}
+
+TEST(BacktestTest, ASampleIsJudgedByEarlierAdviceOnly) {
+  std::vector<Row> rows;
+  for (int64_t ms = 0; ms < kDay; ms += kHour) rows.push_back(At(ms, {kCore / 2, kGiB}));
+  rows.push_back(At(kDay, {kCore, 4 * kGiB}));
+  const Score classic = Backtest(rows).totals[1];
+  EXPECT_DOUBLE_EQ(classic.resources[kCpu]->reserved, 0.587);
+  EXPECT_DOUBLE_EQ(classic.resources[kMemory]->reserved, 1238659775.0 / (4 * kGiB));
+  EXPECT_EQ(classic.resources[kCpu]->overrun, 1);
+  EXPECT_EQ(classic.resources[kMemory]->overrun, 1);
+}
+
+TEST(BacktestTest, ScoresTodaysRequests) {
+  std::vector<Row> rows;
+  for (int hour = 0; hour < 72; ++hour) {
+    // One sample of the 48 that are scored overruns; the last day has twice the CPU.
+    const history::Reading usage = {hour == 30 ? 3 * kCore : kCore, hour == 30 ? 5 * kGiB : kGiB};
+    for (const std::string_view pod : {"web-0", "web-1"}) {
+      rows.push_back(At(hour * kHour, usage, {hour < 48 ? 2 * kCore : 4 * kCore, 4 * kGiB}, pod));
+    }
+  }
+  const Score today = Backtest(rows).totals[0];
+  const ResourceScore& cpu = *today.resources[kCpu];
+  EXPECT_DOUBLE_EQ(cpu.reserved, 144.0 / 50);
+  EXPECT_DOUBLE_EQ(cpu.idle, (23.0 + 72) / 144);
+  EXPECT_DOUBLE_EQ(cpu.overrun, 1.0 / 48);
+  EXPECT_DOUBLE_EQ(cpu.requested_hours, 2 * 144);
+  EXPECT_DOUBLE_EQ(today.resources[kMemory]->overrun, 0.5);
+  EXPECT_DOUBLE_EQ(today.resizes_per_day, 0.5);
+}
+
+TEST(BacktestTest, ATimelineKeepsPeaksAndGaps) {
+  const Timeline timeline = Backtest({At(0, {kCore, 1}), At(kHour, {3 * kCore, 1}),
+                                      At(2 * kHour, {kCore, 1}), At(9 * kHour, {2 * kCore, 1})},
+                                     {.timeline_points = 3})
+                                .workloads[0]
+                                .containers[0]
+                                .timeline;
+  EXPECT_THAT(timeline.usage[kCpu], ElementsAre(3, testing::IsNan(), 2));
+  EXPECT_EQ(timeline.requests.size(), 3);
+}
+
+TEST(CombineTest, ReservedIsAGeometricMean) {
+  const auto one = [](double reserved, double idle) {
+    return Score{1, {ResourceScore{.reserved = reserved, .idle = idle, .idle_hours = 1}}, 1};
+  };
+  const Score total = Combine(std::vector{one(2, 0.5), Score(), one(8, 0.75)});
+  EXPECT_EQ(total.containers, 2);
+  EXPECT_DOUBLE_EQ(total.resources[kCpu]->reserved, 4);
+  EXPECT_DOUBLE_EQ(total.resources[kCpu]->idle, 0.625);
+  EXPECT_EQ(total.resources[kCpu]->idle_hours, 2);
+  EXPECT_FALSE(total.resources[kMemory]);
+}
+
+TEST(UpdaterTest, ResizesOutsideTheBoundsOrWhenOldAndFarOff) {
+  const struct {
+    std::string_view name;
+    Advice advice;
+    int64_t age;
+    bool want;
+  } kCases[] = {
+      {"young and inside", {{200, 2000}, {100, 1000}, {300, 3000}}, 12 * kHour - 1, false},
+      {"below a bound", {{200, 1000}, {101, 1000}, {300, 3000}}, 1, true},
+      {"above a bound", {{100, 900}, {0, 0}, {300, 999}}, 1, true},
+      {"old and 9% off", {{105, 960}, {0, 0}, {300, 3000}}, 12 * kHour, false},
+      {"old and 11% off", {{105, 940}, {0, 0}, {300, 3000}}, 12 * kHour, true},
+  };
+  for (const auto& c : kCases) {
+    Updater updater;
+    EXPECT_FALSE(updater.Follow({.target = {100, 1000}}, 0));
+    EXPECT_EQ(updater.Follow(c.advice, c.age), c.want) << c.name;
+  }
+}
+
+}  // namespace
+}  // namespace vpa::backtest

@@ -49,7 +49,7 @@ EventLoop::EventLoop() : wake_fd_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
 }
 
 EventLoop::~EventLoop() {
-  const absl::MutexLock lock(mutex_);  // waits out a Stop that Run has already obeyed
+  const std::lock_guard lock(mutex_);  // waits out a Stop that Run has already obeyed
   close(wake_fd_);
 }
 
@@ -63,7 +63,7 @@ void EventLoop::Run() {
 }
 
 void EventLoop::Stop() {
-  const absl::MutexLock lock(mutex_);
+  const std::lock_guard lock(mutex_);
   stopping_ = true;
   Wake();
 }
@@ -83,7 +83,7 @@ Pending EventLoop::WhenReady(int fd, int events, absl::AnyInvocable<void(int)> r
 }
 
 bool EventLoop::Post(absl::AnyInvocable<void()> task) {
-  const absl::MutexLock lock(mutex_);
+  const std::lock_guard lock(mutex_);
   if (posted_.size() >= kMaxPosted) return false;
   posted_.push_back(std::move(task));
   if (posted_.size() == 1) Wake();
@@ -120,7 +120,7 @@ void EventLoop::RunPosted() {
   eventfd_read(wake_fd_, &ignored);
   std::vector<absl::AnyInvocable<void()>> tasks;
   {
-    const absl::MutexLock lock(mutex_);
+    const std::lock_guard lock(mutex_);
     tasks.swap(posted_);
   }
   for (auto& task : tasks) task();

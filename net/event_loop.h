@@ -5,11 +5,11 @@
 #include <chrono>
 #include <cstddef>
 #include <map>
+#include <memory>
+#include <mutex>
 #include <vector>
 
-#include "absl/base/thread_annotations.h"
 #include "absl/functional/any_invocable.h"
-#include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 #include "net/pending.h"
 
@@ -61,8 +61,9 @@ class EventLoop {
   std::vector<std::shared_ptr<Watcher>> watchers_;
   const int wake_fd_;
   std::atomic<bool> stopping_ = false;
-  absl::Mutex mutex_;
-  std::vector<absl::AnyInvocable<void()>> posted_ ABSL_GUARDED_BY(mutex_);
+  // Not Abseil's, which is prebuilt and so invisible to ThreadSanitizer.
+  std::mutex mutex_;
+  std::vector<absl::AnyInvocable<void()>> posted_;  // guarded by mutex_
   Pending wake_watcher_;
 };
 

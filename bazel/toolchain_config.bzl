@@ -81,8 +81,12 @@ def _toolchain_config(ctx):
         target_system_name = "x86_64-conda-linux-gnu",
         target_libc = "glibc",
         features = features,
-        # /dev/null is the input file of the precompiled header.
-        cxx_builtin_include_directories = [prefix, "/dev/null"],
+        # Bazel does not track headers under these, so they must not be the whole prefix, which
+        # holds its own work tree too. /dev/null is the input file of the precompiled header.
+        cxx_builtin_include_directories = ["/dev/null"] + [
+            prefix + "/" + directory
+            for directory in ["include", "lib", "x86_64-conda-linux-gnu"]
+        ],
         tool_paths = [tool_path(name = name, path = prefix + "/bin/" + file) for name, file in tools.items()],
     )
 

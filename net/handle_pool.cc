@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/log/check.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "base/status.h"
@@ -24,6 +25,28 @@ void SetBlob(CURL* curl, CURLoption option, const std::string& data) {
 }
 
 }  // namespace
+
+absl::Status Handle::Outcome(CURLcode code) const {
+  if (code == CURLE_OK) return absl::OkStatus();
+  const std::string_view message = absl::StripTrailingAsciiWhitespace(
+      error[0] != '\0' ? error.data() : curl_easy_strerror(code));
+  switch (code) {
+    case CURLE_OPERATION_TIMEDOUT:
+      return absl::DeadlineExceededError(message);
+    case CURLE_PARTIAL_FILE:
+      return absl::DataLossError(absl::StrCat("the reply was cut short: ", message));
+    case CURLE_RECV_ERROR:
+    case CURLE_SEND_ERROR:
+      return absl::UnavailableError(absl::StrCat("the connection broke (", message, ")"));
+    case CURLE_URL_MALFORMAT:
+      return absl::InvalidArgumentError(message);
+    case CURLE_PEER_FAILED_VERIFICATION:
+      return absl::UnavailableError(
+          absl::StrCat(message, " (check the CA certificate and the server's name)"));
+    default:
+      return absl::UnavailableError(message);
+  }
+}
 
 absl::StatusOr<HandlePool> HandlePool::Create(const HttpOptions& options) {
   static const CURLcode kInitialized = curl_global_init(CURL_GLOBAL_DEFAULT);

@@ -28,6 +28,9 @@ class StringList {
 };
 
 struct Handle {
+  // The result of its last transfer, in the codes that HttpCallbacks::done lists.
+  absl::Status Outcome(CURLcode code) const;
+
   std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl{nullptr, curl_easy_cleanup};
   // libcurl reads the certificates in place, so each handle keeps those that it was made with.
   std::shared_ptr<const TlsOptions> tls;

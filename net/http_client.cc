@@ -23,6 +23,9 @@ namespace {
 constexpr long kMaxConnections = 256;
 constexpr absl::Duration kLongestTimeout = absl::Hours(24 * 20);  // libcurl's is 2^31 ms
 constexpr curl_off_t kNoConnection = -1;
+// How long input on an HTTP/2 connection is left to gather, unless the last read was this large.
+constexpr absl::Duration kGatherTime = absl::Milliseconds(5);
+constexpr size_t kFloodBytes = size_t{16} << 10;
 
 bool IsToken(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, [](char c) {
@@ -42,25 +45,6 @@ absl::Status ValidateRequest(const HttpRequest& request) {
 void AppendHeader(const Header& header, StringList& list) {
   // libcurl takes "Name:" to mean "leave it out".
   list.Append(absl::StrCat(header.name, header.value.empty() ? ";" : ": ", header.value));
-}
-
-absl::Status ToStatus(CURLcode code, const Handle& handle) {
-  if (code == CURLE_OK) return absl::OkStatus();
-  const std::string_view message = absl::StripTrailingAsciiWhitespace(
-      handle.error[0] != '\0' ? handle.error.data() : curl_easy_strerror(code));
-  switch (code) {
-    case CURLE_OPERATION_TIMEDOUT:
-      return absl::DeadlineExceededError(message);
-    case CURLE_PARTIAL_FILE:
-      return absl::DataLossError(absl::StrCat("the reply was cut short: ", message));
-    case CURLE_URL_MALFORMAT:
-      return absl::InvalidArgumentError(message);
-    case CURLE_PEER_FAILED_VERIFICATION:
-      return absl::UnavailableError(
-          absl::StrCat(message, " (check the CA certificate and the server's name)"));
-    default:
-      return absl::UnavailableError(message);
-  }
 }
 
 }  // namespace
@@ -179,6 +163,7 @@ class HttpClient::Impl {
         Detach(*transfer);
       }
     }
+    if (socket != CURL_SOCKET_TIMEOUT) received_ = 0;
     int count = 0;
     curl_multi_socket_action(multi_, socket, events, &count);
     while (const CURLMsg* message = curl_multi_info_read(multi_, &count)) {
@@ -236,7 +221,7 @@ class HttpClient::Impl {
   void OnDone(CURL* curl, CURLcode code) {
     Transfer& transfer = *running_.at(curl);
     absl::Status status = transfer.refusal;
-    status.Update(ToStatus(code, *transfer.handle));
+    status.Update(transfer.handle->Outcome(code));
     if (!transfer.has_head) status.Update(absl::UnavailableError("the reply has no headers"));
     const std::shared_ptr<Transfer> keep = Detach(transfer);
     if (code != CURLE_OK && !transfer.has_head) ReloadTls();
@@ -316,6 +301,7 @@ class HttpClient::Impl {
   static size_t OnBody(char* data, size_t, size_t size, void* context) {
     Transfer& transfer = *static_cast<Transfer*>(context);
     transfer.client.Heard(transfer);
+    transfer.client.received_ += size;
     if (transfer.active() && transfer.callbacks.body && transfer.refusal.ok()) {
       transfer.refusal = transfer.callbacks.body({data, size});
     }
@@ -328,13 +314,25 @@ class HttpClient::Impl {
       self.sockets_.erase(socket);
       return 0;
     }
-    const int events = (what & CURL_POLL_IN ? POLLIN : 0) | (what & CURL_POLL_OUT ? POLLOUT : 0);
-    self.sockets_[socket] = self.loop_.WhenReady(socket, events, [&self, socket](int ready) {
-      self.Drive(socket, (ready & (POLLIN | POLLHUP) ? CURL_CSELECT_IN : 0) |
-                             (ready & POLLOUT ? CURL_CSELECT_OUT : 0) |
-                             (ready & POLLERR ? CURL_CSELECT_ERR : 0));
-    });
+    self.Watch(socket, (what & CURL_POLL_IN ? POLLIN : 0) | (what & CURL_POLL_OUT ? POLLOUT : 0));
     return 0;
+  }
+
+  // libcurl runs every transfer of a connection whenever it is told of input, and one reply comes
+  // as several packets. So a trickle is left to gather for a moment, though a flood is not.
+  void Watch(curl_socket_t socket, int events) {
+    sockets_[socket] = loop_.WhenReady(socket, events, [this, socket, events](int ready) {
+      const int flags = (ready & (POLLIN | POLLHUP) ? CURL_CSELECT_IN : 0) |
+                        (ready & POLLOUT ? CURL_CSELECT_OUT : 0) |
+                        (ready & POLLERR ? CURL_CSELECT_ERR : 0);
+      if (ready != POLLIN || !multiplexed_ || received_ >= kFloodBytes) {
+        return Drive(socket, flags);
+      }
+      sockets_[socket] = loop_.After(kGatherTime, [this, socket, events] {
+        Watch(socket, events);
+        Drive(socket, CURL_CSELECT_IN);
+      });
+    });
   }
 
   static int OnTimerChange(CURLM*, long milliseconds, void* context) {
@@ -354,6 +352,7 @@ class HttpClient::Impl {
 
   CURLM* const multi_ = curl_multi_init();
   absl::flat_hash_map<curl_socket_t, Pending> sockets_;
+  size_t received_ = 0;  // body bytes since a socket was last ready
   Pending timer_;
   Pending kick_;
   std::vector<std::shared_ptr<Transfer>> changed_;  // started or cancelled since the last Drive

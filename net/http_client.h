@@ -85,7 +85,8 @@ struct HttpCallbacks {
 
 // Requests share one HTTP/2 connection where the server offers that, and otherwise use HTTP/1.1.
 // Redirects are not followed, and compression is not asked for. When a request times out on a
-// connection that shows no other sign of life, every connection is dropped.
+// connection that shows no other sign of life, every connection is dropped. To save CPU, small
+// replies over HTTP/2 are read up to 5 ms late, several at a time.
 //
 // Callbacks run on the loop's thread, never inside Start. They may start or cancel any request,
 // but not destroy the client.

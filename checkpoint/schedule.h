@@ -19,7 +19,9 @@ class Schedule {
       : loops_(std::max<int64_t>(1, save_interval / loop_interval)) {}
 
   // Give workloads consecutive slots.
-  bool IsDue(uint32_t slot, int64_t loop) const { return (loop + slot) % loops_ == 0; }
+  int64_t LoopsUntilDue(uint32_t slot, int64_t loop) const {
+    return (loops_ - (loop + slot) % loops_) % loops_;
+  }
 
  private:
   int64_t loops_;

@@ -77,8 +77,6 @@ class History {
     Amount saved_memory_target = 0;  // what the stored copy gives
     bool switched_off = false;
     bool save_due = false;
-    bool saving = false;
-    uint8_t queued_as = 0;
   };
   Notes notes;
 

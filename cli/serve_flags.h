@@ -1,0 +1,51 @@
+// The recommender's flags.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "base/flags.h"
+#include "cli/log_flags.h"
+#include "recommender/service.h"
+
+namespace vpa::cli {
+
+class ServeFlags {
+ public:
+  // `flags` must not outlive this.
+  void Add(FlagSet& flags);
+
+  // After parsing: the settings, or what is impossible about them.
+  absl::StatusOr<recommender::ServiceOptions> Resolve(const FlagSet& flags) const;
+
+  const std::string& kubeconfig() const { return kubeconfig_; }
+  const LogFlags& log() const { return log_; }
+  bool version() const { return version_; }
+
+ private:
+  void AddScopeFlags(FlagSet& flags);
+  void AddWriteFlags(FlagSet& flags);
+  void AddProcessFlags(FlagSet& flags);
+  void AddLeaseFlags(FlagSet& flags);
+  void AddSourceFlags(FlagSet& flags);
+  absl::Status ParseGates(std::string_view text);
+  absl::Status Validate(const recommender::ServiceOptions& options) const;
+
+  recommender::ServiceOptions options_;
+  LogFlags log_;
+  std::string kubeconfig_;
+  std::string ignored_namespaces_;
+  double burst_ = 100;
+  std::map<std::string, bool> gates_;
+  bool version_ = false;
+
+  bool leader_elect_ = false;
+  kube::LeaseOptions lease_;
+  std::string lock_type_ = "leases";
+
+  std::string storage_;
+  bool external_metrics_ = false;
+};
+
+}  // namespace vpa::cli

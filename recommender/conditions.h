@@ -1,0 +1,52 @@
+// A VPA's status.conditions.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "base/json_writer.h"
+#include "histogram/instant.h"
+#include "kube/value.h"
+
+namespace vpa::recommender {
+
+// One per type, sorted by type. Conditions that others set pass through untouched.
+class Conditions {
+ public:
+  // Keeps lastTransitionTime unless the condition is new or its status flips.
+  void Set(std::string_view type, bool status, std::string_view reason, std::string_view message,
+           absl::Time now);
+  void Remove(std::string_view type);
+  bool IsTrue(std::string_view type) const;
+
+  // Adds one element of the stored list.
+  void Read(kube::Value condition);
+  // Writes the field, unless there are none.
+  void Write(JsonWriter& json) const;
+
+  friend bool operator==(const Conditions&, const Conditions&) = default;
+
+ private:
+  using Texts = std::array<std::string_view, 4>;  // type, status, reason, message
+
+  struct Condition {
+    std::string packed;  // the texts, NUL between
+    Instant since;
+    int64_t observed_generation = 0;
+
+    Texts texts() const;
+    std::string_view type() const { return packed.c_str(); }
+    friend bool operator==(const Condition&, const Condition&) = default;
+  };
+
+  const Condition* Find(std::string_view type) const;
+  void Put(const Texts& texts, Instant since, int64_t observed_generation);
+
+  std::vector<Condition> list_;
+};
+
+}  // namespace vpa::recommender

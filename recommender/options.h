@@ -1,0 +1,50 @@
+// The service's settings. The defaults are upstream's, where it has the setting.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "kube/token_bucket.h"
+#include "model/options.h"
+#include "policy/settings.h"
+
+namespace vpa::recommender {
+
+inline constexpr std::string_view kVpaApiVersion = "autoscaling.k8s.io/v1";
+inline constexpr std::string_view kVpaResource = "verticalpodautoscalers";
+inline constexpr std::string_view kCheckpointResource = "verticalpodautoscalercheckpoints";
+
+struct Options {
+  model::Options model;
+  policy::Options policy;
+
+  // Which VPAs are ours.
+  std::string name = "default";
+  std::string ns;  // empty: all
+  std::vector<std::string> ignored_namespaces;
+
+  absl::Duration interval = absl::Minutes(1);
+  // Keep no history for pods that match no VPA.
+  bool memory_saver = false;
+  // Honour the OOM and memory window settings in a VPA's container policies.
+  bool per_vpa_config = false;
+  // Bounds that moved by less than this fraction are not worth a write.
+  double status_tolerance = 0.01;
+
+  // Statuses and checkpoints each get this much, as upstream's two clients do.
+  kube::RateLimit rate_limit;
+  int workers = 10;
+
+  absl::Duration checkpoint_interval = absl::Minutes(15);
+  absl::Duration checkpoint_timeout = absl::Minutes(1);
+  absl::Duration checkpoint_gc_interval = absl::Minutes(10);
+
+  bool Ignores(std::string_view name_of_namespace) const {
+    return std::ranges::count(ignored_namespaces, name_of_namespace) > 0;
+  }
+};
+
+}  // namespace vpa::recommender

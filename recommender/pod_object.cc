@@ -1,0 +1,147 @@
+#include "recommender/pod_object.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "absl/strings/str_split.h"
+#include "base/status.h"
+#include "kube/object_meta.h"
+
+namespace vpa::recommender {
+namespace {
+
+using kube::Field;
+using kube::Value;
+
+struct Memory {
+  model::Amount request = 0;
+  model::Amount limit = 0;
+};
+
+Memory ReadMemory(Value resources) {
+  Memory memory;
+  resources.ForEachField([&](const Field& field) {
+    const bool is_limit = field.Is(1, "limits");
+    if (!is_limit && !field.Is(2, "requests")) return;
+    field.ForEachEntry([&](std::string_view name, Value amount) {
+      if (name != "memory") return;
+      (is_limit ? memory.limit : memory.request) =
+          std::clamp<int64_t>(amount.ToQuantity().Units(), 0, model::kMaxAmount);
+    });
+  });
+  return memory;
+}
+
+// Kill ids are stored, so keep these as they are. A container dies at most once a second.
+int64_t KillId(absl::Time time) { return 2 * absl::ToUnixSeconds(time); }
+int64_t EvictionId(absl::Time time) { return 2 * absl::ToUnixSeconds(time) + 1; }
+int64_t UndatedKillId(int64_t run) { return -1 - std::clamp<int64_t>(run, 0, INT32_MAX); }
+
+// The kill that a ContainerState shows, if any. `run` counts the container's runs from 0.
+std::optional<model::OomKill> ReadKill(Value state, int64_t run, const Memory& memory,
+                                       absl::Time now) {
+  const Value terminated = state.Get(3, "terminated");
+  if (terminated.Get(3, "reason").String() != "OOMKilled") return std::nullopt;
+  std::optional<absl::Time> time = terminated.Get(6, "finishedAt").Time();
+  // Container runtimes write 1970 for a time that they do not know.
+  if (time <= absl::UnixEpoch()) time.reset();
+  return model::OomKill{.time = time.value_or(now),
+                        .id = time ? KillId(*time) : UndatedKillId(run),
+                        .memory_bytes = memory.request,
+                        .limit_bytes = memory.limit};
+}
+
+void ReadContainerStatus(Value status, std::span<Memory> memories, absl::Time now, PodObject& pod) {
+  Value name;
+  Value state;
+  Value last_state;
+  Value resources;
+  int64_t restarts = 0;
+  status.ForEachField([&](const Field& field) {
+    if (field.Is(1, "name")) name = field;
+    if (field.Is(2, "state")) state = field;
+    if (field.Is(3, "lastState")) last_state = field;
+    if (field.Is(5, "restartCount")) restarts = std::max<int64_t>(field.Int(), 0);
+    if (field.Is(11, "resources")) resources = field;
+  });
+  const std::vector<std::string>& containers = pod.pod_template.containers;
+  const auto container = std::ranges::find(containers, name.String());
+  if (container == containers.end()) return;
+  Memory& memory = memories[container - containers.begin()];
+  if (resources.present()) memory = ReadMemory(resources);
+
+  const int64_t last_run = state.Get(1, "waiting").present() ? restarts : restarts - 1;
+  if (const auto kill = ReadKill(last_state, last_run, memory, now)) {
+    pod.kills.push_back({*container, *kill, /*in_last_state=*/true});
+  }
+  if (const auto kill = ReadKill(state, restarts, memory, now)) {
+    pod.kills.push_back({*container, *kill});
+  }
+}
+
+// ReplicaSets and Jobs are named after their owner, plus a hash or a time.
+uint64_t FamilyOf(const kube::ObjectMeta& meta) {
+  const std::optional<kube::OwnerReference> owner = meta.Controller();
+  if (!owner) return 0;
+  const bool has_revisions = owner->kind == "ReplicaSet" || owner->kind == "Job";
+  return model::StableHash(
+      has_revisions ? owner->name.substr(0, owner->name.rfind('-')) : owner->name,
+      model::StableHash(owner->kind));
+}
+
+}  // namespace
+
+absl::StatusOr<PodObject> ReadPod(Value object, absl::Time now) {
+  const kube::ObjectMeta meta = kube::ObjectMeta::Of(object);
+  PodObject pod = {.ns = meta.ns,
+                   .name = meta.name,
+                   .pod_template = {.labels = kube::Labels::Read(meta.value, 11, "labels")},
+                   .family = FamilyOf(meta)};
+  absl::InlinedVector<Memory, 4> memories;
+  object.Get(2, "spec").ForEachField([&](const Field& container) {
+    if (!container.Is(2, "containers")) return;
+    const std::string_view name = container.Get(1, "name").String();
+    if (std::ranges::count(pod.pod_template.containers, name) > 0) return;
+    pod.pod_template.containers.emplace_back(name);
+    memories.push_back(ReadMemory(container.Get(8, "resources")));
+  });
+  object.Get(3, "status").ForEachField([&](const Field& field) {
+    if (field.Is(8, "containerStatuses")) ReadContainerStatus(field, memories, now, pod);
+    if (!field.Is(1, "phase")) return;
+    pod.pending = field.String() == "Pending";
+    pod.finished = field.String() == "Succeeded" || field.String() == "Failed";
+  });
+  for (const Memory& memory : memories) pod.requests.push_back(memory.request);
+  RETURN_IF_ERROR(object.status());
+  if (pod.name.empty()) return absl::InvalidArgumentError("the pod has no name");
+  return pod;
+}
+
+absl::StatusOr<Eviction> ReadEviction(Value event) {
+  const kube::ObjectMeta meta = kube::ObjectMeta::Of(event);
+  const Value involved = event.Get(2, "involvedObject");
+  Eviction eviction = {.ns = involved.Get(2, "namespace").String(),
+                       .pod = involved.Get(3, "name").String()};
+  const bool is_eviction =
+      event.Get(3, "reason").String() == "Evicted" && involved.Get(1, "kind").String() == "Pod";
+  const std::optional<absl::Time> time = meta.Created();
+  using List = std::vector<std::string_view>;
+  const List containers = absl::StrSplit(meta.Annotation("offending_containers"), ',');
+  const List usages = absl::StrSplit(meta.Annotation("offending_containers_usage"), ',');
+  const List resources = absl::StrSplit(meta.Annotation("starved_resource"), ',');
+  RETURN_IF_ERROR(event.status());
+  if (!is_eviction || !time || usages.size() != containers.size() ||
+      resources.size() != containers.size()) {
+    return eviction;
+  }
+  for (size_t i = 0; i < containers.size(); ++i) {
+    const absl::StatusOr<kube::Quantity> usage = kube::Quantity::Parse(usages[i]);
+    if (resources[i] != "memory" || !usage.ok()) continue;
+    eviction.kills.push_back(
+        {std::string(containers[i]),
+         {.time = *time, .id = EvictionId(*time), .memory_bytes = usage->Units()}});
+  }
+  return eviction;
+}
+
+}  // namespace vpa::recommender

@@ -1,0 +1,95 @@
+// The recommender proper: its feeds, its loop and its writers, all on one event loop.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "absl/functional/any_invocable.h"
+#include "kube/client.h"
+#include "kube/feed.h"
+#include "net/event_loop.h"
+#include "recommender/checkpoint_keeper.h"
+#include "recommender/cluster.h"
+#include "recommender/health.h"
+#include "recommender/kill_queue.h"
+#include "recommender/options.h"
+#include "recommender/pod_stores.h"
+#include "recommender/status_writer.h"
+#include "recommender/target_resolver.h"
+#include "recommender/telemetry.h"
+#include "recommender/usage_source.h"
+#include "recommender/vpa_store.h"
+
+namespace vpa::recommender {
+
+// No step waits for a write, so a slow API server delays statuses but not sampling.
+class Recommender {
+ public:
+  // Starts at once. `may_write` is asked before every write.
+  Recommender(kube::Client& client, Options options, Telemetry& telemetry, Health& health,
+              std::function<bool()> may_write);
+
+  // Stops the loop and saves what is unsaved.
+  void Shutdown(absl::AnyInvocable<void()> done);
+
+ private:
+  // Start-up reads things in this order, so that each can go straight to its place.
+  enum class Phase : uint8_t { kVpas, kTargets, kPods, kCheckpoints, kRunning, kStopped };
+
+  void ContinueStartUp();
+  bool PhaseIsDone();
+  void StartNextPhase();
+
+  void BeginLoop();
+  void FinishLoop(const absl::Status& metrics);
+  void UpdateVpas();
+  void MaintainCheckpoints();
+  void EndStep(std::string_view step);
+
+  // Between loops: links new VPAs, counts OOM kills, and publishes and saves what those changed.
+  void ReactSoon();
+  void React();
+  void CountKills();
+
+  void ForEachFeed(absl::FunctionRef<void(const kube::Feed&)> visit) const;
+  void ReportFeeds();
+
+  kube::Client& client_;
+  net::EventLoop& loop_;
+  const Options options_;
+  Telemetry& telemetry_;
+  Health& health_;
+  const std::function<bool()> may_write_;
+
+  Cluster cluster_;
+  KillQueue kills_;
+  TargetResolver targets_;
+  StatusWriter statuses_;
+  std::unique_ptr<UsageSource> usage_;
+  VpaStore vpa_store_;
+  PodStore pod_store_;
+  EvictionStore eviction_store_;
+  kube::Feed vpa_feed_;
+  std::optional<kube::Feed> pod_feed_;
+  std::optional<kube::Feed> eviction_feed_;
+  std::optional<CheckpointKeeper> checkpoints_;
+
+  Phase phase_ = Phase::kVpas;
+  int64_t loops_ = 0;
+  int64_t loops_with_metrics_ = 0;  // in a row
+  bool fetching_ = false;
+  bool has_new_vpas_ = false;
+  absl::Status last_metrics_;
+  net::SteadyTime started_;
+  net::SteadyTime step_start_;  // or the phase's
+  net::SteadyTime loop_start_;
+  net::SteadyTime next_tick_;
+  net::SteadyTime next_checkpoint_gc_;
+  net::Pending timer_;
+  net::Pending reaction_;
+};
+
+}  // namespace vpa::recommender

@@ -1,0 +1,29 @@
+// The process around the recommender: HTTP, leader election, signals and shutdown.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "kube/config.h"
+#include "kube/leader_election.h"
+#include "recommender/health.h"
+#include "recommender/options.h"
+
+namespace vpa::recommender {
+
+// Upstream's exit code for unusable credentials and for a lost Lease.
+inline constexpr int kExitFatal = 255;
+
+struct ServiceOptions {
+  Options recommender;
+  std::string address = ":8942";
+  Health::Limits health;
+  // Empty: no election.
+  std::optional<kube::LeaseOptions> lease;
+};
+
+// Runs until SIGTERM or SIGINT, or until the Lease is lost. Returns the exit code. Call it before
+// starting any thread, so that the signals reach none.
+int RunService(const kube::Config& config, const ServiceOptions& options);
+
+}  // namespace vpa::recommender

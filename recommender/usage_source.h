@@ -1,0 +1,70 @@
+// Where each loop's usage samples come from.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "absl/functional/any_invocable.h"
+#include "absl/status/status.h"
+#include "absl/time/time.h"
+#include "kube/client.h"
+#include "kube/feed.h"
+#include "model/history.h"
+#include "recommender/cluster.h"
+#include "recommender/options.h"
+
+namespace vpa::recommender {
+
+// Samples by model::Outcome.
+using SampleCounts = std::array<int64_t, 5>;
+
+class UsageSource {
+ public:
+  virtual ~UsageSource() = default;
+
+  // Feeds the current samples to the cluster's pods as they arrive. On failure, those fed so far
+  // stay. One fetch runs at a time.
+  virtual void Fetch(absl::AnyInvocable<void(absl::Status)> done) = 0;
+
+  const kube::FeedStats& stats() const { return stats_; }
+  // Running totals.
+  const SampleCounts& samples() const { return samples_; }
+
+ protected:
+  // `pod` may be null.
+  void AddSample(TrackedPod* pod, std::string_view container, absl::Time time,
+                 const model::Usage& usage, absl::Time now) {
+    const model::Outcome outcome = pod == nullptr || pod->gone()
+                                       ? model::Outcome::kUntracked
+                                       : pod->AddSample(container, time, usage, now);
+    ++samples_[static_cast<size_t>(outcome)];
+    if (outcome == model::Outcome::kFuture) WarnOfClock(*pod, time);
+  }
+  kube::FeedStats& mutable_stats() { return stats_; }
+
+ private:
+  static void WarnOfClock(const TrackedPod& pod, absl::Time time);
+
+  kube::FeedStats stats_;
+  SampleCounts samples_ = {};
+};
+
+// metrics.k8s.io, as served by metrics-server.
+class ResourceMetrics : public UsageSource {
+ public:
+  ResourceMetrics(kube::Client& client, const Options& options, Cluster& cluster)
+      : client_(client), options_(options), cluster_(cluster) {}
+
+  void Fetch(absl::AnyInvocable<void(absl::Status)> done) override;
+  // Feeds one PodMetrics object.
+  absl::Status Add(kube::Value metrics, absl::Time now);
+
+ private:
+  kube::Client& client_;
+  const Options& options_;
+  Cluster& cluster_;
+  net::Pending request_;
+};
+
+}  // namespace vpa::recommender

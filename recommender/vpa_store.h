@@ -1,0 +1,47 @@
+// VPA objects, from their feed into the cluster.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/status.h"
+#include "kube/feed.h"
+#include "kube/object_meta.h"
+#include "recommender/cluster.h"
+#include "recommender/options.h"
+
+namespace vpa::recommender {
+
+class VpaStore : public kube::Store {
+ public:
+  // `added` hears of each VPA that becomes ours.
+  VpaStore(const Options& options, Cluster& cluster, std::function<void(Vpa&)> added)
+      : options_(options), cluster_(cluster), added_(std::move(added)) {}
+
+  // Whether there is such a VPA, whoever serves it.
+  bool Exists(std::string_view ns, std::string_view name) const;
+
+  void BeginList() override { ++epoch_; }
+  void EndList() override;
+  absl::Status Upsert(kube::Value object) override;
+  absl::Status Remove(kube::Value object) override;
+
+ private:
+  using Name = std::pair<std::string, std::string>;
+
+  absl::Status Update(const kube::ObjectMeta& meta, kube::Value object);
+  void Forget(std::string_view ns, std::string_view name);
+
+  const Options& options_;
+  Cluster& cluster_;
+  std::function<void(Vpa&)> added_;
+  // VPAs that are not ours or cannot be read, with the list that last had each.
+  absl::flat_hash_map<Name, uint16_t> others_;
+  uint16_t epoch_ = 0;
+  uint32_t next_slot_ = 0;
+};
+
+}  // namespace vpa::recommender

@@ -17,8 +17,8 @@ absl::StatusOr<std::string> ReadFile(const std::string& path, size_t max_bytes) 
   const absl::Cleanup closer = [file] { std::fclose(file); };
   std::string text;
   std::array<char, 16384> block;
-  for (size_t count = block.size(); count == block.size();) {
-    count = std::fread(block.data(), 1, block.size(), file);
+  while (std::feof(file) == 0) {
+    const size_t count = std::fread(block.data(), 1, block.size(), file);
     if (std::ferror(file) != 0) return absl::ErrnoToStatus(errno, context);
     text.append(block.data(), count);
     if (text.size() > max_bytes) {

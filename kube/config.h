@@ -15,8 +15,8 @@ namespace vpa::kube {
 
 inline constexpr size_t kMaxKubeconfigBytes = size_t{4} << 20;
 inline constexpr int kMaxKubeconfigDepth = 64;
-// Counted with aliases expanded.
-inline constexpr int kMaxKubeconfigValues = 500'000;
+// Counted with aliases expanded. Also bounds the lines.
+inline constexpr int kMaxKubeconfigValues = 100'000;
 
 inline constexpr std::string_view kServiceAccountDirectory =
     "/var/run/secrets/kubernetes.io/serviceaccount";

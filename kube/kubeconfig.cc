@@ -1,5 +1,6 @@
 // The kubeconfig format.
 
+#include <algorithm>
 #include <filesystem>
 #include <map>
 #include <string>
@@ -29,22 +30,29 @@ absl::Status TooDeep() {
   return absl::InvalidArgumentError(absl::StrCat("it nests deeper than ", kMaxKubeconfigDepth));
 }
 
+absl::Status TooMany() {
+  return absl::InvalidArgumentError(absl::StrCat("it has more than ", kMaxKubeconfigValues,
+                                                 " lines or values, counting aliases"));
+}
+
 // Aliases can make a small file huge or endless. After this check, any walk is safe.
 absl::Status CheckSize(const YAML::Node& node, int depth, int& values) {
   if (depth > kMaxKubeconfigDepth) return TooDeep();
-  if (++values > kMaxKubeconfigValues) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("it has more than ", kMaxKubeconfigValues, " values, counting aliases"));
-  }
+  if (++values > kMaxKubeconfigValues) return TooMany();
   for (const auto& child : node) {
     RETURN_IF_ERROR(CheckSize(node.IsMap() ? child.second : YAML::Node(child), depth + 1, values));
   }
   return absl::OkStatus();
 }
 
-absl::StatusOr<YAML::Node> ParseYaml(const std::string& text) {
+absl::StatusOr<YAML::Node> ParseYaml(std::string text) {
+  // YAML allows a bare CR as a line break, but yaml-cpp does not.
+  if (!absl::StrContains(text, '\n')) std::ranges::replace(text, '\r', '\n');
+  // yaml-cpp spends hundreds of bytes on each value, so a rough count comes before it.
+  const auto starts_value = [](char c) { return c == '\n' || c == ',' || c == '[' || c == '{'; };
+  if (std::ranges::count_if(text, starts_value) > kMaxKubeconfigValues) return TooMany();
   try {
-    const YAML::Node root = YAML::Load(text);
+    YAML::Node root = YAML::Load(text);
     int values = 0;
     RETURN_IF_ERROR(CheckSize(root, 0, values));
     if (root.IsMap() || root.IsNull()) return root;

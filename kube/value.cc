@@ -76,7 +76,8 @@ absl::StatusOr<Value> Document::Parse(Encoding encoding, std::string_view bytes)
     if (error == simdjson::BIGINT_ERROR) {
       return absl::InvalidArgumentError("JSON has an integer of more than 64 bits");
     }
-    return absl::DataLossError(absl::StrCat("malformed JSON: ", simdjson::error_message(error)));
+    const std::string_view why = simdjson::error_message(error);  // its first sentence is enough
+    return absl::DataLossError(absl::StrCat("malformed JSON: ", why.substr(0, why.find(". "))));
   }
   return Value::OfJson(this, root);
 }

@@ -1,6 +1,8 @@
 // Runs timers, HTTP transfers and other threads' requests, all on one thread.
 #pragma once
 
+#include <poll.h>
+
 #include <atomic>
 #include <chrono>
 #include <cstddef>
@@ -12,8 +14,6 @@
 #include "absl/functional/any_invocable.h"
 #include "absl/time/time.h"
 #include "net/pending.h"
-
-struct pollfd;
 
 namespace vpa::net {
 

@@ -118,7 +118,8 @@ TEST_F(ClientTest, RepeatsOnlyAReadAfterABrokenConnection) {
 TEST_F(ClientTest, ThrottledRequestsWaitAndCancelledOnesAreNeverSent) {
   Serve(Always(200, "{}"), {}, {.rate_limit = {.qps = 1e-6, .burst = 1}});
   EXPECT_TRUE(Send({.path = "/burst"}).ok());
-  const net::Pending waiting = client_->Send({.path = "/waiting"}, [](auto) { ADD_FAILURE(); });
+  const net::Pending waiting =
+      client_->Send({.path = "/waiting"}, [](const auto&) { ADD_FAILURE(); });
   EXPECT_TRUE(Send({.path = "/exempt", .throttle = false}).ok());
   EXPECT_THAT(Targets(), ElementsAre("/burst", "/exempt"));
 }
@@ -163,11 +164,11 @@ TEST_F(ClientTest, ItemsArriveBeforeTheReplyEndsAndMayCancelIt) {
   net::Pending list;
   list = client_->List(
       {.path = "/"},
-      [&](auto) {
+      [&](const auto&) {
         list = {};
         ++items;
       },
-      [](auto) { ADD_FAILURE(); });
+      [](const auto&) { ADD_FAILURE(); });
   Await(list);
   EXPECT_EQ(items, 1);
 }
@@ -208,7 +209,7 @@ TEST_F(ClientTest, RequestsShareOneRunOfAnExecPluginUntilA401) {
   const std::string log = WriteTestFile("log", "");
   Serve(InTurn({Always(200, "{}"), Always(200, "{}"), Always(401, ""), Always(200, "{}")}),
         Plugin(R"({"token":"t#"})", log));
-  const net::Pending other = client_->Send({.path = "/"}, [](auto) {});
+  const net::Pending other = client_->Send({.path = "/"}, [](const auto&) {});
   EXPECT_TRUE(Send().ok());
   net::RunUntil(loop_, [&] { return !other.active(); });
   EXPECT_EQ(ReadFile(log, 1000).value(),

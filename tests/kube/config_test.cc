@@ -65,6 +65,7 @@ TEST(KubeconfigTest, ReadsFilesAsPeopleSaveThem) {
            "\xEF\xBB\xBF" + absl::StrReplaceAll(yaml, {{"\n", "\r\n"}}),
            "# mine\n---\n" + yaml + "\n\npreferences: {}\n",
            utf16,
+           absl::StrReplaceAll(yaml, {{"\n", "\r"}}),
            "base: &base {token: t}\n" + Yaml("<<: *base, as: '', as-groups: [], exec: null"),
            std::string("\xEF\xBB\xBF{\r\n\t\"current-context\": \"x\",\r\n\t") + R"("contexts":[
               {"name":"x","context":{"cluster":"c","user":"u"}}],"users":[{"name":"u","user":
@@ -118,6 +119,7 @@ TEST(KubeconfigTest, ErrorsNameTheEntryAndKeepSecrets) {
       {Yaml("", "server: a, insecure-skip-tls-verify: maybe"), "true or false"},
       {Yaml("", "server: a, insecure-skip-tls-verify: true, certificate-authority: a"), "both set"},
       {Yaml("") + "- name: u\n", "defined twice"},
+      {std::string(kMaxKubeconfigBytes, '['), "100000 lines or values"},
       {bomb, "counting aliases"},
       {"a: &a [*a]", "nests deeper"},
       {std::string(10'000, '['), "nests deeper"},

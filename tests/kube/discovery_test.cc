@@ -56,7 +56,8 @@ class DiscoveryTest : public ApiFixture {
 
   absl::StatusOr<Resource> Find(std::string group, std::string kind) {
     absl::StatusOr<Resource> result;
-    Await(discovery_->Find(std::move(group), std::move(kind), [&](auto found) { result = found; }));
+    Await(discovery_->Find(std::move(group), std::move(kind),
+                           [&](const auto& found) { result = found; }));
     return result;
   }
 
@@ -69,7 +70,7 @@ class DiscoveryTest : public ApiFixture {
 TEST_F(DiscoveryTest, BothFormsGiveTheSameAnswersFromOneFetch) {
   for (const auto& [routes, requests] : {std::pair(kAggregated, 2), std::pair(kLegacy, 6)}) {
     Start(routes, {.max_age_on_miss = absl::Hours(1)});
-    const net::Pending concurrent = discovery_->Find("", "Node", [](auto) {});
+    const net::Pending concurrent = discovery_->Find("", "Node", [](const auto&) {});
     EXPECT_THAT(Find("x.io", "Thing").value(), testing::FieldsAre("x.io/v2", "things", true));
     EXPECT_THAT(Find("x.io", "Old").value(), testing::FieldsAre("x.io/v1", "olds", true));
     EXPECT_THAT(Find("", "Node").value(), testing::FieldsAre("v1", "nodes", false));

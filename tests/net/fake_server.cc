@@ -154,6 +154,7 @@ FakeServer::FakeServer(Handler handler, const std::optional<Identity>& identity)
     : handler_(std::move(handler)),
       tls_(identity ? MakeContext(*identity) : nullptr),
       listener_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
+  PCHECK(listener_ >= 0);
   std::signal(SIGPIPE, SIG_IGN);
   sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
   socklen_t size = sizeof address;

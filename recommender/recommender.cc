@@ -80,7 +80,7 @@ bool Recommender::PhaseIsDone() {
       return pod_feed_->synced();
     default:
       // Without checkpoints we can still sample, and serve the VPAs that have nothing to lose.
-      return checkpoints_->feed().synced() || !checkpoints_->feed().status().ok();
+      return checkpoints_->feed().synced() || checkpoints_->feed().stats().failures > 0;
   }
 }
 
@@ -147,7 +147,8 @@ void Recommender::FinishLoop(const absl::Status& metrics) {
   EndStep("GarbageCollect");
 
   ForEachFeed([&](const kube::Feed& feed) {
-    if (!feed.status().ok()) telemetry_.NoteError(Telemetry::Error::kFeed);
+    if (!feed.status().ok() && feed.stats().failures > 0)
+      telemetry_.NoteError(Telemetry::Error::kFeed);
   });
   ReportFeeds();
   step_start_ = loop_start_;
@@ -254,6 +255,7 @@ void Recommender::ForEachFeed(absl::FunctionRef<void(const kube::Feed&)> visit) 
 void Recommender::ReportFeeds() {
   ForEachFeed(
       [&](const kube::Feed& feed) { telemetry_.SetFeed(feed.options().resource, feed.stats()); });
+  telemetry_.SetClient(client_.stats());
   telemetry_.SetFeed("scale", targets_.scalable().stats());
   telemetry_.SetFeed("metrics", usage_->stats());
   const auto samples = [&](model::Outcome outcome) {

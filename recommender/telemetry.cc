@@ -81,6 +81,11 @@ struct Telemetry::Series {
       AddCounter("snug_feed_failures_total", "Lists, watches and fetches that failed.");
   Family<Counter>& rejected =
       AddCounter("snug_feed_rejected_objects_total", "Objects skipped as unreadable.");
+  Family<Counter>& expired =
+      AddCounter("snug_feed_expirations_total", "Lists begun again because the server said 410.");
+  Counter& requests = AddCounter("snug_api_requests_total", "Requests to the API server.").Add({});
+  Family<Counter>& faults =
+      AddCounter("snug_api_faults_total", "Trouble on the way to the API server, by kind.");
   Family<Counter>& writes = AddCounter("snug_writes_total", "Writes to the API server.");
   std::array<std::array<Counter*, 2>, 2> write_counts;  // by kind and success
   Family<Gauge>& backlog = AddGauge("snug_write_backlog", "Requests waiting for their turn.");
@@ -176,6 +181,17 @@ void Telemetry::SetFeed(std::string_view feed, const kube::FeedStats& stats) {
   RaiseTo(series_->attempts.Add(labels), static_cast<double>(stats.attempts));
   RaiseTo(series_->failures.Add(labels), static_cast<double>(stats.failures));
   RaiseTo(series_->rejected.Add(labels), static_cast<double>(stats.rejected));
+  RaiseTo(series_->expired.Add(labels), static_cast<double>(stats.expired));
+}
+
+void Telemetry::SetClient(const kube::ClientStats& stats) {
+  RaiseTo(series_->requests, static_cast<double>(stats.requests));
+  for (const auto& [kind, total] : {std::pair("retry_after", stats.retry_afters),
+                                    std::pair("transport", stats.transport_failures),
+                                    std::pair("unauthorized", stats.unauthorized),
+                                    std::pair("connection_dropped", stats.connection_drops)}) {
+    RaiseTo(series_->faults.Add({{"kind", kind}}), static_cast<double>(total));
+  }
 }
 
 void Telemetry::SetDroppedSamples(std::string_view reason, int64_t total) {

@@ -48,6 +48,7 @@ class Telemetry {
 
   // These take running totals.
   void SetFeed(std::string_view feed, const kube::FeedStats& stats);
+  void SetClient(const kube::ClientStats& stats);
   void SetDroppedSamples(std::string_view reason, int64_t total);
 
   void SetCensus(const Census& census);

@@ -72,7 +72,9 @@ class WellKnownControllers::Table : public kube::Store {
               *this) {}
 
   absl::StatusOr<const Controller*> Find(std::string_view ns, std::string_view name) const {
-    if (!feed_.synced()) return NotKnownYet(feed_.status());
+    if (!feed_.synced()) {
+      return feed_.stats().failures > 0 ? NotKnownYet(feed_.status()) : NotKnownYet();
+    }
     const std::string key = KeyOf(ns, name);
     const auto found = controllers_.find(key);
     if (found != controllers_.end()) return &found->second;

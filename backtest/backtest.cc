@@ -57,18 +57,6 @@ void Plot(const Timeline& timeline, int64_t time_ms, const Reading& reading, Ser
   }
 }
 
-Advice AdviceOf(const policy::ContainerRecommendation& recommendation) {
-  Advice advice;
-  for (const Resource resource : kResources) {
-    const auto& own = recommendation.resources[resource];
-    if (!own) continue;
-    advice.target[resource] = policy::AmountOf(resource, own->target);
-    advice.lower[resource] = policy::AmountOf(resource, own->lower);
-    advice.upper[resource] = policy::AmountOf(resource, own->upper);
-  }
-  return advice;
-}
-
 void AppendAdvice(int64_t time_ms, std::string_view names, const Advice& advice, std::string& csv) {
   history::AppendDecimal(time_ms, 1000, csv);
   csv += names;
@@ -191,7 +179,23 @@ class Trial {
   WorkloadResult result_;
 };
 
-void RunWorkloads(const history::Trace& trace, const Options& options, Result& result) {
+}  // namespace
+
+Backtest::Backtest(Options options) : options_(std::move(options)) {
+  result_.contenders = {"today"};
+  for (const policy::Policy policy : options_.policies)
+    result_.contenders.push_back(NameOf(policy));
+}
+
+void Backtest::Add(const history::Trace& trace) {
+  if (trace.rows == 0) return;
+  if (result_.rows == 0 && options_.emit) options_.emit(kAdviceHeader);
+  result_.rows += trace.rows;
+  result_.first = std::min(result_.first, absl::FromUnixMillis(trace.first_ms));
+  result_.last = std::max(result_.last, absl::FromUnixMillis(trace.last_ms));
+  const size_t before = result_.workloads.size();
+  result_.workloads.resize(before + trace.workloads.size());
+
   std::atomic<size_t> next = 0;
   std::mutex mutex;
   std::condition_variable turn;
@@ -201,51 +205,45 @@ void RunWorkloads(const history::Trace& trace, const Options& options, Result& r
     std::string csv;
     for (size_t i = next++; i < trace.workloads.size(); i = next++) {
       csv.clear();
-      result.workloads[i] = Trial(trace.workloads[i], options).Run(csv);
+      result_.workloads[before + i] = Trial(trace.workloads[i], options_).Run(csv);
       std::unique_lock lock(mutex);
-      if (options.emit) {
+      if (options_.emit) {
         turn.wait(lock, [&] { return finished == i; });
-        options.emit(csv);
+        options_.emit(csv);
       }
       ++finished;
       turn.notify_all();
       for (const ContainerTrace& container : trace.workloads[i].containers) {
         rows += std::ssize(container.samples);
       }
-      options.progress(static_cast<double>(rows) / static_cast<double>(trace.rows));
+      options_.progress(static_cast<double>(rows) / static_cast<double>(trace.rows));
     }
   };
   std::vector<std::jthread> helpers;
-  for (int i = 1; i < options.threads; ++i) helpers.emplace_back(work);
+  for (int i = 1; i < options_.threads; ++i) helpers.emplace_back(work);
   work();
 }
 
-}  // namespace
-
-Result Run(const history::Trace& trace, const Options& options) {
-  Result result = {
-      .contenders = {"today"},
-      .workloads = std::vector<WorkloadResult>(trace.workloads.size()),
-      .rows = trace.rows,
-      .first = absl::FromUnixMillis(trace.first_ms),
-      .last = absl::FromUnixMillis(trace.last_ms),
-      .scored_time = absl::Milliseconds(trace.last_ms - trace.first_ms) - options.warm_up};
-  for (const policy::Policy policy : options.policies) result.contenders.push_back(NameOf(policy));
-  if (options.emit) options.emit(kAdviceHeader);
-  RunWorkloads(trace, options, result);
-
-  for (size_t contender = 0; contender < result.contenders.size(); ++contender) {
+Result Backtest::Finish() && {
+  result_.scored_time = result_.last - result_.first - options_.warm_up;
+  for (size_t contender = 0; contender < result_.contenders.size(); ++contender) {
     std::vector<Score> all;
-    for (WorkloadResult& workload : result.workloads) {
+    for (WorkloadResult& workload : result_.workloads) {
       for (const ContainerResult& container : workload.containers) {
         all.push_back(container.scores[contender]);
       }
       workload.scores.push_back(Combine(std::span(all).last(workload.containers.size())));
     }
-    result.totals.push_back(Combine(all));
-    result.containers = std::ssize(all);
+    result_.totals.push_back(Combine(all));
+    result_.containers = std::ssize(all);
   }
-  return result;
+  return std::move(result_);
+}
+
+Result Run(const history::Trace& trace, const Options& options) {
+  Backtest backtest(options);
+  backtest.Add(trace);
+  return std::move(backtest).Finish();
 }
 
 }  // namespace vpa::backtest

@@ -65,14 +65,29 @@ struct Result {
 
   int64_t rows = 0;
   int64_t containers = 0;
-  absl::Time first;
-  absl::Time last;
+  absl::Time first = absl::InfiniteFuture();
+  absl::Time last = absl::InfinitePast();
   // What the scores' hours are divided by to give fleet averages. Not positive if nothing is
   // scored.
   absl::Duration scored_time;
 };
 
-// The result does not depend on the number of threads.
+// Takes a history in parts, so that all of it need never be in memory. The result depends neither
+// on the parts nor on the number of threads.
+class Backtest {
+ public:
+  explicit Backtest(Options options);
+
+  // Each workload is in one part only.
+  void Add(const history::Trace& trace);
+  Result Finish() &&;
+
+ private:
+  const Options options_;
+  Result result_;
+};
+
+// The backtest of a whole trace.
 Result Run(const history::Trace& trace, const Options& options);
 
 }  // namespace vpa::backtest

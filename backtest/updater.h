@@ -7,6 +7,7 @@
 
 #include "history/trace.h"
 #include "model/resource.h"
+#include "policy/recommend.h"
 
 namespace vpa::backtest {
 
@@ -18,6 +19,18 @@ struct Advice {
 
   friend bool operator==(const Advice&, const Advice&) = default;
 };
+
+inline Advice AdviceOf(const policy::ContainerRecommendation& recommendation) {
+  Advice advice;
+  for (const model::Resource resource : model::kResources) {
+    const auto& own = recommendation.resources[resource];
+    if (!own) continue;
+    advice.target[resource] = policy::AmountOf(resource, own->target);
+    advice.lower[resource] = policy::AmountOf(resource, own->lower);
+    advice.upper[resource] = policy::AmountOf(resource, own->upper);
+  }
+  return advice;
+}
 
 // Requests move to the target when one is outside its bounds, or when they are 12 hours old and
 // their relative distances from the target add up to 10%.

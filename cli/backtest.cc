@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 #include <thread>
+#include <utility>
 
 #include "backtest/backtest.h"
 #include "base/output_file.h"
@@ -26,8 +27,7 @@ struct Arguments {
 };
 
 absl::Status Validate(const Arguments& arguments, const std::vector<std::string>& extra) {
-  RETURN_IF_ERROR(RefuseArguments(extra));
-  RETURN_IF_ERROR(arguments.source.Validate());
+  RETURN_IF_ERROR(arguments.source.Validate(extra));
   RETURN_IF_ERROR(Require(!arguments.source.Reads(arguments.emit), "emit",
                           Printable(arguments.emit), "would replace the trace; name another file"));
   RETURN_IF_ERROR(RequirePositive("warm-up", arguments.options.warm_up));
@@ -42,15 +42,21 @@ absl::Status Backtest(const Arguments& arguments) {
     options.emit = [&](std::string_view csv) { emitted->Write(csv); };
   }
   Progress progress(arguments.source.quiet());
-  ASSIGN_OR_RETURN(const history::Trace trace, arguments.source.Load(progress));
   options.threads =
       static_cast<int>(std::clamp(std::thread::hardware_concurrency(), 1U, kMaxThreads));
-  options.progress = [&](double fraction) { progress.Update("Replaying", fraction); };
-  const backtest::Result result = backtest::Run(trace, options);
+  if (arguments.source.is_file()) {
+    options.progress = [&](double fraction) { progress.Update("Replaying", fraction); };
+  }
+  backtest::Backtest backtest(options);
+  const absl::Status loaded =
+      arguments.source.Load(progress, [&](const history::Trace& trace) { backtest.Add(trace); });
   progress.Clear();
-  if (emitted) RETURN_IF_ERROR(emitted->Commit());
-  if (arguments.emit == "-") return absl::OkStatus();
-  return Print(arguments.format == "json" ? BacktestJson(result) : BacktestTable(result));
+  if (!arguments.source.IsUsable(loaded)) return loaded;
+  const backtest::Result result = std::move(backtest).Finish();
+  if (emitted && loaded.ok()) RETURN_IF_ERROR(emitted->Commit());
+  if (arguments.emit == "-") return loaded;
+  RETURN_IF_ERROR(Print(arguments.format == "json" ? BacktestJson(result) : BacktestTable(result)));
+  return loaded;
 }
 
 Action Define(FlagSet& flags) {
@@ -78,11 +84,12 @@ Action Define(FlagSet& flags) {
 }  // namespace
 
 Command BacktestCommand() {
-  return {.name = "backtest",
-          .usage = "--trace FILE [--policy NAME] [--emit FILE] [flags]",
-          .summary = "Compare today's requests and the policies on past usage.",
-          .details = "Without --policy, every policy is compared and --emit writes classic's.",
-          .define = Define};
+  return {
+      .name = "backtest",
+      .usage = "(--trace FILE | --prometheus-address URL) [--policy NAME] [--emit FILE] [flags]",
+      .summary = "Compare today's requests and the policies on past usage.",
+      .details = "Without --policy, every policy is compared and --emit writes classic's.",
+      .define = Define};
 }
 
 }  // namespace vpa::cli

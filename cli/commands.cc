@@ -1,6 +1,8 @@
 #include "cli/commands.h"
 
 #include "cli/backtest.h"
+#include "cli/export.h"
+#include "cli/recommend.h"
 #include "cli/serve.h"
 
 namespace vpa::cli {
@@ -9,6 +11,8 @@ std::vector<Command> Commands() {
   return {
       ServeCommand(),
       BacktestCommand(),
+      RecommendCommand(),
+      ExportCommand(),
   };
 }
 

@@ -1,11 +1,15 @@
-// Where a command gets past usage from.
+// Where a command gets past usage from: a trace file, or Prometheus.
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
+#include "absl/status/status.h"
+#include "absl/time/time.h"
 #include "base/flags.h"
+#include "cli/prometheus_flags.h"
 #include "cli/terminal.h"
 #include "history/trace.h"
 
@@ -15,10 +19,18 @@ class HistorySource {
  public:
   // The flags write into this object.
   void AddFlags(FlagSet& flags);
-  // Fails if the flags do not name exactly one source.
-  absl::Status Validate() const;
-  absl::StatusOr<history::Trace> Load(Progress& progress) const;
+  // Fails unless the flags name exactly one source and there are no other `arguments`.
+  absl::Status Validate(const std::vector<std::string>& arguments) const;
 
+  // Passes `batch` whole workloads, in order: all of a file's at once, and Prometheus's a few at a
+  // time. Check the result with IsUsable.
+  absl::Status Load(Progress& progress, const std::function<void(history::Trace)>& batch) const;
+  // Whether what Load gave is worth showing: it is all there is, or lacks only some namespaces.
+  bool IsUsable(const absl::Status& loaded) const {
+    return loaded.ok() || (!is_file() && absl::IsDataLoss(loaded));
+  }
+
+  bool is_file() const { return !path_.empty(); }
   // Whether `path` is the trace file.
   bool Reads(const std::string& path) const;
   bool quiet() const { return quiet_; }
@@ -28,9 +40,8 @@ class HistorySource {
   std::string ns_;
   bool skip_bad_rows_ = false;
   bool quiet_ = false;
+  PrometheusFlags prometheus_;
+  std::optional<absl::Time> end_;
 };
-
-// Fails if there are any: the commands that read history take only flags.
-absl::Status RefuseArguments(const std::vector<std::string>& arguments);
 
 }  // namespace vpa::cli

@@ -110,6 +110,7 @@ absl::Status TraceBuilder::AddOrigin(const Row& row, size_t workload_key_size, P
     workload.containers.push_back({std::string(row.container)});
   }
   const uint32_t container = draft->containers[row.container];
+  workload.containers[container].init |= row.init;
   std::vector<Origin>& origins = workload.containers[container].origins;
   if (origins.size() >= size_t{1} << Sample::kOriginBits) {
     return TooMany(1 << Sample::kOriginBits, "pods and requests in " + Quoted(row.workload));

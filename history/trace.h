@@ -1,7 +1,6 @@
 // Past usage, held in memory at 24 bytes a row.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <string>
@@ -30,11 +29,6 @@ inline model::Usage ToUsage(const Reading& reading) {
   return {nanocores < 0 ? kMissing : (nanocores + 999'999) / 1'000'000, bytes};
 }
 
-// How many live samples a point that covers this much time stands for.
-inline int MinutesIn(int64_t covers_ms) {
-  return static_cast<int>(std::max<int64_t>(1, (covers_ms + 30'000) / 60'000));
-}
-
 // One container of one pod at one time.
 struct Row {
   int64_t time_ms = 0;  // Unix time, from 0 to the year 2150
@@ -45,6 +39,7 @@ struct Row {
   Reading usage = kNoReading;
   Reading request = kNoReading;
   std::string_view kind;  // of the workload; empty if not known
+  bool init = false;      // known to be an init container or a native sidecar
 };
 
 struct Sample {
@@ -63,6 +58,7 @@ struct Origin {
 
 struct ContainerTrace {
   std::string name;
+  bool init = false;
   std::vector<Origin> origins;
   std::vector<Sample> samples;  // not empty; by time, then pod; one for each such pair
 

@@ -250,6 +250,10 @@ void Selector::ForEachRequiredLabel(
   }
 }
 
+void Selector::ForEachKey(absl::FunctionRef<void(std::string_view)> visit) const {
+  for (const Requirement& requirement : requirements_) visit(requirement.key);
+}
+
 std::string Selector::ToString() const {
   std::vector<std::string> terms;
   terms.reserve(requirements_.size());

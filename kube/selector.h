@@ -54,6 +54,8 @@ class Selector {
   // Visits labels that every match must have, for building indexes.
   void ForEachRequiredLabel(
       absl::FunctionRef<void(std::string_view key, std::string_view value)> visit) const;
+  // Visits the key of each requirement.
+  void ForEachKey(absl::FunctionRef<void(std::string_view key)> visit) const;
   // Sorted, and accepted by Parse.
   std::string ToString() const;
 

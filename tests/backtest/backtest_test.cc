@@ -47,7 +47,7 @@ std::vector<std::string> Emitted(const std::vector<Row>& rows, Options options =
   return lines;
 }
 
-Result Backtest(const std::vector<Row>& rows, const Options& options = {}) {
+Result Scored(const std::vector<Row>& rows, const Options& options = {}) {
   return Run(Build(rows), options);
 }
 
@@ -109,7 +109,7 @@ TEST(BacktestTest, ASampleIsJudgedByEarlierAdviceOnly) {
   std::vector<Row> rows;
   for (int64_t ms = 0; ms < kDay; ms += kHour) rows.push_back(At(ms, {kCore / 2, kGiB}));
   rows.push_back(At(kDay, {kCore, 4 * kGiB}));
-  const Score classic = Backtest(rows).totals[1];
+  const Score classic = Scored(rows).totals[1];
   EXPECT_DOUBLE_EQ(classic.resources[kCpu]->reserved, 0.587);
   EXPECT_DOUBLE_EQ(classic.resources[kMemory]->reserved, 1238659775.0 / (4 * kGiB));
   EXPECT_EQ(classic.resources[kCpu]->overrun, 1);
@@ -125,7 +125,7 @@ TEST(BacktestTest, ScoresTodaysRequests) {
       rows.push_back(At(hour * kHour, usage, {hour < 48 ? 2 * kCore : 4 * kCore, 4 * kGiB}, pod));
     }
   }
-  const Score today = Backtest(rows).totals[0];
+  const Score today = Scored(rows).totals[0];
   const ResourceScore& cpu = *today.resources[kCpu];
   EXPECT_DOUBLE_EQ(cpu.reserved, 144.0 / 50);
   EXPECT_DOUBLE_EQ(cpu.idle, (23.0 + 72) / 144);
@@ -136,9 +136,9 @@ TEST(BacktestTest, ScoresTodaysRequests) {
 }
 
 TEST(BacktestTest, ATimelineKeepsPeaksAndGaps) {
-  const Timeline timeline = Backtest({At(0, {kCore, 1}), At(kHour, {3 * kCore, 1}),
-                                      At(2 * kHour, {kCore, 1}), At(9 * kHour, {2 * kCore, 1})},
-                                     {.timeline_points = 3})
+  const Timeline timeline = Scored({At(0, {kCore, 1}), At(kHour, {3 * kCore, 1}),
+                                    At(2 * kHour, {kCore, 1}), At(9 * kHour, {2 * kCore, 1})},
+                                   {.timeline_points = 3})
                                 .workloads[0]
                                 .containers[0]
                                 .timeline;

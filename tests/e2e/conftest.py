@@ -8,8 +8,9 @@ import pytest
 from testbed.control_plane import ControlPlane
 from testbed.fault_proxy import FaultProxy
 from testbed.metrics_server import MetricsServer
+from testbed.prometheus import Prometheus
 
-pytest.register_assert_rewrite("scene")
+pytest.register_assert_rewrite("past", "scene")
 from scene import Scene  # noqa: E402
 
 _serial = itertools.count(1)
@@ -24,6 +25,12 @@ def plane():
 @pytest.fixture(scope="session")
 def metrics_server(plane):
     return MetricsServer(plane)
+
+
+@pytest.fixture(scope="session")
+def prometheus():
+    with Prometheus() as prometheus:
+        yield prometheus
 
 
 @pytest.fixture

@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 from typing import NamedTuple
 
 from testbed.api import Json
+from testbed.protobuf import message, string, varint
 from testbed.units import MINUTE, timestamp
 
 API_VERSION = "metrics.k8s.io/v1beta1"
@@ -57,50 +57,32 @@ def to_json(samples: Iterable[Sample]) -> bytes:
     return json.dumps(listed).encode()
 
 
-@lru_cache(maxsize=4096)
-def _varint(number: int) -> bytes:
-    if number < 0x80:
-        return bytes([number])
-    return bytes([number & 0x7F | 0x80]) + _varint(number >> 7)
-
-
-def _message(field: int, *parts: bytes) -> bytes:
-    """A length-delimited field; `field` is below 16."""
-    content = b"".join(parts)
-    return _varint(field << 3 | 2) + _varint(len(content)) + content
-
-
-@lru_cache(maxsize=4096)
-def _string(field: int, text: str) -> bytes:
-    return _message(field, text.encode())
-
-
 def _first_integer(number: int) -> bytes:
-    return b"\x08" + _varint(number)
+    return b"\x08" + varint(number)
 
 
-_WINDOW = _message(3, _first_integer(_WINDOW_SECONDS * 10**9))
+_WINDOW = message(3, _first_integer(_WINDOW_SECONDS * 10**9))
 
 
 def _container(name: str, usage: Usage) -> bytes:
     amounts = [
-        _message(2, _string(1, resource), _message(2, _message(1, amount.encode())))
+        message(2, string(1, resource), message(2, message(1, amount.encode())))
         for resource, amount in usage.quantities().items()
     ]
-    return _message(4, _string(1, name), *amounts)
+    return message(4, string(1, name), *amounts)
 
 
 def to_protobuf(samples: Iterable[Sample]) -> bytes:
     """Field numbers are those of generated.proto in k8s.io/metrics and k8s.io/apimachinery."""
     items = [
-        _message(
+        message(
             2,
-            _message(1, _string(1, s.pod), _string(3, s.namespace)),
-            _message(2, _first_integer(s.time)),
+            message(1, string(1, s.pod), string(3, s.namespace)),
+            message(2, _first_integer(s.time)),
             _WINDOW,
             *(_container(name, usage) for name, usage in s.containers.items()),
         )
         for s in samples
     ]
-    type_meta = _message(1, _string(1, API_VERSION), _string(2, _KIND))
-    return b"k8s\0" + type_meta + _message(2, _message(1), *items)
+    type_meta = message(1, string(1, API_VERSION), string(2, _KIND))
+    return b"k8s\0" + type_meta + message(2, message(1), *items)

@@ -1,0 +1,175 @@
+#include "cli/prometheus_flags.h"
+
+#include <cstdlib>
+#include <string_view>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "base/duration.h"
+#include "base/read_file.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "cli/engine_flags.h"
+#include "history/promql.h"
+
+namespace vpa::cli {
+namespace {
+
+using history::PrometheusSchema;
+using history::PrometheusServer;
+
+constexpr size_t kMaxTokenFileBytes = 1 << 16;
+constexpr int64_t kMaxSteps = 1'000'000;
+
+FlagSet::Flag Repeated(std::string name, std::string type, std::vector<std::string>& values,
+                       std::string help) {
+  return {.name = std::move(name),
+          .type = std::move(type),
+          .help = std::move(help),
+          .set = [&values](std::string_view text) {
+            values.emplace_back(text);
+            return absl::OkStatus();
+          }};
+}
+
+absl::StatusOr<absl::Duration> ReadDuration(std::string_view flag, std::string_view text) {
+  absl::StatusOr<absl::Duration> duration = ParsePrometheusDuration(text);
+  if (!duration.ok()) duration = ParseGoDuration(text);
+  RETURN_IF_ERROR(Require(duration.ok(), flag, Printable(text), "must be like 90s, 1h30m or 8d"));
+  RETURN_IF_ERROR(RequirePositive(flag, *duration));
+  return duration;
+}
+
+absl::Status CheckNames(const PrometheusSchema& schema) {
+  for (const auto& [flag, name] : {std::pair("history-cpu-metric", schema.cpu_metric),
+                                   {"history-memory-metric", schema.memory_metric}}) {
+    RETURN_IF_ERROR(Require(history::promql::IsMetricName(name), flag, Printable(name),
+                            "must be a metric's name; add labels with --prometheus-label"));
+  }
+  for (const auto& [flag, name] : {std::pair("container-namespace-label", schema.namespace_label),
+                                   {"container-pod-name-label", schema.pod_label},
+                                   {"container-name-label", schema.container_label},
+                                   {"pod-namespace-label", schema.pod_labels.namespace_label},
+                                   {"pod-name-label", schema.pod_labels.pod_label}}) {
+    RETURN_IF_ERROR(Require(name.empty() || history::promql::IsLabelName(name), flag,
+                            Printable(name), "must be a label's name: letters, digits and _"));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<net::Header> ReadHeader(std::string_view text) {
+  const size_t split = text.find_first_of(":=");
+  net::Header header = {std::string(absl::StripAsciiWhitespace(text.substr(0, split)))};
+  if (split != text.npos) header.value = absl::StripAsciiWhitespace(text.substr(split + 1));
+  if (header.value.empty() || !net::Validate(header).ok()) {
+    return absl::InvalidArgumentError(
+        "--prometheus-header must be one line like \"X-Scope-OrgID: team-a\"");
+  }
+  return header;
+}
+
+void FillFromEnvironment(const char* name, std::string& value) {
+  if (const char* text = std::getenv(name); text != nullptr && value.empty()) value = text;
+}
+
+}  // namespace
+
+void PrometheusFlags::Add(FlagSet& flags, std::string default_address) {
+  PrometheusServer& server = options_.server;
+  server.address = std::move(default_address);
+  flags.Group("Prometheus");
+  flags
+      .Add("prometheus-address", &server.address,
+           "The URL of Prometheus or a server like it, with any path prefix.")
+      .secret = true;
+  flags.Add("history-length", &length_, "How far back to read.").type = "DURATION";
+  flags
+      .Add("history-resolution", &resolution_,
+           "Each point read has the mean CPU and the peak memory of this much time.")
+      .type = "DURATION";
+  flags.Add("prometheus-query-timeout", &timeout_, "A query that takes longer is cut in two.")
+      .type = "DURATION";
+  flags.Add("prometheus-bearer-token", &server.token, "A token to send.").secret = true;
+  flags.Add("prometheus-bearer-token-file", &server.token_file,
+            "A file with the token, which may change while we run.");
+  flags.Add("username", &server.username, "For basic authentication; or $PROMETHEUS_USERNAME.");
+  flags.Add("password", &server.password, "Likewise; or $PROMETHEUS_PASSWORD.").secret = true;
+  flags.Add("prometheus-ca-file", &server.tls.ca.file, "Trust these PEM certificates instead.");
+  flags.Add("prometheus-insecure", &server.tls.insecure, "Do not verify the server's certificate.");
+  flags
+      .Add(Repeated("prometheus-header", "NAME:VALUE", headers_,
+                    "A header to send, such as a tenant's id. May be repeated."))
+      .secret = true;
+
+  PrometheusSchema& schema = options_.schema;
+  flags.Group("Series in Prometheus (the usual labels are found without these)");
+  flags.Add("history-cpu-metric", &schema.cpu_metric, "The counter of CPU seconds.");
+  flags.Add("history-memory-metric", &schema.memory_metric, "The gauge of memory bytes.");
+  flags.Add("prometheus-cadvisor-job-name", &schema.job, "Read usage from this job alone.");
+  flags.Add(Repeated("prometheus-label", "NAME=VALUE", filters_,
+                     "Read only series with this label, such as one cluster's. May be repeated."));
+  flags.Add("container-namespace-label", &schema.namespace_label,
+            "The namespace, in usage series.");
+  flags.Add("container-pod-name-label", &schema.pod_label, "The pod, in usage series.");
+  flags.Add("container-name-label", &schema.container_label,
+            "The container, in usage series and external metrics.");
+  flags.Add("metric-for-pod-labels", &schema.pod_labels.query,
+            "A query for series that carry pods' labels.");
+  flags.Add("pod-namespace-label", &schema.pod_labels.namespace_label,
+            "The namespace, in those series.");
+  flags.Add("pod-name-label", &schema.pod_labels.pod_label, "The pod, in those series.");
+  flags.Add({.name = "pod-label-prefix",
+             .type = "STRING",
+             .help = "What precedes the name of a pod's label in those series.",
+             .set = [&schema](std::string_view text) {
+               schema.pod_labels.prefix = text;
+               return absl::OkStatus();
+             }});
+}
+
+absl::Status PrometheusFlags::CheckCredentials() const {
+  const PrometheusServer& server = options_.server;
+  if (server.token_file.empty()) return absl::OkStatus();
+  if (!server.token.empty() && !server.username.empty()) {
+    return absl::InvalidArgumentError(
+        "--prometheus-bearer-token, --prometheus-bearer-token-file and --username are all set; "
+        "keep one");
+  }
+  return WithContext("--prometheus-bearer-token-file",
+                     ReadFile(server.token_file, kMaxTokenFileBytes).status());
+}
+
+absl::StatusOr<history::PrometheusOptions> PrometheusFlags::Options() const {
+  RETURN_IF_ERROR(CheckCredentials());
+  history::PrometheusOptions options = options_;
+  PrometheusServer& server = options.server;
+  ASSIGN_OR_RETURN(server.query_timeout, ReadDuration("prometheus-query-timeout", timeout_));
+  ASSIGN_OR_RETURN(options.length, ReadDuration("history-length", length_));
+  ASSIGN_OR_RETURN(options.resolution, ReadDuration("history-resolution", resolution_));
+  RETURN_IF_ERROR(Require(options.resolution % absl::Seconds(1) == absl::ZeroDuration(),
+                          "history-resolution", resolution_, "must be whole seconds"));
+  RETURN_IF_ERROR(Require(options.length / options.resolution <= kMaxSteps, "history-resolution",
+                          resolution_,
+                          "gives over a million points for --history-length; raise it"));
+  if (options.schema.namespace_label.empty()) options.schema.namespace_label = "namespace";
+  RETURN_IF_ERROR(CheckNames(options.schema));
+  for (const std::string& text : headers_) {
+    ASSIGN_OR_RETURN(server.headers.emplace_back(), ReadHeader(text));
+  }
+  for (const std::string& text : filters_) {
+    const std::pair<std::string_view, std::string_view> parts =
+        absl::StrSplit(text, absl::MaxSplits('=', 1));
+    const auto [label, value] = parts;
+    RETURN_IF_ERROR(Require(history::promql::IsLabelName(label) && !value.empty(),
+                            "prometheus-label", Printable(text), "must be like cluster=prod"));
+    const bool quoted = value.size() > 2 && value.starts_with('"') && value.ends_with('"');
+    options.schema.filters.emplace_back(label, quoted ? value.substr(1, value.size() - 2) : value);
+  }
+  FillFromEnvironment("PROMETHEUS_USERNAME", server.username);
+  FillFromEnvironment("PROMETHEUS_PASSWORD", server.password);
+  return options;
+}
+
+}  // namespace vpa::cli

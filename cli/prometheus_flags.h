@@ -1,0 +1,37 @@
+// The flags for reading history from Prometheus, shared by the service and the commands.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "base/flags.h"
+#include "history/prometheus_options.h"
+
+namespace vpa::cli {
+
+// As upstream does, it takes any text at first, so that a flag that is not used cannot fail.
+class PrometheusFlags {
+ public:
+  // The flags write into this object.
+  void Add(FlagSet& flags, std::string default_address);
+
+  const std::string& address() const { return options_.server.address; }
+  const std::string& container_label() const { return options_.schema.container_label; }
+
+  // The checks that upstream makes even when it does not use Prometheus.
+  absl::Status CheckCredentials() const;
+  // Errors name the flag and the fix.
+  absl::StatusOr<history::PrometheusOptions> Options() const;
+
+ private:
+  history::PrometheusOptions options_;
+  std::string timeout_ = "5m";
+  std::string length_ = "8d";
+  std::string resolution_ = "5m";
+  std::vector<std::string> headers_;
+  std::vector<std::string> filters_;
+};
+
+}  // namespace vpa::cli

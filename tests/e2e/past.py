@@ -1,0 +1,64 @@
+"""Past usage for a real Prometheus, and the commands that read it."""
+
+import json
+import subprocess
+
+from scene import NOW
+from testbed.process import without_proxies
+from testbed.prometheus import info, usage
+from testbed.recommender import snug_binary
+from testbed.units import DAY, GI, MINUTE
+
+END = NOW // 3600 * 3600
+TWO_DAYS = range(END - 2 * DAY, END + 1, MINUTE)
+YESTERDAY = range(END - DAY, END + 1, MINUTE)
+DAY_BEFORE = range(END - 2 * DAY, END - DAY, MINUTE)
+
+# Upstream's targets for steady usage: the end of its bucket, plus 15%.
+HALF_A_CORE_AND_1GI = {"cpu": "587m", "memory": "1238659775"}
+
+
+def steady(namespace, pod, times=TWO_DAYS, cores=0.5, memory=GI, container="app", **labels):
+    """A container as today's kubelets show it."""
+    labels = {"namespace": namespace, "pod": pod, "container": container, "job": "kubelet"} | labels
+    return usage(labels, times, [cores] * len(times), [memory] * len(times))
+
+
+def owner(metric, namespace, kind, name, **labels):
+    return info(
+        metric,
+        TWO_DAYS[::60],
+        namespace=namespace,
+        owner_kind=kind,
+        owner_name=name,
+        owner_is_controller="true",
+        **labels,
+    )
+
+
+def snug(*args, code=0, env=None, stdin=None):
+    done = subprocess.run(
+        [snug_binary(), *map(str, args)],
+        capture_output=True,
+        text=True,
+        timeout=120,
+        input=stdin,
+        env=without_proxies() | (env or {}),
+    )
+    assert done.returncode == code, done.stderr
+    return done
+
+
+def reading(server, namespace):
+    """The flags with which a command reads a namespace from `server`."""
+    return [f"--prometheus-address={server.url}", f"--history-end={END}", "-n", namespace]
+
+
+def targets(*flags, **options):
+    """What `snug recommend` gives, by "workload/container"."""
+    output = json.loads(snug("recommend", "-o", "json", *flags, **options).stdout)
+    return {
+        f"{workload['workload']}/{container['container']}": container["target"]
+        for workload in output["workloads"]
+        for container in workload["containers"]
+    }

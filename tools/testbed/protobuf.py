@@ -1,0 +1,21 @@
+"""As much of protobuf's wire format as the testbed writes."""
+
+from functools import lru_cache
+
+
+@lru_cache(maxsize=4096)
+def varint(number: int) -> bytes:
+    if number < 0x80:
+        return bytes([number])
+    return bytes([number & 0x7F | 0x80]) + varint(number >> 7)
+
+
+def message(field: int, *parts: bytes) -> bytes:
+    """A length-delimited field; `field` is below 16."""
+    content = b"".join(parts)
+    return varint(field << 3 | 2) + varint(len(content)) + content
+
+
+@lru_cache(maxsize=4096)
+def string(field: int, text: str) -> bytes:
+    return message(field, text.encode())

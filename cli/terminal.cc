@@ -25,33 +25,54 @@ std::string ThreeDigits(double value, std::string_view unit) {
   return absl::StrFormat("%.*f%s", value < 10 ? 2 : (value < 100 ? 1 : 0), value, unit);
 }
 
-bool CanRedraw() {
+bool TakesEscapes(int descriptor) {
   const char* terminal = std::getenv("TERM");
-  return isatty(STDERR_FILENO) != 0 &&
-         (terminal == nullptr || std::string_view(terminal) != "dumb");
+  return isatty(descriptor) != 0 && (terminal == nullptr || std::string_view(terminal) != "dumb");
+}
+
+bool WantsColour() {
+  const char* refusal = std::getenv("NO_COLOR");
+  return (refusal == nullptr || *refusal == 0) && TakesEscapes(STDOUT_FILENO);
 }
 
 }  // namespace
 
-std::string FormatTable(const std::vector<std::vector<std::string>>& rows, size_t text_columns) {
+std::string Paint(Style style, std::string_view text) {
+  static const bool kColour = WantsColour();
+  constexpr int kCodes[] = {0, 1, 2, 31, 32, 33, 36};
+  if (!kColour || style == Style::kPlain || text.empty()) return Printable(text);
+  return absl::StrCat("\033[", kCodes[static_cast<int>(style)], "m", Printable(text), "\033[0m");
+}
+
+std::string FormatTable(const std::vector<std::vector<Cell>>& rows, std::string_view alignment) {
   std::vector<size_t> widths;
-  for (const std::vector<std::string>& row : rows) {
+  for (const std::vector<Cell>& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
     for (size_t i = 0; i < row.size(); ++i) {
-      widths[i] = std::max(widths[i], Width(Printable(row[i])));
+      widths[i] = std::max(widths[i], Width(Printable(row[i].text)));
     }
   }
   std::string out;
-  for (const std::vector<std::string>& row : rows) {
+  for (const std::vector<Cell>& row : rows) {
     std::string line;
     for (size_t i = 0; i < row.size(); ++i) {
-      const std::string cell = Printable(row[i]);
-      const std::string padding(widths[i] - Width(cell), ' ');
-      absl::StrAppend(&line, i < text_columns ? cell + padding : padding + cell, "  ");
+      const std::string cell = Paint(row[i].style, row[i].text);
+      const std::string padding(widths[i] - Width(Printable(row[i].text)), ' ');
+      const bool left = i < alignment.size() && alignment[i] == 'l';
+      absl::StrAppend(&line, left ? cell + padding : padding + cell, "  ");
     }
     absl::StrAppend(&out, absl::StripTrailingAsciiWhitespace(line), "\n");
   }
   return out;
+}
+
+std::string FormatTable(const std::vector<std::vector<std::string>>& rows, size_t text_columns) {
+  std::vector<std::vector<Cell>> cells;
+  for (const std::vector<std::string>& row : rows) {
+    cells.emplace_back();
+    for (const std::string& text : row) cells.back().push_back({text});
+  }
+  return FormatTable(cells, std::string(text_columns, 'l'));
 }
 
 std::string FormatUnits(model::Resource resource, double units) {
@@ -72,6 +93,8 @@ absl::Status Print(std::string_view text) {
   return absl::ErrnoToStatus(errno, "cannot write to standard output");
 }
 
+void Warn(std::string_view message) { absl::FPrintF(stderr, "snug: warning: %s\n", message); }
+
 void AddOutputFlag(FlagSet& flags, std::string* format, std::vector<std::string> formats) {
   *format = formats.front();
   const std::string choices = absl::StrJoin(formats, ", ");
@@ -89,7 +112,7 @@ void AddOutputFlag(FlagSet& flags, std::string* format, std::vector<std::string>
              .letter = 'o'});
 }
 
-Progress::Progress(bool quiet) : quiet_(quiet), terminal_(CanRedraw()) {}
+Progress::Progress(bool quiet) : quiet_(quiet), terminal_(TakesEscapes(STDERR_FILENO)) {}
 
 void Progress::Update(std::string_view stage, double fraction, std::string_view detail) {
   using std::chrono_literals::operator""ms;
@@ -107,7 +130,7 @@ void Progress::Update(std::string_view stage, double fraction, std::string_view 
 
 void Progress::Warn(std::string_view message) {
   Clear();
-  absl::FPrintF(stderr, "snug: warning: %s\n", message);
+  cli::Warn(message);
 }
 
 void Progress::Clear() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +13,18 @@
 
 namespace vpa::cli {
 
+enum class Style : uint8_t { kPlain, kBold, kDim, kRed, kGreen, kYellow, kCyan };
+
+// `text` made printable, and in that style if standard output is a terminal and NO_COLOR is unset.
+std::string Paint(Style style, std::string_view text);
+
+struct Cell {
+  std::string text;
+  Style style = Style::kPlain;
+};
+
+// Painted cells in columns. `alignment` has an 'l' or an 'r' for each; the rest go to the right.
+std::string FormatTable(const std::vector<std::vector<Cell>>& rows, std::string_view alignment);
 // Aligned columns, the first `text_columns` to the left and the rest to the right. Cells are made
 // printable.
 std::string FormatTable(const std::vector<std::vector<std::string>>& rows, size_t text_columns);
@@ -21,6 +34,9 @@ std::string FormatUnits(model::Resource resource, double units);
 
 // Writes to standard output, and fails if that does not take it all.
 absl::Status Print(std::string_view text);
+
+// Prints "snug: warning: <message>" to standard error.
+void Warn(std::string_view message);
 
 // Adds -o, --output, which takes one of `formats`. The first is the default.
 void AddOutputFlag(FlagSet& flags, std::string* format, std::vector<std::string> formats);

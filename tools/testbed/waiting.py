@@ -1,5 +1,6 @@
 """Waiting on conditions rather than on the clock."""
 
+import os
 import time
 from collections.abc import Callable
 from typing import TypeVar
@@ -7,7 +8,8 @@ from typing import TypeVar
 T = TypeVar("T")
 
 # Generous, because it is reached only when something is wrong or the machine is very busy.
-PATIENCE_SECONDS = 60.0
+# Shorten it to see failures sooner while debugging.
+PATIENCE_SECONDS = float(os.environ.get("SNUG_TEST_PATIENCE_SECONDS", "60"))
 
 
 def wait_for(what: str, probe: Callable[[], T | None], seconds: float = PATIENCE_SECONDS) -> T:

@@ -7,6 +7,7 @@ import re
 import zlib
 from collections.abc import Iterator
 from functools import cache
+from itertools import chain
 from operator import itemgetter
 from pathlib import Path
 
@@ -20,9 +21,9 @@ OPTIONAL_COLUMNS = ("cpu_request_cores", "memory_request_bytes")
 @cache
 def kubernetes_name(text: str) -> str:
     """`text` if that is a valid name for any kind; else a likeness that no other text gets."""
-    likeness = re.sub("[^a-z0-9]+", "-", text.lower()).strip("-")
     if re.fullmatch("[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", text):
         return text
+    likeness = re.sub("[^a-z0-9]+", "-", text.lower()).strip("-")
     return f"{likeness[:54]}-{hashlib.sha256(text.encode()).hexdigest()[:8]}".lstrip("-")
 
 
@@ -47,14 +48,14 @@ def _requests(cores: str, memory: str) -> Requests:
 def _read_rows(lines: Iterator[list[str]]) -> Recording:
     header = [name.strip().lower() for name in next(lines, [])]
     if missing := [name for name in COLUMNS if name not in header]:
-        raise ValueError(f"the comma-separated header lacks {', '.join(missing)}")
+        raise ValueError(f"the header lacks {', '.join(missing)}")
     # An absent optional column reads the empty cell that each row is given at its end.
     pick = itemgetter(*(header.index(c) if c in header else -1 for c in COLUMNS + OPTIONAL_COLUMNS))
     recording = Recording({}, [])
     pods: dict[tuple[str, str, str], RecordedPod] = {}
     requested_at: dict[tuple[WorkloadId, str], int] = {}
     for cells in lines:
-        if not any(cells):
+        if not "".join(cells).strip():
             continue
         if len(cells) != len(header):
             raise ValueError(f"{len(cells)} cells, but the header has {len(header)}")
@@ -83,12 +84,11 @@ def read_trace(path: Path) -> Recording:
         with path.open("rb") as raw:
             opener = gzip.open if raw.read(2) == b"\x1f\x8b" else open
         with opener(path, "rt", encoding="utf-8-sig", newline="") as text:
-            lines = csv.reader(text)
+            first = text.readline()
+            lines = csv.reader(chain([first], text), delimiter=max(",;\t", key=first.count))
             try:
                 return _read_rows(lines)
-            except UnicodeDecodeError:
-                raise CommandError(f"{path} is not UTF-8 text; save it as such") from None
             except (ValueError, csv.Error) as error:
                 raise CommandError(f"{path}, line {lines.line_num}: {error}") from None
-    except (OSError, EOFError, zlib.error) as error:
+    except (OSError, EOFError, UnicodeDecodeError, zlib.error) as error:
         raise CommandError(f"cannot read {path}: {error}") from None

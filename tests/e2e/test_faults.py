@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 from expected import target_after_kill, target_for
-from scene import NOW, QUIET, REQUEST, eventually, spike, stored_history
+from scene import NOW, QUIET, REQUEST, Scene, eventually, spike, stored_history
 from testbed import rbac
 from testbed.fault_proxy import (
     answer_with,
@@ -37,6 +37,22 @@ BAD_REPLIES = {
     "deep nesting": answer_with(b'{"items":[{"metadata":' + b"[" * 100_000),
     "a giant length": answer_with(b"k8s\0\x12\xff\xff\xff\xff\xff\xff\xff\x7f", PROTOBUF),
 }
+
+
+@pytest.fixture(scope="module", autouse=True)
+def cut_off(plane, metrics_server):
+    """A scene whose connection fell silent just before an OOM kill.
+
+    Noticing that takes 45 s, which pass while this file's other tests run.
+    """
+    scene = Scene(plane, metrics_server, "half-open")
+    with Tunnel(plane) as tunnel:
+        scene.connect(cluster={"proxy-url": tunnel.url})
+        web = scene.quiet_web()
+        tunnel.go_half_open()
+        scene.oom_kill(web.pods[0], NOW)
+        yield scene
+        scene.close()
 
 
 def failures(scene, feed):
@@ -165,16 +181,6 @@ def test_an_unanswered_metrics_request_holds_up_neither_kills_nor_sigterm(scene,
         assert scene.snug.terminate() == 0
 
 
-def test_a_half_open_connection_is_replaced(scene):
-    with Tunnel(scene.plane) as tunnel:
-        scene.connect(cluster={"proxy-url": tunnel.url})
-        web = scene.quiet_web()
-        tunnel.go_half_open()
-        scene.oom_kill(web.pods[0], NOW)
-        scene.snug.wait_for("the kill", lambda: scene.memory_target("web") > GI, seconds=180)
-        expect_kill_counted_once(scene)
-
-
 def test_a_missing_permission_is_named_and_awaited(scene):
     missing = [rule for rule in rbac.RECOMMENDER_RULES if "cronjobs" in rule["resources"]]
     account = scene.plane.account([r for r in rbac.RECOMMENDER_RULES if r not in missing])
@@ -200,6 +206,12 @@ def test_missing_crds_are_named_and_awaited(scene, proxy):
     scene.expect_memory(target_for(4 * GI))
 
 
+def test_a_half_open_connection_is_replaced(cut_off):
+    cut_off.snug.wait_for("the kill", lambda: cut_off.memory_target("web") > GI, seconds=180)
+    expect_kill_counted_once(cut_off)
+
+
+# Last, because it would end the half-open connection too.
 def test_the_api_server_restarts(scene):
     web = scene.quiet_web()
     scene.plane.api_server.kill()

@@ -84,7 +84,11 @@ class MetricsServer:
             exchange.reply(404, b"no such path", "text/plain")
         elif not self.available:
             exchange.reply(503, b"no metrics are available", "text/plain")
-        elif self.speaks_protobuf and exchange.headers.get("Accept", "").startswith(_PROTOBUF):
-            exchange.reply(200, pod_metrics.to_protobuf(self._take(listing[1])), _PROTOBUF)
         else:
-            exchange.reply(200, pod_metrics.to_json(self._take(listing[1])))
+            self._list(exchange, listing[1])
+
+    def _list(self, exchange: Exchange, namespace: str | None) -> None:
+        if self.speaks_protobuf and exchange.headers.get("Accept", "").startswith(_PROTOBUF):
+            exchange.reply(200, pod_metrics.to_protobuf(self._take(namespace)), _PROTOBUF)
+        else:
+            exchange.reply(200, pod_metrics.to_json(self._take(namespace)))

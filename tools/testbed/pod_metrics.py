@@ -26,6 +26,7 @@ class Sample(NamedTuple):
     pod: str
     time: int  # Unix seconds
     containers: Mapping[str, Usage]
+    labels: Mapping[str, str] = {}  # the pod's; metrics-server repeats them
 
 
 def sample(pod: Json, time: int, usage: Usage | Mapping[str, Usage]) -> Sample:
@@ -46,7 +47,7 @@ def steady(
 def to_json(samples: Iterable[Sample]) -> bytes:
     items = [
         {
-            "metadata": {"namespace": s.namespace, "name": s.pod},
+            "metadata": {"namespace": s.namespace, "name": s.pod, "labels": s.labels},
             "timestamp": timestamp(s.time),
             "window": f"{_WINDOW_SECONDS}s",
             "containers": [{"name": n, "usage": u.quantities()} for n, u in s.containers.items()],
@@ -64,6 +65,10 @@ def _first_integer(number: int) -> bytes:
 _WINDOW = message(3, _first_integer(_WINDOW_SECONDS * 10**9))
 
 
+def _label(label: tuple[str, str]) -> bytes:
+    return message(11, string(1, label[0]), string(2, label[1]))
+
+
 def _container(name: str, usage: Usage) -> bytes:
     amounts = [
         message(2, string(1, resource), message(2, message(1, amount.encode())))
@@ -77,7 +82,7 @@ def to_protobuf(samples: Iterable[Sample]) -> bytes:
     items = [
         message(
             2,
-            message(1, string(1, s.pod), string(3, s.namespace)),
+            message(1, string(1, s.pod), string(3, s.namespace), *map(_label, s.labels.items())),
             message(2, _first_integer(s.time)),
             _WINDOW,
             *(_container(name, usage) for name, usage in s.containers.items()),

@@ -1,0 +1,1 @@
+"""Measures what a recommender binary costs. See tools/bench --help."""

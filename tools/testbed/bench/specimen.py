@@ -1,0 +1,78 @@
+"""One workload as a real API server encodes it, to be copied under other names."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from testbed import objects
+from testbed.api import Json, collection_path, object_path
+from testbed.bench.fleet import PROTOBUF, REPLICAS, Workload
+from testbed.control_plane import ControlPlane
+from testbed.protobuf import message, string
+
+_SPECIMEN = Workload(index=9_999_999, team=9_999_998)
+_MAGIC = b"k8s\0"
+
+
+@dataclass(frozen=True)
+class Kind:
+    api_version: str
+    name: str
+    # The specimen's objects of this kind; none in protobuf for custom resources.
+    as_json: Sequence[bytes] = ()
+    as_protobuf: Sequence[bytes] = ()
+
+    @property
+    def custom(self) -> bool:
+        return self.api_version == objects.VPA_API
+
+    def wrap(self, raw: bytes, suffix: str = "") -> bytes:
+        """A bare protobuf message in Kubernetes' envelope."""
+        type_meta = message(1, string(1, self.api_version), string(2, self.name + suffix))
+        return _MAGIC + type_meta + message(2, raw)
+
+
+def rename(encoded: bytes, workload: Workload) -> bytes:
+    renamed = encoded.replace(_SPECIMEN.name.encode(), workload.name.encode())
+    return renamed.replace(_SPECIMEN.namespace.encode(), workload.namespace.encode())
+
+
+def collect(plane: ControlPlane) -> dict[str, Kind]:
+    """Creates the specimen, and returns every kind that a recommender lists, by resource name."""
+    plane.api.create(objects.new("v1", "Namespace", None, _SPECIMEN.namespace))
+    _SPECIMEN.create(plane.api, managed=True)
+    token = plane.account().token
+    groups = {
+        "v1": ("Pod", "Event", "ReplicationController"),
+        "apps/v1": ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"),
+        "batch/v1": ("Job", "CronJob"),
+        objects.VPA_API: (objects.VPA, objects.CHECKPOINT),
+    }
+    kinds = {}
+    for api_version, names in groups.items():
+        for name in names:
+            items = plane.api.items(api_version, name, _SPECIMEN.namespace)
+            builtin = items if api_version != objects.VPA_API else []
+            kinds[collection_path(api_version, name).rpartition("/")[2]] = Kind(
+                api_version,
+                name,
+                [json.dumps(item, separators=(",", ":")).encode() for item in items],
+                [_get_protobuf(plane, token, item) for item in builtin],
+            )
+    assert len(kinds["pods"].as_protobuf) == REPLICAS
+    return kinds
+
+
+def _get_protobuf(plane: ControlPlane, token: str, obj: Json) -> bytes:
+    connection = plane.api.connect()
+    headers = {"Authorization": f"Bearer {token}", "Accept": PROTOBUF}
+    connection.request("GET", object_path(obj), headers=headers)
+    _, rest = _split_field(connection.getresponse().read().removeprefix(_MAGIC))
+    return _split_field(rest)[0]
+
+
+def _split_field(data: bytes) -> tuple[bytes, bytes]:
+    """The contents of the length-delimited field that starts `data`, and what follows it."""
+    end = next(n for n in range(1, len(data)) if data[n] < 0x80) + 1
+    size = sum((byte & 0x7F) << 7 * n for n, byte in enumerate(data[1:end]))
+    return data[end : end + size], data[end + size :]

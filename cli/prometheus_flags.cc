@@ -12,6 +12,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/engine_flags.h"
+#include "history/prometheus_client.h"
 #include "history/promql.h"
 
 namespace vpa::cli {
@@ -169,6 +170,9 @@ absl::StatusOr<history::PrometheusOptions> PrometheusFlags::Options() const {
   }
   FillFromEnvironment("PROMETHEUS_USERNAME", server.username);
   FillFromEnvironment("PROMETHEUS_PASSWORD", server.password);
+  // Making a client sends nothing, and checks the address and the files.
+  net::EventLoop loop;
+  RETURN_IF_ERROR(history::PrometheusClient::Create(loop, server, {}).status());
   return options;
 }
 

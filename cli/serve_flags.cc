@@ -79,34 +79,32 @@ void ServeFlags::AddWriteFlags(FlagSet& flags) {
 }
 
 void ServeFlags::AddSourceFlags(FlagSet& flags) {
-  flags.Group("Prometheus and external metrics (not supported yet)");
-  flags.Add("storage", &storage_, "");
-  flags.Add("use-external-metrics", &external_metrics_, "");
-  flags.Add({.name = "prometheus-insecure",
-             .set = [](std::string_view text) { return ParseBool(text).status(); }});
-  for (const char* name : {"prometheus-address",
-                           "prometheus-query-timeout",
-                           "prometheus-cadvisor-job-name",
-                           "prometheus-bearer-token",
-                           "prometheus-bearer-token-file",
-                           "username",
-                           "password",
-                           "history-length",
-                           "history-resolution",
-                           "history-cpu-metric",
-                           "history-memory-metric",
-                           "metric-for-pod-labels",
-                           "pod-label-prefix",
-                           "pod-namespace-label",
-                           "pod-name-label",
-                           "container-namespace-label",
-                           "container-pod-name-label",
-                           "container-name-label",
-                           "external-metrics-cpu-metric",
-                           "external-metrics-memory-metric"}) {
-    flags.Add(
-        {.name = name, .type = "STRING", .set = [](std::string_view) { return absl::OkStatus(); }});
+  flags.Group("Where usage comes from");
+  flags.Add("storage", &storage_,
+            "\"prometheus\" loads every VPA's history from there and keeps no checkpoints.");
+  flags.Add("seed-from-prometheus", &seed_,
+            "Keep checkpoints, and load history from Prometheus for each VPA that has none.");
+  flags.Add("use-external-metrics", &use_external_metrics_,
+            "Read usage from external.metrics.k8s.io instead of metrics-server.");
+  flags.Add("external-metrics-cpu-metric", &external_metrics_[model::kCpu],
+            "The external metric with a container's cores.");
+  flags.Add("external-metrics-memory-metric", &external_metrics_[model::kMemory],
+            "The external metric with a container's bytes.");
+  prometheus_.Add(flags, /*default_address=*/"http://prometheus.monitoring.svc");
+}
+
+absl::Status ServeFlags::ResolveSources(recommender::Options& options) const {
+  RETURN_IF_ERROR(prometheus_.CheckCredentials());
+  options.use_checkpoints = storage_ != "prometheus";
+  RETURN_IF_ERROR(Require(options.use_checkpoints || !seed_, "storage", storage_,
+                          "keeps no checkpoints, but --seed-from-prometheus does; remove one"));
+  if (seed_ || !options.use_checkpoints) {
+    ASSIGN_OR_RETURN(options.prometheus, prometheus_.Options());
   }
+  if (!use_external_metrics_) return absl::OkStatus();
+  options.external_metrics = {external_metrics_, prometheus_.container_label()};
+  return Require(external_metrics_ != model::PerResource<std::string>(), "use-external-metrics",
+                 "true", "needs --external-metrics-cpu-metric or --external-metrics-memory-metric");
 }
 
 void ServeFlags::AddProcessFlags(FlagSet& flags) {
@@ -165,6 +163,7 @@ absl::StatusOr<recommender::ServiceOptions> ServeFlags::Resolve(const FlagSet& f
   in_intervals("max-failing-time", service.health.max_failing_time, 15);
   if (leader_elect_) service.lease = lease_;
   RETURN_IF_ERROR(Validate(service));
+  RETURN_IF_ERROR(ResolveSources(options));
   // To upstream's client library, zero means its own default.
   if (options.rate_limit.qps == 0) options.rate_limit.qps = 5;
   options.rate_limit.burst = burst_ < 1 ? 10 : static_cast<int>(std::min(burst_, 1e9));
@@ -200,10 +199,6 @@ absl::Status ServeFlags::Validate(const recommender::ServiceOptions& service) co
   RETURN_IF_ERROR(Require(options.ns.empty() || options.ignored_namespaces.empty(),
                           "vpa-object-namespace", options.ns,
                           "cannot be combined with --ignored-vpa-object-namespaces; remove one"));
-  RETURN_IF_ERROR(Require(storage_ != "prometheus", "storage", storage_,
-                          "is not supported yet; remove it to keep history in checkpoints"));
-  RETURN_IF_ERROR(Require(!external_metrics_, "use-external-metrics", "true",
-                          "is not supported yet; remove it to use metrics-server"));
   if (!service.lease) return absl::OkStatus();
   RETURN_IF_ERROR(Require(lock_type_ == "leases", "leader-elect-resource-lock", lock_type_,
                           "is not supported; use \"leases\""));

@@ -7,6 +7,7 @@
 #include "absl/status/statusor.h"
 #include "base/flags.h"
 #include "cli/log_flags.h"
+#include "cli/prometheus_flags.h"
 #include "recommender/service.h"
 
 namespace vpa::cli {
@@ -29,6 +30,7 @@ class ServeFlags {
   void AddProcessFlags(FlagSet& flags);
   void AddLeaseFlags(FlagSet& flags);
   void AddSourceFlags(FlagSet& flags);
+  absl::Status ResolveSources(recommender::Options& options) const;
   absl::Status ParseGates(std::string_view text);
   absl::Status Validate(const recommender::ServiceOptions& options) const;
 
@@ -45,7 +47,10 @@ class ServeFlags {
   std::string lock_type_ = "leases";
 
   std::string storage_;
-  bool external_metrics_ = false;
+  bool seed_ = false;
+  PrometheusFlags prometheus_;
+  bool use_external_metrics_ = false;
+  model::PerResource<std::string> external_metrics_;
 };
 
 }  // namespace vpa::cli

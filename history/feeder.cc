@@ -44,7 +44,7 @@ int64_t Feeder::Add(int64_t time_ms, std::string_view pod, std::string_view cont
 }
 
 void Feeder::EndStep() {
-  if (watched_ms_ < next_loop_at_) return;
+  if (time_ms_ < 0 || watched_ms_ < next_loop_at_) return;
   next_loop_at_ = watched_ms_ + kMinuteMs;
   // History does not say when a pod was deleted, so an hour's silence beside others must do.
   const auto silent = [&](const Track& track) { return watched_ms_ - track.seen_at > kHourMs; };

@@ -105,7 +105,7 @@ void CheckpointKeeper::Maintain(Vpa& vpa, int64_t loop) {
 }
 
 void CheckpointKeeper::SaveIfNeeded(Vpa& vpa) {
-  if (!feed_.synced() || vpa.loading > 0) return;
+  if (!feed_.synced() || vpa.loading > 0 || vpa.past != Vpa::Past::kSettled) return;
   for (const auto& history : vpa.workload.histories()) {
     const Need need = checkpoint::NeedOf(*history);
     if (need != Need::kNone) Enqueue(vpa, need == Need::kUrgent ? kUrgentSave : kRoutine);

@@ -34,6 +34,8 @@ class CheckpointKeeper {
   const kube::Feed& feed() const { return feed_; }
   size_t waiting() const { return queue_.waiting(); }
 
+  bool HasCheckpoint(const Vpa& vpa) { return store_.index().Of(vpa.ns, vpa.name) != nullptr; }
+
   // Fetches the checkpoints of a VPA that has just become ours. It is not Ready until then.
   void Load(Vpa& vpa);
 

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "absl/time/time.h"
+#include "history/prometheus_options.h"
 #include "kube/token_bucket.h"
 #include "model/options.h"
 #include "policy/settings.h"
@@ -16,6 +18,11 @@ namespace vpa::recommender {
 inline constexpr std::string_view kVpaApiVersion = "autoscaling.k8s.io/v1";
 inline constexpr std::string_view kVpaResource = "verticalpodautoscalers";
 inline constexpr std::string_view kCheckpointResource = "verticalpodautoscalercheckpoints";
+
+struct ExternalMetricsOptions {
+  model::PerResource<std::string> names;  // at least one is set
+  std::string container_label;            // empty: the usual ones
+};
 
 struct Options {
   model::Options model;
@@ -41,6 +48,13 @@ struct Options {
   absl::Duration checkpoint_interval = absl::Minutes(15);
   absl::Duration checkpoint_timeout = absl::Minutes(1);
   absl::Duration checkpoint_gc_interval = absl::Minutes(10);
+
+  // False: checkpoints are neither read nor written.
+  bool use_checkpoints = true;
+  // Where the history of a VPA without a checkpoint comes from.
+  std::optional<history::PrometheusOptions> prometheus;
+  // Empty: metrics-server.
+  std::optional<ExternalMetricsOptions> external_metrics;
 
   bool Ignores(std::string_view name_of_namespace) const {
     return std::ranges::count(ignored_namespaces, name_of_namespace) > 0;

@@ -5,6 +5,7 @@
 
 #include "absl/log/log.h"
 #include "absl/time/clock.h"
+#include "recommender/external_metrics.h"
 
 namespace vpa::recommender {
 namespace {
@@ -22,6 +23,12 @@ Options WithObserver(Options options, Telemetry& telemetry) {
   return options;
 }
 
+std::unique_ptr<UsageSource> MakeUsageSource(kube::Client& client, const Options& options,
+                                             Cluster& cluster) {
+  if (options.external_metrics) return std::make_unique<ExternalMetrics>(client, options, cluster);
+  return std::make_unique<ResourceMetrics>(client, options, cluster);
+}
+
 }  // namespace
 
 Recommender::Recommender(kube::Client& client, Options options, Telemetry& telemetry,
@@ -36,10 +43,11 @@ Recommender::Recommender(kube::Client& client, Options options, Telemetry& telem
       kills_(cluster_, telemetry),
       targets_(client, options_, cluster_),
       statuses_(client, options_, telemetry, may_write_),
-      usage_(std::make_unique<ResourceMetrics>(client, options_, cluster_)),
+      usage_(MakeUsageSource(client, options_, cluster_)),
       vpa_store_(options_, cluster_,
                  [this](Vpa& vpa) {
                    if (checkpoints_) checkpoints_->Load(vpa);
+                   if (seeder_) vpa.past = Vpa::Past::kUndecided;
                    has_new_vpas_ = true;
                    ReactSoon();
                  }),
@@ -57,6 +65,10 @@ Recommender::Recommender(kube::Client& client, Options options, Telemetry& telem
                  .accept = kube::Accept::kJson},
                 vpa_store_),
       started_(loop_.Now()) {
+  if (options_.prometheus) {
+    seeder_.emplace(loop_, options_, cluster_, telemetry,
+                    [this](Vpa& vpa) { PublishAndSave(vpa, absl::Now()); });
+  }
   ContinueStartUp();
 }
 
@@ -80,7 +92,8 @@ bool Recommender::PhaseIsDone() {
       return pod_feed_->synced();
     default:
       // Without checkpoints we can still sample, and serve the VPAs that have nothing to lose.
-      return checkpoints_->feed().synced() || checkpoints_->feed().stats().failures > 0;
+      return !checkpoints_ || checkpoints_->feed().synced() ||
+             checkpoints_->feed().stats().failures > 0;
   }
 }
 
@@ -93,7 +106,8 @@ void Recommender::StartNextPhase() {
     eviction_feed_.emplace(
         client_, kube::FeedOptions{"v1", "events", options_.ns, "reason=Evicted"}, eviction_store_);
   } else if (phase_ == Phase::kCheckpoints) {
-    checkpoints_.emplace(client_, options_, cluster_, telemetry_, may_write_);
+    if (options_.use_checkpoints)
+      checkpoints_.emplace(client_, options_, cluster_, telemetry_, may_write_);
   } else if (phase_ == Phase::kRunning) {
     size_t vpas = 0;
     size_t pods = 0;
@@ -172,16 +186,18 @@ void Recommender::FinishLoop(const absl::Status& metrics) {
 void Recommender::UpdateVpas() {
   const absl::Time now = absl::Now();
   statuses_.SetGaps({.samples = loops_with_metrics_ < kLoopsToTrustMetrics,
-                     .checkpoints = !checkpoints_->feed().synced()});
+                     .checkpoints = checkpoints_ && !checkpoints_->feed().synced()});
+  if (seeder_) seeder_->MarkOverdue();
   Census census;
   for (const auto& ns : cluster_.namespaces()) {
     census.histories += ns->CountUnclaimed();
     for (const auto& vpa : ns->vpas()) {
       for (const std::string& container : vpa->workload.EndLoop(now)) {
-        checkpoints_->Expire(*vpa, container);
+        if (checkpoints_) checkpoints_->Expire(*vpa, container);
       }
+      DecidePast(*vpa);
       statuses_.Update(*vpa, now);
-      checkpoints_->Maintain(*vpa, loops_);
+      if (checkpoints_) checkpoints_->Maintain(*vpa, loops_);
       census.histories += vpa->workload.histories().size();
       ++census.vpas[vpa->update_mode()][vpa->stored.containers.empty() ? 0 : 1]
                    [HasPods(*vpa) ? 1 : 0][vpa->target_problem.empty() ? 0 : 1];
@@ -191,7 +207,13 @@ void Recommender::UpdateVpas() {
   telemetry_.SetBacklog(Telemetry::Write::kStatus, statuses_.waiting());
 }
 
+void Recommender::DecidePast(Vpa& vpa) {
+  if (vpa.past != Vpa::Past::kUndecided || (checkpoints_ && !checkpoints_->feed().synced())) return;
+  seeder_->Decide(vpa, checkpoints_ && checkpoints_->HasCheckpoint(vpa));
+}
+
 void Recommender::MaintainCheckpoints() {
+  if (!checkpoints_) return;
   if (loop_.Now() >= next_checkpoint_gc_ && vpa_feed_.status().ok()) {
     next_checkpoint_gc_ = loop_.Now() + absl::ToChronoNanoseconds(options_.checkpoint_gc_interval);
     checkpoints_->CollectGarbage(
@@ -228,10 +250,15 @@ void Recommender::CountKills() {
   // A pod that seems to have no VPA may belong to one whose checkpoint knows of the kill.
   kills_.Drain(now, /*vpas_only=*/targets_.waiting(), [&](Vpa& vpa) {
     vpa.oom_unpublished = true;
-    if (loops_ == 0) return;  // the first loop is about to, with samples
-    statuses_.Update(vpa, now);
-    checkpoints_->SaveIfNeeded(vpa);
+    PublishAndSave(vpa, now);
   });
+}
+
+void Recommender::PublishAndSave(Vpa& vpa, absl::Time now) {
+  if (loops_ == 0) return;  // the first loop is about to, with samples
+  DecidePast(vpa);
+  statuses_.Update(vpa, now);
+  if (checkpoints_) checkpoints_->SaveIfNeeded(vpa);
 }
 
 void Recommender::Shutdown(absl::AnyInvocable<void()> done) {
@@ -239,7 +266,7 @@ void Recommender::Shutdown(absl::AnyInvocable<void()> done) {
   timer_ = {};
   reaction_ = {};
   health_.StopMonitoring();
-  if (!was_running) return done();
+  if (!was_running || !checkpoints_) return done();
   CountKills();
   checkpoints_->Flush(loops_, std::move(done));
 }

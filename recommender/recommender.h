@@ -17,6 +17,7 @@
 #include "recommender/kill_queue.h"
 #include "recommender/options.h"
 #include "recommender/pod_stores.h"
+#include "recommender/seeder.h"
 #include "recommender/status_writer.h"
 #include "recommender/target_resolver.h"
 #include "recommender/telemetry.h"
@@ -53,6 +54,8 @@ class Recommender {
   void ReactSoon();
   void React();
   void CountKills();
+  void PublishAndSave(Vpa& vpa, absl::Time now);
+  void DecidePast(Vpa& vpa);
 
   void ForEachFeed(absl::FunctionRef<void(const kube::Feed&)> visit) const;
   void ReportFeeds();
@@ -75,7 +78,8 @@ class Recommender {
   kube::Feed vpa_feed_;
   std::optional<kube::Feed> pod_feed_;
   std::optional<kube::Feed> eviction_feed_;
-  std::optional<CheckpointKeeper> checkpoints_;
+  std::optional<CheckpointKeeper> checkpoints_;  // stays empty with --storage=prometheus
+  std::optional<Seeder> seeder_;
 
   Phase phase_ = Phase::kVpas;
   int64_t loops_ = 0;

@@ -62,20 +62,27 @@ bool StatusWriter::TakeAllFailed() {
 }
 
 StatusWriter::Draft StatusWriter::Compose(const Vpa& vpa, absl::Time now) const {
+  const bool fetching = vpa.past == Vpa::Past::kFetching || vpa.past == Vpa::Past::kOverdue;
   Draft draft = {.recommendation = policy::Recommend(vpa.workload, vpa.settings, options_.policy)};
-  draft.status =
-      ComposeStatus(draft.recommendation, {vpa.generation, HasPods(vpa), vpa.target_problem},
-                    vpa.stored.conditions, now);
+  draft.status = ComposeStatus(draft.recommendation,
+                               {vpa.generation, HasPods(vpa), vpa.target_problem, fetching},
+                               vpa.stored.conditions, now);
+  if (vpa.past == Vpa::Past::kFetching || (fetching && MustHoldBack(vpa, draft.status))) {
+    draft.conditions_only = true;
+    draft.status = vpa.stored;
+    SetFetchingHistory(draft.status.conditions, true, now);
+  }
   draft.change = Compare(vpa.stored, draft.status, options_.status_tolerance);
   return draft;
 }
 
 // A published target is not lowered or removed for want of data that we may simply not have yet.
 bool StatusWriter::MustHoldBack(const Vpa& vpa, const VpaStatus& wanted) const {
-  if (!gaps_.samples && !gaps_.checkpoints) return false;
+  const bool lacks_past = gaps_.checkpoints || vpa.past == Vpa::Past::kOverdue;
+  if (!gaps_.samples && !lacks_past) return false;
   return std::ranges::any_of(vpa.stored.containers, [&](const VpaStatus::Container& published) {
     const model::History* history = vpa.workload.Find(published.name);
-    if (!gaps_.checkpoints && history != nullptr && !history->empty()) return false;
+    if (!lacks_past && history != nullptr && !history->empty()) return false;
     const auto next =
         std::ranges::find(wanted.containers, published.name, &VpaStatus::Container::name);
     return next == wanted.containers.end() ||
@@ -110,8 +117,9 @@ std::optional<RequestQueue::Job> StatusWriter::Write(Vpa& vpa) {
       .method = "PATCH",
       .path = kube::ObjectPath(kVpaApiVersion, kVpaResource, vpa.ns, vpa.name) + "/status",
       .accept = kube::Accept::kMetadata,
-      .content_type = kube::kJsonPatchType,
-      .body = StatusPatch(draft.status, draft.recommendation)};
+      .content_type = draft.conditions_only ? kube::kMergePatchType : kube::kJsonPatchType,
+      .body = draft.conditions_only ? ConditionsPatch(draft.status.conditions)
+                                    : StatusPatch(draft.status, draft.recommendation)};
   return RequestQueue::Job{std::move(request),
                            [this, weak = vpa.weak_from_this(), status = std::move(draft.status),
                             for_oom = std::exchange(vpa.oom_unpublished, false)](

@@ -44,6 +44,7 @@ class StatusWriter {
     policy::Recommendation recommendation;
     VpaStatus status;
     Change change;
+    bool conditions_only = false;
   };
 
   Draft Compose(const Vpa& vpa, absl::Time now) const;

@@ -59,6 +59,16 @@ struct Vpa : std::enable_shared_from_this<Vpa> {
   QueueMarks save_queued;
   uint16_t loading = 0;  // reads of stored history under way
 
+  // Until it is settled whether Prometheus has history for it, nothing is saved: a checkpoint would
+  // keep that history out after a restart.
+  enum class Past : uint8_t {
+    kUndecided,
+    kFetching,  // the published recommendation stays as it is
+    kOverdue,   // it follows the live samples, but only upwards
+    kSettled,
+  };
+  Past past = Past::kSettled;
+
   uint16_t list_epoch = 0;
 };
 

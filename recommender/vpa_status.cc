@@ -26,6 +26,7 @@ void SetConditions(Conditions& conditions, const Situation& situation, bool prov
   constexpr std::string_view kNoPodsMessage = "No pods match this VPA object";
   constexpr std::string_view kUnsupported = "ConfigUnsupported";
   conditions.Remove("ConfigDeprecated");
+  SetFetchingHistory(conditions, situation.fetching_history, now);
   if (situation.target_problem.empty()) {
     conditions.Remove(kUnsupported);
   } else {
@@ -132,6 +133,18 @@ Change Compare(const VpaStatus& stored, const VpaStatus& wanted, double toleranc
     }
   }
   return change;
+}
+
+void SetFetchingHistory(Conditions& conditions, bool fetching, absl::Time now) {
+  constexpr std::string_view kType = "FetchingHistory";
+  if (!fetching) return conditions.Remove(kType);
+  conditions.Set(kType, true, "", "Loading past usage from Prometheus", now);
+}
+
+std::string ConditionsPatch(const Conditions& conditions) {
+  JsonWriter json;
+  conditions.Write(json.BeginObject().Key("status").BeginObject());
+  return json.EndObject().EndObject().Take();
 }
 
 std::string StatusPatch(const VpaStatus& status, const policy::Recommendation& recommendation) {

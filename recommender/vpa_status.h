@@ -43,6 +43,7 @@ struct Situation {
   int64_t generation = 0;
   bool has_pods = false;
   std::string_view target_problem;  // empty if none
+  bool fetching_history = false;
 };
 
 // `conditions` are the stored ones.
@@ -55,6 +56,11 @@ enum class Change : uint8_t {
   kMore,
 };
 Change Compare(const VpaStatus& stored, const VpaStatus& wanted, double tolerance);
+
+// Shows or hides the condition FetchingHistory.
+void SetFetchingHistory(Conditions& conditions, bool fetching, absl::Time now);
+// The merge patch that stores these and leaves the recommendation as it is.
+std::string ConditionsPatch(const Conditions& conditions);
 
 // The JSON patch that stores `status`, which was composed from `recommendation`.
 std::string StatusPatch(const VpaStatus& status, const policy::Recommendation& recommendation);

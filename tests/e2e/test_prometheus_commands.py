@@ -300,7 +300,9 @@ def test_a_backtest_of_prometheus_is_that_of_its_export(prometheus, tmp_path):
     direct = snug("backtest", "-o", "json", *reading(prometheus, "rollout"))
     assert "Reading Prometheus" in direct.stderr
     total = json.loads(direct.stdout)["total"]
-    assert (total["today"]["cpu_reserved"], total["today"]["memory_reserved"]) == pytest.approx((4, 3))
+    assert (total["today"]["cpu_reserved"], total["today"]["memory_reserved"]) == pytest.approx(
+        (4, 3)
+    )
     assert total["classic"]["cpu_reserved"] == pytest.approx(0.587 / 0.5)
 
     trace = tmp_path / "trace.csv.gz"

@@ -24,6 +24,28 @@ _DISCOVERY = {
 }
 
 
+def serve_api(plane: ControlPlane, api_version: str, answer: Callable[[Exchange], None]) -> None:
+    """Puts `answer` behind the aggregation layer, until the control plane stops."""
+    server = HttpServer(answer, plane.serving_pair)
+    plane.cleanup.callback(server.close)
+
+    name = api_version.partition(".")[0]
+    address = {"type": "ExternalName", "externalName": LOOPBACK}
+    plane.api.create(objects.new("v1", "Service", "kube-system", name, spec=address))
+    group, version = api_version.split("/")
+    spec = {
+        "group": group,
+        "version": version,
+        "service": {"namespace": "kube-system", "name": name, "port": server.server_port},
+        "insecureSkipTLSVerify": True,
+        "groupPriorityMinimum": 100,
+        "versionPriority": 100,
+    }
+    registry = "apiregistration.k8s.io/v1"
+    plane.api.create(objects.new(registry, "APIService", None, f"{version}.{group}", spec=spec))
+    plane.wait_until_served(f"/apis/{api_version}")
+
+
 class MetricsServer:
     """Serves until the control plane stops.
 
@@ -35,23 +57,7 @@ class MetricsServer:
         self._lock = threading.Lock()
         self.polls = 0
         self.reset()
-        server = HttpServer(self._answer, plane.serving_pair)
-        plane.cleanup.callback(server.close)
-
-        address = {"type": "ExternalName", "externalName": LOOPBACK}
-        plane.api.create(objects.new("v1", "Service", "kube-system", "metrics", spec=address))
-        group, version = API_VERSION.split("/")
-        spec = {
-            "group": group,
-            "version": version,
-            "service": {"namespace": "kube-system", "name": "metrics", "port": server.server_port},
-            "insecureSkipTLSVerify": True,
-            "groupPriorityMinimum": 100,
-            "versionPriority": 100,
-        }
-        registry = "apiregistration.k8s.io/v1"
-        plane.api.create(objects.new(registry, "APIService", None, f"{version}.{group}", spec=spec))
-        plane.wait_until_served(_ROOT)
+        serve_api(plane, API_VERSION, self._answer)
 
     def reset(self) -> None:
         """Returns to healthy and empty replies."""

@@ -1,0 +1,43 @@
+// A reply reads the same whole as in pieces. The same bytes serve as a query and as a pod's name.
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "absl/log/check.h"
+#include "absl/strings/str_cat.h"
+#include "history/pod_catalog.h"
+#include "history/prometheus_reply.h"
+#include "history/promql.h"
+
+namespace vpa::history {
+namespace {
+
+std::string Read(std::string_view body, size_t piece) {
+  ReplyParser parser;
+  std::string seen;
+  const auto note = [&](const Series& series) {
+    series.ForEachLabel([&](auto name, auto value) { absl::StrAppend(&seen, name, value); });
+    series.ForEachPoint([&](int64_t ms, double value) { absl::StrAppend(&seen, ms, value); });
+  };
+  for (size_t at = 0; at < body.size(); at += piece) {
+    if (!parser.Add(body.substr(at, piece), note).ok()) return "error";
+  }
+  return parser.Finish().ok() ? seen : "error";
+}
+
+void Check(std::string_view text) {
+  CHECK_EQ(Read(text, text.size() + 1), Read(text, 3));
+  promql::Narrow(text, "a='b'");
+  const std::string matcher = promql::Is("pod", text);
+  CHECK_EQ(promql::Narrow(absl::StrCat("up{", matcher, "}"), "a").value_or(""),
+           absl::StrCat("up{a,", matcher, "}"));
+  if (const auto owner = GuessOwner(text)) CHECK(text.starts_with(owner->name));
+}
+
+}  // namespace
+}  // namespace vpa::history
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  vpa::history::Check({reinterpret_cast<const char*>(data), size});
+  return 0;
+}

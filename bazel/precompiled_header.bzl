@@ -1,7 +1,6 @@
 """Precompiles the library headers that nearly every file includes.
 
-They are most of a file's compile time. clang-tidy runs without them, so it still reports a
-missing #include.
+They are most of a file's compile time. tools/lint precompiles the same list for clang-tidy.
 """
 
 load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_cpp_toolchain")

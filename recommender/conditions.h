@@ -39,7 +39,7 @@ class Conditions {
     int64_t observed_generation = 0;
 
     Texts texts() const;
-    std::string_view type() const { return packed.c_str(); }
+    std::string_view type() const { return std::string_view(packed).substr(0, packed.find('\0')); }
     friend bool operator==(const Condition&, const Condition&) = default;
   };
 

@@ -32,6 +32,7 @@ class KeyedSet {
 
  private:
   static Key KeyOf(const Pointer& element) { return element->key(); }
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): used within the same expression
   static Key KeyOf(Key key) { return key; }
 
   struct Hash {

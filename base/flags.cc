@@ -92,9 +92,8 @@ absl::StatusOr<int64_t> ParseInteger(std::string_view text) {
     base = 8;
   }
   int64_t number = 0;
-  const char* const end = digits.data() + digits.size();
-  const auto [stop, error] = std::from_chars(digits.data(), end, number, base);
-  if (error != std::errc() || stop != end || digits.starts_with('-')) {
+  const auto [stop, error] = std::from_chars(digits.begin(), digits.end(), number, base);
+  if (error != std::errc() || stop != digits.end() || digits.starts_with('-')) {
     return absl::InvalidArgumentError("expected a whole number");
   }
   return negative ? -number : number;

@@ -30,8 +30,8 @@ absl::StatusOr<Decoded> Decode(kube::Value status, std::string_view state) {
   if (!state.empty()) {
     absl::StatusOr<model::Snapshot> extras =
         DecodeState(state, StampOf(stored.aggregate, stored.updated));
-    if (extras.ok()) decoded.snapshot = *std::move(extras);
     decoded.state_problem = extras.status();
+    if (extras.ok()) decoded.snapshot = *std::move(extras);
   }
   decoded.snapshot.aggregate = std::move(stored.aggregate);
   return decoded;

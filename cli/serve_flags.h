@@ -32,7 +32,7 @@ class ServeFlags {
   void AddSourceFlags(FlagSet& flags);
   absl::Status ResolveSources(recommender::Options& options) const;
   absl::Status ParseGates(std::string_view text);
-  absl::Status Validate(const recommender::ServiceOptions& options) const;
+  absl::Status Validate(const recommender::ServiceOptions& service) const;
 
   recommender::ServiceOptions options_;
   LogFlags log_;

@@ -189,7 +189,8 @@ void CheckpointKeeper::Saved(const std::weak_ptr<Vpa>& vpa, const Address& addre
   const bool name_taken = absl::IsAborted(reply.status()) && name_attempt < kMaxNameAttempts;
   if (!name_taken) NoteFailure("write", address, reply.status());
   // Other failures wait for the next loop, unless there will be none.
-  const bool retry = name_taken || (flush_retries_ > 0 && flush_retries_-- > 0);
+  const bool retry = name_taken || flush_retries_ > 0;
+  if (retry && !name_taken) --flush_retries_;
   if (!retry && !IsOutOfDate(reply.status())) return;
   queue_.Push(kLoad, [this, vpa, address, container, name_attempt, retry] {
     return Read(address, [this, vpa, container, name_attempt, retry](bool /*known*/) {

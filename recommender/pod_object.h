@@ -51,7 +51,7 @@ struct PodObject {
 };
 
 // `now` dates a kill that has no time of its own.
-absl::StatusOr<PodObject> ReadPod(kube::Value pod, absl::Time now);
+absl::StatusOr<PodObject> ReadPod(kube::Value object, absl::Time now);
 
 struct Eviction {
   std::string_view ns;

@@ -21,7 +21,7 @@ absl::Status PodStore::Apply(kube::Value object, bool deleted) {
   if (options_.Ignores(meta.ns)) return absl::OkStatus();
   absl::StatusOr<PodObject> read = ReadPod(object, absl::Now());
   const bool pending = read.ok() && read->pending;
-  if (read.ok() && !pending) Update(*std::move(read));
+  if (read.ok() && !pending) Update(std::move(*read));
   // A pod that cannot be read stays as it was.
   if (TrackedPod* pod = cluster_.FindPod(meta.ns, meta.name)) {
     pod->list_epoch = epoch_;

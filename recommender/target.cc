@@ -61,7 +61,7 @@ absl::StatusOr<bool> HasParent(const Controller* controller, FindController find
 }  // namespace
 
 absl::StatusOr<const Controller*> ResolveTarget(const ObjectRef& target, FindController find) {
-  const absl::StatusOr<const Controller*> controller = FindTarget(target, find);
+  absl::StatusOr<const Controller*> controller = FindTarget(target, find);
   if (!controller.ok()) return Explain("Cannot read targetRef. Reason", controller.status());
   if ((*controller)->owner == nullptr) return controller;
 

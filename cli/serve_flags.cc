@@ -61,6 +61,9 @@ void ServeFlags::AddScopeFlags(FlagSet& flags) {
 void ServeFlags::AddWriteFlags(FlagSet& flags) {
   recommender::Options& options = options_.recommender;
   flags.Group("Writes");
+  flags.Add("shadow", &options.shadow,
+            "Write nothing, and export how far Snug's targets are from the published ones. For a "
+            "trial beside another recommender.");
   flags.Add("status-tolerance", &options.status_tolerance,
             "Skip a status write when only the bounds moved, by less than this fraction. 0 writes "
             "every change, as upstream does.");

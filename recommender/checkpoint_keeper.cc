@@ -55,7 +55,8 @@ CheckpointKeeper::CheckpointKeeper(kube::Client& client, const Options& options,
       queue_(client, {.rate_limit = options.rate_limit,
                       .workers = options.workers,
                       .fair_share = kFairShare,
-                      .may_send = std::move(may_write)}) {}
+                      // A shadow queues only reads.
+                      .may_send = options.shadow ? nullptr : std::move(may_write)}) {}
 
 CheckpointKeeper::Job CheckpointKeeper::Read(const Address& address,
                                              absl::AnyInvocable<void(bool)> done) {
@@ -106,6 +107,7 @@ void CheckpointKeeper::Maintain(Vpa& vpa, int64_t loop) {
 
 void CheckpointKeeper::SaveIfNeeded(Vpa& vpa) {
   if (!feed_.synced() || vpa.loading > 0 || vpa.past != Vpa::Past::kSettled) return;
+  if (options_.shadow) return;
   for (const auto& history : vpa.workload.histories()) {
     const Need need = checkpoint::NeedOf(*history);
     if (need != Need::kNone) Enqueue(vpa, need == Need::kUrgent ? kUrgentSave : kRoutine);
@@ -230,7 +232,7 @@ void CheckpointKeeper::Expire(const Vpa& vpa, std::string_view container) {
 
 void CheckpointKeeper::CollectGarbage(
     absl::FunctionRef<bool(std::string_view, std::string_view)> exists) {
-  if (orphan_checks_ > 0) return;
+  if (options_.shadow || orphan_checks_ > 0) return;
   store_.index().Sweep([&](std::string_view ns, std::string_view vpa,
                            const CheckpointRecord& record) {
     if (!record.readable || exists(ns, vpa)) return false;
@@ -250,6 +252,7 @@ void CheckpointKeeper::CollectGarbage(
 }
 
 void CheckpointKeeper::Delete(Address address) {
+  if (options_.shadow) return;
   queue_.Push(kRoutine, [this, address = std::move(address)]() -> std::optional<Job> {
     const CheckpointRecord* record = store_.index().Find(address.ns, address.vpa, address.name);
     if (record == nullptr || !record->readable) return std::nullopt;

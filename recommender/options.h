@@ -38,6 +38,8 @@ struct Options {
   bool memory_saver = false;
   // Honour the OOM and memory window settings in a VPA's container policies.
   bool per_vpa_config = false;
+  // Write nothing, and compare our targets with the published ones.
+  bool shadow = false;
   // Bounds that moved by less than this fraction are not worth a write.
   double status_tolerance = 0.01;
 

@@ -69,6 +69,7 @@ Recommender::Recommender(kube::Client& client, Options options, Telemetry& telem
     seeder_.emplace(loop_, options_, cluster_, telemetry,
                     [this](Vpa& vpa) { PublishAndSave(vpa, absl::Now()); });
   }
+  if (options_.shadow) shadow_.emplace(telemetry.registry());
   ContinueStartUp();
 }
 
@@ -203,6 +204,7 @@ void Recommender::UpdateVpas() {
                    [HasPods(*vpa) ? 1 : 0][vpa->target_problem.empty() ? 0 : 1];
     }
   }
+  if (shadow_) shadow_->Update(cluster_, options_.policy);
   telemetry_.SetCensus(census);
   telemetry_.SetBacklog(Telemetry::Write::kStatus, statuses_.waiting());
 }

@@ -18,6 +18,7 @@
 #include "recommender/options.h"
 #include "recommender/pod_stores.h"
 #include "recommender/seeder.h"
+#include "recommender/shadow.h"
 #include "recommender/status_writer.h"
 #include "recommender/target_resolver.h"
 #include "recommender/telemetry.h"
@@ -76,6 +77,7 @@ class Recommender {
   PodStore pod_store_;
   EvictionStore eviction_store_;
   kube::Feed vpa_feed_;
+  std::optional<ShadowMetrics> shadow_;
   std::optional<kube::Feed> pod_feed_;
   std::optional<kube::Feed> eviction_feed_;
   std::optional<CheckpointKeeper> checkpoints_;  // stays empty with --storage=prometheus

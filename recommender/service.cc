@@ -32,7 +32,10 @@ class Service {
     const auto server = HttpServer::Start(options_.address, telemetry_, health_);
     if (!server.ok()) return Fail(server.status(), 1);
 
-    if (options_.lease) {
+    const bool shadow = options_.recommender.shadow;
+    LOG_IF(INFO, shadow) << "--shadow: nothing is written to the cluster"
+                         << (options_.lease ? ", so --leader-elect is ignored" : "");
+    if (options_.lease && !shadow) {
       auto elector = kube::LeaderElector::Start(config, user_agent, *options_.lease,
                                                 {.elected = [this] { Post([this] { Lead(); }); },
                                                  .lost = [this] { Post([this] { Abdicate(); }); }});
@@ -64,9 +67,12 @@ class Service {
   void Lead() {
     if (stopping_) return;
     telemetry_.SetLeader(true);
-    recommender_ =
-        std::make_unique<Recommender>(*client_, options_.recommender, telemetry_, health_,
-                                      [this] { return !elector_ || elector_->MayLead(); });
+    recommender_ = std::make_unique<Recommender>(*client_, options_.recommender, telemetry_,
+                                                 health_, [this] { return MayWrite(); });
+  }
+
+  bool MayWrite() const {
+    return !options_.recommender.shadow && (!elector_ || elector_->MayLead());
   }
 
   // Memory is out of date once another replica may have written, so the process starts afresh.
@@ -78,6 +84,7 @@ class Service {
 
   void Shutdown() {
     if (std::exchange(stopping_, true) || !recommender_) return loop_.Stop();
+    if (options_.recommender.shadow) return loop_.Stop();
     LOG(INFO) << "Saving checkpoints before exiting";
     deadline_ = loop_.After(kSaveDeadline, [this] {
       LOG(ERROR) << "Not every checkpoint was saved within " << kSaveDeadline

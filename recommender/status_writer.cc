@@ -47,7 +47,7 @@ void StatusWriter::Update(Vpa& vpa, absl::Time now) {
   if (!vpa.Ready() || !vpa.workload.TakeChanged()) return;
   const Draft draft = Compose(vpa, now);
   UpdateNotes(vpa, draft.recommendation, telemetry_.quality());
-  if (draft.change == Change::kNone) {
+  if (draft.change == Change::kNone || options_.shadow) {
     vpa.oom_unpublished = false;
   } else if (MustHoldBack(vpa, draft.status)) {
     vpa.workload.MarkChanged();

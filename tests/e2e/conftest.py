@@ -10,7 +10,8 @@ from testbed.fault_proxy import FaultProxy
 from testbed.metrics_server import MetricsServer
 from testbed.prometheus import Prometheus
 
-pytest.register_assert_rewrite("past", "scene")
+pytest.register_assert_rewrite("chart", "past", "scene")
+from chart import Release  # noqa: E402
 from scene import Scene  # noqa: E402
 
 _serial = itertools.count(1)
@@ -47,3 +48,16 @@ def proxy(scene):
     with FaultProxy(scene.plane) as proxy:
         scene.connect(cluster={"server": proxy.url})
         yield proxy
+
+
+@pytest.fixture
+def install(scene):
+    """Installs releases of the chart. The test fails if one is refused a request."""
+    releases = []
+
+    def install(*args, **values):
+        releases.append(Release(scene, *args, **values))
+        return releases[-1]
+
+    yield install
+    assert not [r.refused() for r in releases if r.refused()], "the chart must grant enough"

@@ -80,3 +80,16 @@ def test_a_fetch_fails_when_every_request_does(scene, replies):
     scene.workload("unknown")
     snug = scene.start(*FLAGS)
     snug.wait_for("the advice", lambda: "check the metrics adapter" in snug.log())
+
+
+def test_the_chart_grants_just_the_named_metrics(scene, replies, install):
+    served, _ = replies
+    scene.workload("chart")
+    served["cpu_usage", "app=chart,pod=chart-1"] = [item("500m", container="app")]
+    served["memory_usage", "app=chart,pod=chart-1"] = [item("1Gi", container="app")]
+    release = install(externalMetrics={"cpu": "CPU_usage", "memory": "memory_usage"})
+    release.start()
+    eventually(
+        lambda: scene.recommendations("chart").get("app", {}).get("target"), HALF_A_CORE_AND_1GI
+    )
+    assert {("list", "cpu_usage"), ("list", "memory_usage")} <= release.granted()

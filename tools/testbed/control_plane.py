@@ -82,8 +82,13 @@ class ControlPlane:
             rbac.grant(self.api, user, rbac.LEASE_RULES, "kube-system")
         elif rules:
             rbac.grant(self.api, user, rules)
+        return self.sign_in(created)
+
+    def sign_in(self, service_account: Json) -> Account:
+        """Has the API server issue a token, as a kubelet would."""
         request = {"spec": {"expirationSeconds": 30 * DAY}}
-        reply = self.api.call("POST", f"{object_path(created)}/token", request)
+        reply = self.api.call("POST", f"{object_path(service_account)}/token", request)
+        user = "system:serviceaccount:{namespace}:{name}".format(**service_account["metadata"])
         return Account(user, reply["status"]["token"])
 
     def kubeconfig(self, user: Json, cluster: Json | None = None) -> Path:

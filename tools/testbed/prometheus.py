@@ -71,10 +71,10 @@ def _snappy(data: bytes) -> bytes:
 class Prometheus:
     """Serves until the end of its `with` block."""
 
-    def __init__(self, *flags: str) -> None:
+    def __init__(self, *flags: str, config: str = "") -> None:
         self._cleanup = contextlib.ExitStack()
         directory = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory()))
-        (directory / "config.yml").touch()
+        (directory / "config.yml").write_text(config)
         self._port = Port()
         self._cleanup.callback(self._port.release)
         self.url = f"http://{self._port.address}"

@@ -1,0 +1,1 @@
+../../../third_party/vpa/vpa-1.7.1.yaml

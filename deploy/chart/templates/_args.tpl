@@ -1,0 +1,35 @@
+{{/* The recommender's flags, one a line. */}}
+{{- define "snug.args" }}
+--recommender-name={{ .Values.recommenderName }}
+--policy={{ .Values.policy }}
+--risk={{ .Values.risk }}
+{{- with .Values.watchNamespace }}
+--vpa-object-namespace={{ . }}
+{{- end }}
+{{- with .Values.ignoredNamespaces }}
+{{- if $.Values.watchNamespace }}{{ fail "set watchNamespace or ignoredNamespaces, not both" }}{{ end }}
+--ignored-vpa-object-namespaces={{ join "," . }}
+{{- end }}
+{{- if .Values.shadow }}
+--shadow
+{{- else }}
+{{- /* Even for one replica, since two run during an upgrade. */}}
+--leader-elect
+--leader-elect-resource-name={{ include "snug.leaseName" . }}
+--leader-elect-resource-namespace={{ include "snug.leaseNamespace" . }}
+{{- end }}
+{{- with .Values.history }}
+{{- if ne .source "checkpoints" }}
+{{ ternary "--seed-from-prometheus" "--storage=prometheus" (eq .source "seeded") }}
+--prometheus-address={{ required (printf "history.source=%s needs history.prometheusAddress" .source) .prometheusAddress }}
+{{- end }}
+{{- end }}
+{{- if or .Values.externalMetrics.cpu .Values.externalMetrics.memory }}
+--use-external-metrics
+{{- range $resource, $metric := .Values.externalMetrics }}
+{{- if $metric }}
+--external-metrics-{{ $resource }}-metric={{ $metric }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- end }}

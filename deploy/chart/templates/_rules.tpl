@@ -1,0 +1,47 @@
+{{/* For the namespaces that are served. */}}
+{{- define "snug.workloadRules" }}
+- apiGroups: [""]
+  resources: [pods, events, replicationcontrollers]
+  verbs: [list, watch]
+- apiGroups: [apps]
+  resources: [deployments, replicasets, statefulsets, daemonsets]
+  verbs: [list, watch]
+- apiGroups: [batch]
+  resources: [jobs, cronjobs]
+  verbs: [list, watch]
+- apiGroups: ["*"]
+  resources: ["*/scale"]
+  verbs: [get]
+{{- with list .Values.externalMetrics.cpu .Values.externalMetrics.memory | compact }}
+- apiGroups: [external.metrics.k8s.io]
+  resources: {{ toJson . | lower }}
+  verbs: [list]
+{{- else }}
+- apiGroups: [metrics.k8s.io]
+  resources: [pods]
+  verbs: [list]
+{{- end }}
+- apiGroups: [autoscaling.k8s.io]
+  resources: [verticalpodautoscalers]
+  verbs: [get, list, watch]
+{{- if not .Values.shadow }}
+- apiGroups: [autoscaling.k8s.io]
+  resources: [verticalpodautoscalers/status]
+  verbs: [patch]
+{{- end }}
+{{- if ne .Values.history.source "prometheus" }}
+- apiGroups: [autoscaling.k8s.io]
+  resources: [verticalpodautoscalercheckpoints]
+  verbs: [get, list, watch{{ if not .Values.shadow }}, create, patch, delete{{ end }}]
+{{- end }}
+{{- end }}
+
+{{- define "snug.leaseRules" }}
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [create]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [{{ include "snug.leaseName" . | quote }}]
+  verbs: [get, update]
+{{- end }}

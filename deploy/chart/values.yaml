@@ -1,0 +1,83 @@
+image:
+  # Where you pushed the image. The default is a placeholder that no registry answers to.
+  repository: registry.example/snug
+  tag: "" # the chart's appVersion
+  digest: "" # sha256:...; takes the place of the tag
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# Serve the VPAs whose spec.recommenders has this name. "default" also serves those that name none.
+recommenderName: default
+# Serve only this namespace, with a Role in place of a ClusterRole.
+watchNamespace: ""
+# Or serve all but these.
+ignoredNamespaces: []
+
+# For VPAs without the annotations snug/policy and snug/risk.
+policy: classic # or adaptive
+risk: balanced # or low, high
+
+# A trial beside another recommender: one replica that only reads.
+shadow: false
+
+# One leads and the others stand by.
+replicas: 2
+lease:
+  # By default upstream's, with recommenderName and watchNamespace appended if they are set.
+  name: ""
+  namespace: "" # the release's
+
+history:
+  # checkpoints: history is kept in checkpoint objects.
+  # seeded: so too, and a VPA that has none starts from Prometheus.
+  # prometheus: history is loaded from Prometheus at each start; checkpoints are not used.
+  source: checkpoints
+  prometheusAddress: ""
+
+# Name either metric to read usage from external.metrics.k8s.io instead of metrics-server.
+externalMetrics:
+  cpu: ""
+  memory: ""
+
+crds:
+  # For a cluster without VPA's CRDs. They stay when the release is uninstalled.
+  install: false
+
+monitoring:
+  # These two need the Prometheus Operator's CRDs.
+  serviceMonitor: false
+  alerts: false
+  # A ConfigMap for Grafana's dashboard sidecar.
+  dashboard: false
+  # For all three, so that your Prometheus selects them.
+  labels: {}
+
+# Any other flag of `snug --help`, such as --recommendation-margin-fraction=0.2.
+extraArgs: []
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
+
+resources:
+  requests:
+    cpu: 25m
+    memory: 128Mi
+  limits:
+    memory: 1Gi
+
+podSecurityContext:
+  runAsNonRoot: true
+  # On OpenShift set these two to null, so that the project's own ids are assigned.
+  runAsUser: 65534
+  runAsGroup: 65534
+  seccompProfile:
+    type: RuntimeDefault
+
+podAnnotations: {}
+podLabels: {}
+priorityClassName: ""
+nodeSelector:
+  kubernetes.io/os: linux
+  kubernetes.io/arch: amd64
+tolerations: []
+affinity: {} # by default, replicas prefer different nodes

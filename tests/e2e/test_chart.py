@@ -1,0 +1,140 @@
+"""The Helm chart on a real API server, each feature under the permissions that it is given."""
+
+import json
+import subprocess
+
+import pytest
+
+import past
+from chart import CHART, helm
+from expected import target_for
+from scene import NOW, eventually, hour_of
+from testbed import ROOT, objects
+from testbed.api import ApiError
+from testbed.units import GI
+
+MANIFESTS = ROOT / "deploy/manifests"
+READS = {"get", "list", "watch"}
+
+
+def test_passes_lint_and_has_the_programs_version(plane):
+    helm(plane, "lint", "--strict", CHART)
+    version = (ROOT / "VERSION").read_text().strip()
+    assert f"version: {version}\nappVersion: {version}\n" in (CHART / "Chart.yaml").read_text()
+
+
+def test_plain_manifests_are_current_and_valid(plane, tmp_path):
+    subprocess.run([ROOT / "tools/manifests", tmp_path], check=True)
+    fresh, stored = ({p.name: p.read_text() for p in d.iterdir()} for d in (tmp_path, MANIFESTS))
+    assert fresh == stored, "run tools/manifests"
+    plane.kubectl("apply", "--dry-run=server", "--validate=strict", "--filename", MANIFESTS)
+
+
+@pytest.mark.parametrize(
+    ("values", "complaint"),
+    [
+        ({"replicaCount": 2}, "replicaCount"),
+        ({"policy": "fast"}, "adaptive"),
+        ({"watchNamespace": "a\n--shadow"}, "watchNamespace"),
+        ({"watchNamespace": "a", "ignoredNamespaces": ["b"]}, "not both"),
+        ({"history": {"source": "seeded"}}, "needs history.prometheusAddress"),
+    ],
+)
+def test_refuses_bad_values(plane, values, complaint):
+    assert complaint in helm(plane, "template", CHART, values=values, succeeds=False)
+
+
+def test_two_replicas_serve_the_cluster_and_use_every_permission(scene, install):
+    ours = {"recommenders": [{"name": scene.name}]}
+    web = scene.workload("web", **ours)
+    release = install(watchNamespace="", recommenderName=scene.name)
+    assert release.deployment["spec"]["replicas"] == 2
+    budget = release.get("policy/v1", "PodDisruptionBudget")["spec"]
+    assert budget["selector"]["matchLabels"].items() <= release.pod["metadata"]["labels"].items()
+
+    # Each well-known kind is watched once a VPA targets it. Others are read through their scale.
+    for kind in (
+        "ReplicaSet",
+        "StatefulSet",
+        "DaemonSet",
+        "ReplicationController",
+        "Job",
+        "CronJob",
+    ):
+        scene.workload(kind.lower(), kind=kind, replicas=0, **ours)
+    scene.api.create(objects.custom_resource_definition("chart.example", "Set", scalable=True))
+    scene.plane.wait_until_served("/apis/chart.example/v1/sets")
+    status = {"replicas": 1, "selector": "app=none"}
+    custom = objects.new("chart.example/v1", "Set", scene.name, "s", spec={"replicas": 1})
+    target = scene.api.create(custom | {"status": status})
+    scene.api.create(objects.vpa(scene.name, "custom", target, **ours))
+
+    flags = ["--checkpoints-gc-interval=100ms", "--leader-elect-retry-period=200ms"]
+    first = release.start(*flags)
+    scene.play(hour_of(web.pods))
+    eventually(lambda: scene.memory_target("web"), target_for(GI))
+    second = release.launch(*flags)
+    assert second.healthy()
+    assert second.metric("snug_leader") == 0
+    assert first.terminate() == 0
+    second.wait_for("the standby to lead", second.loops)
+
+    scene.api.patch(web.vpa, {"spec": {"recommenders": [{"name": "another"}]}})
+    second.wait_loops(1)
+    scene.api.patch(web.vpa, {"spec": ours})  # its checkpoint is fetched again
+    scene.play(hour_of(scene.workload("big", **ours).pods, 2 * GI))
+    eventually(lambda: scene.memory_target("big"), target_for(2 * GI))
+    scene.oom_kill(web.pods[0], NOW)
+    eventually(lambda: scene.memory_target("web") > target_for(GI), True)
+    scene.api.delete(web.vpa)
+    eventually(lambda: scene.checkpoint("web"), None)
+    assert ("get", "sets/scale") in {(r.verb, r.resource) for r in release.requests()}
+    eventually(release.unused, {("get", "*/scale")})
+
+
+def test_a_shadow_may_only_read(scene, install):
+    web = scene.workload("web")
+    release = install(shadow=True)
+    assert release.deployment["spec"]["replicas"] == 1
+    assert {verb for verb, _ in release.granted()} == READS
+    snug = release.start()
+    scene.play(hour_of(web.pods))
+    assert snug.metric("snug_shadow_containers", resource="cpu", difference="only_shadow") == 1
+
+
+@pytest.mark.parametrize(("source", "saves"), [("seeded", True), ("prometheus", False)])
+def test_history_from_prometheus(scene, install, prometheus, source, saves):
+    scene.workload("web")
+    prometheus.write(past.steady(scene.name, "web-1", past.YESTERDAY))
+    release = install(history={"source": source, "prometheusAddress": prometheus.url})
+    assert any("checkpoints" in resource for _, resource in release.granted()) == saves
+    snug = release.start()
+    eventually(lambda: scene.memory_target("web"), target_for(GI))
+    assert snug.terminate() == 0
+    assert bool(scene.checkpoint("web")) == saves
+
+
+def test_pods_meet_the_restricted_level(scene, install):
+    namespace = objects.new("v1", "Namespace", None, scene.name)
+    labels = {"pod-security.kubernetes.io/enforce": "restricted"}
+    scene.api.patch(namespace, {"metadata": {"labels": labels}})
+    release = install()
+    pod = objects.new("v1", "Pod", scene.name, "snug", spec=release.pod["spec"])
+    scene.api.create(pod)
+
+    del pod["spec"]["securityContext"]
+    with pytest.raises(ApiError, match="violates PodSecurity"):
+        scene.api.create(pod | {"metadata": {"namespace": scene.name, "name": "lax"}})
+
+
+def test_crds_are_optional_and_outlive_the_release(plane):
+    assert "CustomResourceDefinition" not in helm(plane, "template", CHART)
+    path = plane.new_path("crds")
+    only = ["--set=crds.install=true", f"--output-dir={path}"]
+    helm(plane, "template", CHART, *only)
+    rendered = path / "snug/templates/crds.yaml"
+    applied = plane.kubectl("apply", "--server-side", "--dry-run=server", "-ojson", "-f", rendered)
+    assert {
+        crd["spec"]["names"]["kind"]: crd["metadata"]["annotations"]["helm.sh/resource-policy"]
+        for crd in json.loads(applied)["items"]
+    } == {objects.VPA: "keep", objects.CHECKPOINT: "keep"}

@@ -1,0 +1,122 @@
+"""Whose work a release holds: licence texts, and a CycloneDX bill of materials."""
+
+import functools
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from release.archive import File, Tree, read_tree, to_json, under
+from release.bundle import ENVIRONMENT
+from testbed import ROOT
+from testbed.command import CommandError
+
+# Libraries that are compiled into the program, each by one of its headers.
+COMPILED_IN = [ENVIRONMENT / "include/httplib.h", ENVIRONMENT / "include/eigen3/Eigen/Core"]
+
+_LICENCE_NAMES = {"Apache License 2.0": "Apache-2.0", "MIT": "MIT", "ISC": "ISC"}
+
+
+@dataclass(frozen=True)
+class Component:
+    name: str
+    version: str
+    licence: str
+    texts: Tree
+    details: dict[str, object]  # more fields of its CycloneDX entry
+
+
+def packages_of(files: Iterable[Path]) -> list[Component]:
+    """The conda packages that installed `files`."""
+    wanted = {str(path.resolve().relative_to(ENVIRONMENT.resolve())) for path in files}
+    owners = [record for record in _records() if not wanted.isdisjoint(record["files"])]
+    if strays := wanted.difference(*(record["files"] for record in owners)):
+        raise CommandError(f"no package of the environment installed {min(strays)}")
+    return [_package(record) for record in owners]
+
+
+def vendored() -> list[Component]:
+    """The folders of third_party/. Each has a README.md that names its version and licence."""
+    components = []
+    for directory in sorted(path for path in (ROOT / "third_party").iterdir() if path.is_dir()):
+        texts = read_tree(directory)
+        texts = {name: texts[name] for name in texts if re.match("README|LICEN|NOTICE", name)}
+        readme = (directory / "README.md").read_text()
+        version = re.search(r"\d+\.\d+\.\d+", readme)
+        licence = re.search(rf"\b({'|'.join(_LICENCE_NAMES)})\b", readme)
+        if not version or not licence:
+            raise CommandError(
+                f"{directory}/README.md must name a version and one of: {', '.join(_LICENCE_NAMES)}"
+            )
+        components.append(
+            Component(directory.name, version[0], _LICENCE_NAMES[licence[0]], texts, {})
+        )
+    return components
+
+
+def documents(version: str, components: list[Component]) -> Tree:
+    """LICENSE, licenses/NAME/ and sbom.cdx.json."""
+    tree: Tree = {
+        "LICENSE": File((ROOT / "LICENSE").read_bytes()),
+        "sbom.cdx.json": File(bill_of_materials(version, components)),
+    }
+    for component in components:
+        tree |= under(f"licenses/{component.name}", component.texts)
+    return tree
+
+
+def bill_of_materials(version: str, components: list[Component]) -> bytes:
+    snug = Component("snug", version, "Apache-2.0", {}, {"type": "application"})
+    return to_json(
+        {
+            "bomFormat": "CycloneDX",
+            "specVersion": "1.5",
+            "version": 1,
+            "metadata": {"component": _entry(snug)},
+            "components": [_entry(c) for c in sorted(components, key=lambda c: c.name)],
+        }
+    )
+
+
+def _entry(component: Component) -> dict[str, object]:
+    # glibc's package says "WITH exceptions", which is no SPDX expression.
+    spdx = "WITH exceptions" not in component.licence
+    licence = (
+        {"expression": component.licence} if spdx else {"license": {"name": component.licence}}
+    )
+    common = {"type": "library", "name": component.name, "version": component.version}
+    return {**common, "licenses": [licence], **component.details}
+
+
+@functools.cache
+def _records() -> list[dict[str, Any]]:
+    return [json.loads(path.read_bytes()) for path in (ENVIRONMENT / "conda-meta").glob("*.json")]
+
+
+def _package(record: dict[str, Any]) -> Component:
+    name, version = record["name"], record["version"]
+    texts = _licence_texts(record)
+    if "GCC-exception" in record["license"]:  # these hold the exception, but not the GPL itself
+        texts |= _licence_texts(next(other for other in _records() if other["name"] == "readline"))
+    qualifiers = f"build={record['build']}&channel=conda-forge&subdir={record['subdir']}"
+    details: dict[str, object] = {
+        "purl": f"pkg:conda/{name}@{version}?{qualifiers}",
+        "hashes": [{"alg": "SHA-256", "content": record["sha256"]}],
+    }
+    known_as = "glibc" if name.startswith("sysroot_") else name
+    return Component(known_as, version, record["license"], texts, details)
+
+
+def _licence_texts(record: dict[str, Any]) -> Tree:
+    texts = read_tree(Path(record["extracted_package_dir"], "info/licenses"))
+    for path in record["files"]:
+        if "share/licenses/" in path:
+            texts[Path(path).name] = File((ENVIRONMENT / path).read_bytes())
+    if not texts:
+        raise CommandError(
+            f"the licence of {record['name']} is gone from the package cache; "
+            f"delete {ENVIRONMENT} to have it installed again"
+        )
+    return texts

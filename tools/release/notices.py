@@ -38,7 +38,7 @@ def packages_of(files: Iterable[Path]) -> list[Component]:
 
 
 def vendored() -> list[Component]:
-    """The folders of third_party/. Each has a README.md that names its version and licence."""
+    """The folders of third_party/. Each has a README.md that names its licence and any version."""
     components = []
     for directory in sorted(path for path in (ROOT / "third_party").iterdir() if path.is_dir()):
         texts = read_tree(directory)
@@ -46,12 +46,14 @@ def vendored() -> list[Component]:
         readme = (directory / "README.md").read_text()
         version = re.search(r"\d+\.\d+\.\d+", readme)
         licence = re.search(rf"\b({'|'.join(_LICENCE_NAMES)})\b", readme)
-        if not version or not licence:
+        if not licence:
             raise CommandError(
-                f"{directory}/README.md must name a version and one of: {', '.join(_LICENCE_NAMES)}"
+                f"{directory}/README.md must name one of: {', '.join(_LICENCE_NAMES)}"
             )
         components.append(
-            Component(directory.name, version[0], _LICENCE_NAMES[licence[0]], texts, {})
+            Component(
+                directory.name, version[0] if version else "", _LICENCE_NAMES[licence[0]], texts, {}
+            )
         )
     return components
 
@@ -86,8 +88,14 @@ def _entry(component: Component) -> dict[str, object]:
     licence = (
         {"expression": component.licence} if spdx else {"license": {"name": component.licence}}
     )
-    common = {"type": "library", "name": component.name, "version": component.version}
-    return {**common, "licenses": [licence], **component.details}
+    version = {"version": component.version} if component.version else {}
+    return {
+        "type": "library",
+        "name": component.name,
+        **version,
+        "licenses": [licence],
+        **component.details,
+    }
 
 
 @functools.cache

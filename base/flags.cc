@@ -12,15 +12,14 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
-#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "base/duration.h"
 #include "base/status.h"
+#include "base/text.h"
 
 namespace vpa {
 namespace {
 
-constexpr size_t kHelpWidth = 100;
 constexpr std::string_view kHelpIndent = "        ";
 
 // A setter that stores what `parse` returns.
@@ -50,20 +49,6 @@ size_t EditDistance(std::string_view a, std::string_view b) {
     }
   }
   return row.back();
-}
-
-void AppendWrapped(std::string_view text, std::string& out) {
-  size_t column = 0;
-  for (const std::string_view word : absl::StrSplit(text, ' ', absl::SkipEmpty())) {
-    if (column > 0 && column + 1 + word.size() > kHelpWidth) {
-      out += '\n';
-      column = 0;
-    }
-    const std::string_view gap = column == 0 ? kHelpIndent : " ";
-    absl::StrAppend(&out, gap, word);
-    column += gap.size() + word.size();
-  }
-  out += '\n';
 }
 
 }  // namespace
@@ -228,7 +213,7 @@ std::string FlagSet::Help() const {
                       "--", flag.name, flag.type.empty() ? "" : "=", flag.type);
       if (!flag.default_text.empty()) absl::StrAppend(&out, "  (default ", flag.default_text, ")");
       out += '\n';
-      if (!flag.help.empty()) AppendWrapped(flag.help, out);
+      out += Wrap(flag.help, kHelpIndent);
     }
   }
   return out;

@@ -29,6 +29,7 @@ class FlagSet {
     char letter = 0;      // `-n VALUE`, `-nVALUE` and `-n=VALUE`
     bool secret = false;  // never echoed
     bool given = false;
+    std::vector<std::string> choices;  // for shell completion
   };
 
   // Flags added from here on are listed under this heading.

@@ -6,6 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_split.h"
 
 namespace vpa {
 namespace {
@@ -51,6 +52,22 @@ std::string Printable(std::string_view text) {
 
 std::string Quoted(std::string_view text, size_t limit) {
   return absl::StrCat("\"", Printable(text.substr(0, limit)), text.size() > limit ? "...\"" : "\"");
+}
+
+std::string Wrap(std::string_view text, std::string_view indent) {
+  constexpr size_t kWidth = 100;
+  std::string out;
+  size_t column = 0;
+  for (const std::string_view word : absl::StrSplit(text, ' ', absl::SkipEmpty())) {
+    if (column > 0 && column + 1 + word.size() > kWidth) {
+      out += '\n';
+      column = 0;
+    }
+    const std::string_view gap = column == 0 ? indent : " ";
+    absl::StrAppend(&out, gap, word);
+    column += gap.size() + word.size();
+  }
+  return out.empty() ? out : out + '\n';
 }
 
 }  // namespace vpa

@@ -16,4 +16,7 @@ std::string Printable(std::string_view text);
 // For messages: printable, in double quotes, and cut with "..." after `limit` bytes.
 std::string Quoted(std::string_view text, size_t limit = 60);
 
+// The words of `text` in lines that start with `indent`, and fit 100 columns if the words allow.
+std::string Wrap(std::string_view text, std::string_view indent);
+
 }  // namespace vpa

@@ -10,6 +10,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/backtest_output.h"
+#include "cli/backtest_page.h"
 #include "cli/engine_flags.h"
 #include "cli/history_source.h"
 #include "cli/terminal.h"
@@ -23,13 +24,22 @@ struct Arguments {
   HistorySource source;
   backtest::Options options;
   std::string emit;
+  std::string html;
+  Prices prices;
   std::string format;
 };
 
 absl::Status Validate(const Arguments& arguments, const std::vector<std::string>& extra) {
   RETURN_IF_ERROR(arguments.source.Validate(extra));
-  RETURN_IF_ERROR(Require(!arguments.source.Reads(arguments.emit), "emit",
-                          Printable(arguments.emit), "would replace the trace; name another file"));
+  for (const auto& [flag, path] : {std::pair("emit", arguments.emit), {"html", arguments.html}}) {
+    RETURN_IF_ERROR(Require(!arguments.source.Reads(path), flag, Printable(path),
+                            "would replace the trace; name another file"));
+  }
+  RETURN_IF_ERROR(Require(arguments.html.empty() || arguments.html != arguments.emit, "html",
+                          Printable(arguments.html), "is also --emit's; name another file"));
+  RETURN_IF_ERROR(Require(!arguments.html.starts_with("--"), "html", Printable(arguments.html),
+                          "looks like a flag; name the file, as in --html report.html"));
+  RETURN_IF_ERROR(arguments.prices.Validate());
   RETURN_IF_ERROR(RequirePositive("warm-up", arguments.options.warm_up));
   return ValidateEngineFlags(arguments.options.model, arguments.options.policy);
 }
@@ -41,6 +51,11 @@ absl::Status Backtest(const Arguments& arguments) {
     ASSIGN_OR_RETURN(emitted, OutputFile::Create(arguments.emit));
     options.emit = [&](std::string_view csv) { emitted->Write(csv); };
   }
+  std::unique_ptr<OutputFile> page;
+  if (!arguments.html.empty()) {
+    ASSIGN_OR_RETURN(page, OutputFile::Create(arguments.html));
+    options.timeline_points = kTimelinePoints;
+  }
   Progress progress(arguments.source.quiet());
   options.threads =
       static_cast<int>(std::clamp(std::thread::hardware_concurrency(), 1U, kMaxThreads));
@@ -48,13 +63,20 @@ absl::Status Backtest(const Arguments& arguments) {
     options.progress = [&](double fraction) { progress.Update("Replaying", fraction); };
   }
   backtest::Backtest backtest(options);
-  const absl::Status loaded =
+  absl::Status loaded =
       arguments.source.Load(progress, [&](const history::Trace& trace) { backtest.Add(trace); });
   progress.Clear();
   if (!arguments.source.IsUsable(loaded)) return loaded;
   const backtest::Result result = std::move(backtest).Finish();
   if (emitted && loaded.ok()) RETURN_IF_ERROR(emitted->Commit());
-  if (arguments.emit == "-") return loaded;
+  if (page) {
+    report::Page content = BacktestPage(result, arguments.prices);
+    if (!loaded.ok())
+      content.notes.emplace_back("Some namespaces could not be read, and are left out.");
+    page->Write(report::RenderHtml(content));
+    RETURN_IF_ERROR(page->Commit());
+  }
+  if (arguments.emit == "-" || arguments.html == "-") return loaded;
   RETURN_IF_ERROR(Print(arguments.format == "json" ? BacktestJson(result) : BacktestTable(result)));
   return loaded;
 }
@@ -67,6 +89,9 @@ Action Define(FlagSet& flags) {
       .Add("emit", &arguments->emit,
            "Write every recommendation of --policy to this CSV file; - is standard output.")
       .type = "FILE";
+  flags.Add("html", &arguments->html, "Also write the result, with charts, as this page.").type =
+      "FILE";
+  arguments->prices.AddFlags(flags);
   flags.Add("warm-up", &options.warm_up, "The start of each container's history is not scored.");
   flags.Add("in-place", &options.settings.in_place,
             "Recommend as for VPAs whose mode resizes pods in place.");
@@ -86,7 +111,7 @@ Action Define(FlagSet& flags) {
 Command BacktestCommand() {
   return {
       .name = "backtest",
-      .usage = "(--trace FILE | --prometheus-address URL) [--policy NAME] [--emit FILE] [flags]",
+      .usage = "(--trace FILE | --prometheus-address URL) [--policy NAME] [--html FILE] [flags]",
       .summary = "Compare today's requests and the policies on past usage.",
       .details = "Without --policy, every policy is compared and --emit writes classic's.",
       .define = Define};

@@ -1,6 +1,5 @@
 #include "cli/backtest_output.h"
 
-#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -19,11 +18,6 @@ using model::kResources;
 using model::Resource;
 using Cells = std::vector<std::string>;
 
-// The mean over the scored time of what adds up to these core-hours or byte-hours.
-double Average(const Result& result, double hours) {
-  return hours / std::max(absl::ToDoubleHours(result.scored_time), 1.0 / 60);
-}
-
 // Two header lines, after the `leading` columns.
 std::vector<Cells> Header(const Cells& leading) {
   std::vector<Cells> rows = {Cells(leading.size()), leading};
@@ -40,7 +34,7 @@ Cells Row(const Result& result, Cells cells, const Score& score) {
       cells.insert(cells.end(), 4, "-");
       continue;
     }
-    cells.insert(cells.end(), {FormatUnits(resource, Average(result, own->requested_hours)),
+    cells.insert(cells.end(), {FormatUnits(resource, result.Average(own->requested_hours)),
                                absl::StrFormat("%.2fx", own->reserved),
                                absl::StrFormat("%.0f%%", own->idle * 100),
                                absl::StrFormat("%.1f%%", own->overrun * 100)});
@@ -58,7 +52,7 @@ void WriteResource(const Result& result, Resource resource, const ResourceScore*
     if (score == nullptr) {
       json.Null();
     } else {
-      json.Double(average ? Average(result, score->*member) : score->*member);
+      json.Double(average ? result.Average(score->*member) : score->*member);
     }
   };
   write("reserved", &ResourceScore::reserved, false);
@@ -96,12 +90,9 @@ std::string BacktestTable(const Result& result) {
   const std::string summary = absl::StrFormat(
       "Workloads: %d, containers: %d, rows: %d, from %s to %s UTC\n", result.workloads.size(),
       result.containers, result.rows, minute(result.first), minute(result.last));
-  const int64_t scored = result.totals.back().containers;
-  if (scored == 0) {
-    return summary +
-           "Nothing was scored: no container has usage after its warm-up. Give a longer history, "
-           "or shorten --warm-up.\n";
-  }
+  std::string caveats;
+  for (const std::string& caveat : BacktestCaveats(result)) caveats += caveat + "\n";
+  if (result.totals.back().containers == 0) return summary + caveats;
 
   std::vector<Cells> workloads = Header({"NAMESPACE", "WORKLOAD", "REQUESTS"});
   std::vector<Cells> totals = Header({"TOTAL", "CONTAINERS"});
@@ -119,20 +110,31 @@ std::string BacktestTable(const Result& result) {
     totals.push_back(
         Row(result, {std::string(result.contenders[i]), absl::StrCat(total.containers)}, total));
   }
-  std::string out =
-      absl::StrCat(FormatTable(workloads, 3), "\n", summary, "\n", FormatTable(totals, 1),
-                   "\nRESERVED is the average request of all pods together; the other figures are "
-                   "means over containers.\n");
+  return absl::StrCat(
+      FormatTable(workloads, 3), "\n", summary, "\n", FormatTable(totals, 1),
+      "\nRESERVED is the average request of all pods together; the other figures are "
+      "means over containers.\n",
+      caveats);
+}
+
+std::vector<std::string> BacktestCaveats(const Result& result) {
+  const int64_t scored = result.totals.back().containers;
+  if (scored == 0) {
+    return {
+        "Nothing was scored: no container has usage after its warm-up. Give a longer history, "
+        "or shorten --warm-up."};
+  }
+  std::vector<std::string> caveats;
   if (scored < result.containers) {
-    absl::StrAppend(&out, "Containers left out for having no usage after their warm-up: ",
-                    result.containers - scored, ".\n");
+    caveats.push_back(absl::StrCat("Containers left out for having no usage after their warm-up: ",
+                                   result.containers - scored, "."));
   }
   if (result.totals[0].containers == 0) {
-    out += "The history has no requests, so today's are not compared.\n";
+    caveats.emplace_back("The history has no requests, so today's are not compared.");
   } else if (result.totals[0].containers < scored) {
-    out += "Today's figures cover only the containers that have requests.\n";
+    caveats.emplace_back("Today's figures cover only the containers that have requests.");
   }
-  return out;
+  return caveats;
 }
 
 std::string BacktestJson(const Result& result) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "backtest/backtest.h"
 
@@ -10,5 +11,7 @@ namespace vpa::cli {
 // Each workload, and then the totals, where the eye lands.
 std::string BacktestTable(const backtest::Result& result);
 std::string BacktestJson(const backtest::Result& result);
+// What the figures leave out, in sentences.
+std::vector<std::string> BacktestCaveats(const backtest::Result& result);
 
 }  // namespace vpa::cli

@@ -4,17 +4,24 @@
 
 namespace vpa::cli {
 
-int Run(const Command& command, std::span<const std::string> args) {
+int Run(const Command& command, std::span<const std::string> args, std::string_view program) {
   FlagSet flags;
   const Action action = command.define(flags);
   const absl::StatusOr<std::vector<std::string>> arguments = flags.Parse(args);
   if (!arguments.ok()) return Fail(arguments.status().message(), kExitUsage);
   if (!flags.help_requested()) return action(*arguments);
-  absl::PrintF("%s\n\nUsage: snug %s%s%s\n", command.summary, command.name,
+  absl::PrintF("%s\n\nUsage: %s %s%s%s\n", command.summary, program, command.name,
                command.name.empty() ? "" : " ", command.usage);
   if (!command.details.empty()) absl::PrintF("\n%s\n", command.details);
   absl::PrintF("%s", flags.Help());
   return 0;
+}
+
+void ParseKnown(FlagSet& flags, std::span<const std::string> args) {
+  for (size_t i = 0; i < args.size(); ++i) {
+    if (flags.Parse(args.subspan(i, 1)).ok() || i + 1 == args.size()) continue;
+    if (flags.Parse(args.subspan(i, 2)).ok()) ++i;  // the second was its value
+  }
 }
 
 int Fail(std::string_view message, int exit_code) {

@@ -13,7 +13,8 @@
 namespace vpa::cli {
 
 inline constexpr int kExitFailure = 1;
-inline constexpr int kExitUsage = 2;  // an unknown flag, a malformed value or a missing argument
+inline constexpr int kExitUsage = 2;     // an unknown flag, a malformed value or a missing argument
+inline constexpr int kExitFindings = 3;  // the command worked, and found what it checks for
 
 // Runs a command whose flags have been parsed, given the other arguments. Returns the exit code.
 using Action = std::function<int(const std::vector<std::string>& arguments)>;
@@ -28,7 +29,11 @@ struct Command {
 };
 
 // Parses `args`, which follow the command's name, and prints help or runs it.
-int Run(const Command& command, std::span<const std::string> args);
+int Run(const Command& command, std::span<const std::string> args,
+        std::string_view program = "snug");
+
+// For another command's line: sets those of `flags` that it has, and passes over all else.
+void ParseKnown(FlagSet& flags, std::span<const std::string> args);
 
 // Prints "snug: <message>" to standard error and returns `exit_code`.
 int Fail(std::string_view message, int exit_code = kExitFailure);

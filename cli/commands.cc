@@ -1,7 +1,10 @@
 #include "cli/commands.h"
 
 #include "cli/backtest.h"
+#include "cli/completion.h"
+#include "cli/doctor/command.h"
 #include "cli/export.h"
+#include "cli/fleet/commands.h"
 #include "cli/recommend.h"
 #include "cli/serve.h"
 
@@ -9,10 +12,8 @@ namespace vpa::cli {
 
 std::vector<Command> Commands() {
   return {
-      ServeCommand(),
-      BacktestCommand(),
-      RecommendCommand(),
-      ExportCommand(),
+      ServeCommand(),    StatusCommand(),    ExplainCommand(), ReportCommand(),     DoctorCommand(),
+      BacktestCommand(), RecommendCommand(), ExportCommand(),  CompletionCommand(),
   };
 }
 

@@ -57,7 +57,8 @@ void AddPolicyFlags(FlagSet& flags, policy::Options& policy) {
              .set = [&policy](std::string_view text) -> absl::Status {
                ASSIGN_OR_RETURN(policy.policy, policy::ParsePolicy(text));
                return absl::OkStatus();
-             }});
+             },
+             .choices = {policy::kPolicyNames.begin(), policy::kPolicyNames.end()}});
   flags.Add({.name = "risk",
              .type = "LEVEL",
              .help = "low, balanced or high: how much overrun the adaptive policy accepts for "
@@ -66,7 +67,8 @@ void AddPolicyFlags(FlagSet& flags, policy::Options& policy) {
              .set = [&policy](std::string_view text) -> absl::Status {
                ASSIGN_OR_RETURN(policy.risk, policy::ParseRisk(text));
                return absl::OkStatus();
-             }});
+             },
+             .choices = {policy::kRiskNames.begin(), policy::kRiskNames.end()}});
   flags.Add("recommendation-margin-fraction", &policy.classic.margin,
             "Headroom added to the percentiles.");
   for (const Resource resource : model::kResources) {

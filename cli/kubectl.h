@@ -30,6 +30,7 @@ class Kubectl {
 
   // The namespace that the user chose; empty for all of them.
   const std::string& ns() const { return ns_; }
+  absl::Duration timeout() const { return timeout_; }
 
   // `read` gets a successful reply. Its error, or else the reply's status(), is returned.
   absl::Status Send(kube::Request request, Reader read);

@@ -4,11 +4,16 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/commands.h"
+#include "cli/completion.h"
+#include "cli/kubectl.h"
 #include "cli/serve.h"
+#include "cli/terminal.h"
 
 namespace vpa::cli {
 namespace {
@@ -25,16 +30,41 @@ std::string ListCommands(const std::vector<Command>& commands, std::string_view 
   return list;
 }
 
-int Main(std::vector<std::string> args) {
+// Turns `-n shop status` into `status -n shop`, since kubectl takes both. Left as it is,
+// `--kubeconfig FILE status` would start a recommender.
+void BringCommandForward(const std::vector<Command>& commands, std::vector<std::string>& args) {
+  KubectlFlags unused;
+  FlagSet flags;
+  unused.Add(flags, KubectlFlags::Scope::kNamespaces);
+  for (auto word = args.begin(); word != args.end(); ++word) {
+    const auto named = [&](const Command& command) { return Words(command).front() == *word; };
+    if (std::ranges::none_of(commands, named)) continue;
+    const auto others = flags.Parse({args.begin(), word});
+    if (!others.ok() || !others->empty()) continue;
+    const bool two_words = !ListCommands(commands, *word + " ").empty() && word + 1 != args.end();
+    std::rotate(args.begin(), word, word + (two_words ? 2 : 1));
+    return;
+  }
+}
+
+// `file` is the name that the program was started by.
+int Main(std::string_view file, std::vector<std::string> args) {
+  const std::vector<Command> commands = Commands();
+  if (file == "kubectl_complete-snug") args.emplace(args.begin(), kCompleteCommand);
+  if (!args.empty() && args[0] == kCompleteCommand) {
+    return ExitCode(Print(Complete(commands, std::span(args).subspan(1))));
+  }
+  const bool is_plugin = file == "kubectl-snug";
+  BringCommandForward(commands, args);
   if (!args.empty() && args[0] == "help") {
     args.erase(args.begin());
     args.emplace_back("--help");
   }
-  const std::vector<Command> commands = Commands();
   for (const Command& command : commands) {
     const std::vector<std::string> words = Words(command);
     if (args.size() >= words.size() && std::equal(words.begin(), words.end(), args.begin())) {
-      return Run(command, std::span(args).subspan(words.size()));
+      return Run(command, std::span(args).subspan(words.size()),
+                 is_plugin ? "kubectl snug" : "snug");
     }
   }
   if (const std::string family = args.empty() ? "" : ListCommands(commands, args[0] + " ");
@@ -47,6 +77,12 @@ int Main(std::vector<std::string> args) {
   }
 
   const std::string details = "Commands, each with its own --help:" + ListCommands(commands, "");
+  if (is_plugin) {  // where nobody means to start a recommender
+    if (!args.empty() && args[0] != "--help" && args[0] != "-h") {
+      return Fail(absl::StrCat("unknown command ", Quoted(args[0]), ". ", details), kExitUsage);
+    }
+    return ExitCode(Print(absl::StrCat("Usage: kubectl snug COMMAND [flags]\n\n", details, "\n")));
+  }
   return Run(
       {.usage = "[flags]        run the recommender\n       snug COMMAND [flags]",
        .summary = "Snug recommends CPU and memory requests for VerticalPodAutoscaler objects.",
@@ -58,4 +94,7 @@ int Main(std::vector<std::string> args) {
 }  // namespace
 }  // namespace vpa::cli
 
-int main(int argc, char** argv) { return vpa::cli::Main({argv + std::min(argc, 1), argv + argc}); }
+int main(int argc, char** argv) {
+  const std::string_view path = argc > 0 ? argv[0] : "";
+  return vpa::cli::Main(path.substr(path.rfind('/') + 1), {argv + std::min(argc, 1), argv + argc});
+}

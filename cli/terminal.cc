@@ -82,7 +82,8 @@ std::string FormatUnits(model::Resource resource, double units) {
   if (units < 1024) return absl::StrFormat("%.0f", units);
   constexpr std::string_view kUnits[] = {"Ki", "Mi", "Gi", "Ti", "Pi"};
   size_t unit = 0;
-  for (units /= 1024; units >= 1024 && unit + 1 < std::size(kUnits); units /= 1024) ++unit;
+  units /= 1024;
+  for (; units >= 1024 && unit + 1 < std::size(kUnits); ++unit) units /= 1024;
   return ThreeDigits(units, kUnits[unit]);
 }
 
@@ -103,13 +104,14 @@ void AddOutputFlag(FlagSet& flags, std::string* format, std::vector<std::string>
              .help = absl::StrCat("One of ", choices, "."),
              .default_text = *format,
              .set =
-                 [format, choices, formats = std::move(formats)](std::string_view text) {
+                 [format, choices, formats](std::string_view text) {
                    *format = absl::AsciiStrToLower(text);
                    return std::ranges::count(formats, *format) > 0
                               ? absl::OkStatus()
                               : absl::InvalidArgumentError("expected one of " + choices);
                  },
-             .letter = 'o'});
+             .letter = 'o',
+             .choices = std::move(formats)});
 }
 
 Progress::Progress(bool quiet) : quiet_(quiet), terminal_(TakesEscapes(STDERR_FILENO)) {}

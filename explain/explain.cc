@@ -135,9 +135,12 @@ std::string_view NameOf(Step step) {
 }
 
 std::string Sentence(model::Resource resource, const Resource& reasons) {
-  const auto show = [&](model::Amount amount) {
+  return Sentence(reasons, [&](model::Amount amount) {
     return policy::QuantityOf(resource, amount).ToString();
-  };
+  });
+}
+
+std::string Sentence(const Resource& reasons, absl::FunctionRef<std::string(model::Amount)> show) {
   std::string text = "there are no samples yet";
   if (reasons.usage > 0) {
     text = absl::StrFormat("%s is %s, %s %.0f%% margin gives %s", reasons.basis_description,

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "absl/functional/function_ref.h"
 #include "base/json_writer.h"
 #include "explain/explanation.h"
 #include "model/workload.h"
@@ -28,6 +29,8 @@ std::string_view NameOf(policy::Step step);
 // One line with no full stop, such as "the 90th percentile of usage is 511m, plus a 15% margin
 // gives 587m, lowered to 500m by maxAllowed".
 std::string Sentence(model::Resource resource, const Resource& reasons);
+// The same, with amounts as `show` spells them.
+std::string Sentence(const Resource& reasons, absl::FunctionRef<std::string(model::Amount)> show);
 
 // Writes one object. docs/grpc.md describes the fields.
 void WriteJson(const Explanation& explanation, JsonWriter& json);

@@ -6,6 +6,7 @@
 #include "absl/strings/str_split.h"
 #include "base/status.h"
 #include "kube/object_meta.h"
+#include "policy/recommend.h"
 
 namespace vpa::recommender {
 namespace {
@@ -115,6 +116,26 @@ absl::StatusOr<PodObject> ReadPod(Value object, absl::Time now) {
   RETURN_IF_ERROR(object.status());
   if (pod.name.empty()) return absl::InvalidArgumentError("the pod has no name");
   return pod;
+}
+
+model::Usage ReadRequests(Value pod, std::string_view container) {
+  Value resources;
+  pod.Get(2, "spec").ForEachField([&](const Field& field) {
+    if (!field.Is(2, "containers") && !field.Is(20, "initContainers")) return;
+    if (field.Get(1, "name").String() == container) resources = field.Get(8, "resources");
+  });
+  model::Usage requests = {};
+  resources.ForEachField([&](const Field& field) {
+    if (!field.Is(2, "requests")) return;
+    field.ForEachEntry([&](std::string_view name, Value amount) {
+      for (const model::Resource resource : model::kResources) {
+        if (name != model::kResourceNames[resource]) continue;
+        requests[resource] = std::clamp<model::Amount>(
+            policy::AmountOf(resource, amount.ToQuantity()), 0, model::kMaxAmount);
+      }
+    });
+  });
+  return requests;
 }
 
 absl::StatusOr<Eviction> ReadEviction(Value event) {

@@ -53,6 +53,9 @@ struct PodObject {
 // `now` dates a kill that has no time of its own.
 absl::StatusOr<PodObject> ReadPod(kube::Value object, absl::Time now);
 
+// What the spec requests for one container or sidecar; 0 where it requests nothing.
+model::Usage ReadRequests(kube::Value pod, std::string_view container);
+
 struct Eviction {
   std::string_view ns;
   std::string_view pod;

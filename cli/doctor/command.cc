@@ -1,0 +1,169 @@
+#include "cli/doctor/command.h"
+
+#include <algorithm>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_split.h"
+#include "base/json_writer.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "cli/doctor/checks.h"
+#include "cli/fleet/wording.h"
+#include "cli/prometheus_flags.h"
+#include "cli/terminal.h"
+#include "cli/yaml.h"
+
+namespace vpa::cli {
+namespace {
+
+using doctor::Check;
+using doctor::Finding;
+using doctor::Severity;
+
+constexpr size_t kFindingsShown = 10;
+
+Cell CellOf(Severity severity) {
+  const Cell cells[] = {
+      {"info", Style::kCyan}, {"warning", Style::kYellow}, {"error", Style::kRed}};
+  return cells[static_cast<int>(severity)];
+}
+
+// Its findings are sorted, the worst first.
+Cell ResultOf(const Check& check) {
+  if (!check.findings.empty()) return CellOf(check.findings.front().severity);
+  return check.skipped.empty() ? Cell{"ok", Style::kGreen} : Cell{"skipped", Style::kDim};
+}
+
+std::string SummaryOf(const Check& check) {
+  if (check.findings.empty()) return check.skipped.empty() ? check.passed : check.skipped;
+  return absl::StrCat(fleet::Count(std::ssize(check.findings), "finding"),
+                      check.skipped.empty() ? "." : ", and perhaps more: ", check.skipped);
+}
+
+std::string Text(const std::vector<Check>& checks, bool wide) {
+  std::vector<std::vector<Cell>> rows = {
+      {{"CHECK", Style::kBold}, {"RESULT", Style::kBold}, {"DETAIL", Style::kBold}}};
+  std::string details;
+  for (const Check& check : checks) {
+    rows.push_back({{check.name}, ResultOf(check), {SummaryOf(check)}});
+    const std::vector<Finding>& findings = check.findings;
+    const size_t shown = wide ? findings.size() : std::min(findings.size(), kFindingsShown);
+    for (size_t i = 0; i < shown; ++i) {
+      const Finding& finding = findings[i];
+      const Cell severity = CellOf(finding.severity);
+      // Neighbours with one fix share it.
+      if (i == 0 || findings[i - 1].fix != finding.fix) details += "\n";
+      absl::StrAppend(&details, Paint(severity.style, severity.text), ": ",
+                      finding.object.empty() ? "" : Paint(Style::kBold, finding.object) + ": ",
+                      Printable(finding.message), "\n");
+      if (i + 1 == shown && shown < findings.size()) {
+        absl::StrAppend(&details, "... and ", findings.size() - shown, " more; see -o wide\n");
+      }
+      if (i + 1 == shown || findings[i + 1].fix != finding.fix) {
+        absl::StrAppend(&details, "  Fix: ", Printable(finding.fix), "\n");
+      }
+    }
+  }
+  return FormatTable(rows, "lll") + details;
+}
+
+std::string Json(const std::vector<Check>& checks) {
+  JsonWriter json;
+  json.BeginObject().Key("version").Int(1).Key("checks").BeginArray();
+  for (const Check& check : checks) {
+    json.BeginObject().Key("name").String(check.name).Key("result").String(ResultOf(check).text);
+    json.Key("detail").String(SummaryOf(check)).Key("findings").BeginArray();
+    for (const Finding& finding : check.findings) {
+      json.BeginObject().Key("severity").String(CellOf(finding.severity).text);
+      json.Key("object").String(finding.object).Key("message").String(finding.message);
+      json.Key("fix").String(finding.fix).EndObject();
+    }
+    json.EndArray().EndObject();
+  }
+  return json.EndArray().EndObject().Take();
+}
+
+struct Arguments {
+  KubectlFlags kubectl;
+  PrometheusFlags prometheus;
+  doctor::ServiceAccount account;
+  std::string format;
+  bool strict = false;
+};
+
+absl::StatusOr<int> Examine(const Arguments& arguments,
+                            const std::optional<history::PrometheusOptions>& prometheus) {
+  ASSIGN_OR_RETURN(const std::unique_ptr<Kubectl> kubectl, arguments.kubectl.Connect());
+  RETURN_IF_ERROR(WithContext("cannot use the API server", kubectl->Send({.path = "/api"})));
+  std::vector<Check> checks = {
+      doctor::CheckCrds(*kubectl), doctor::CheckPermissions(*kubectl, arguments.account),
+      doctor::CheckMetrics(*kubectl),
+      prometheus ? doctor::CheckPrometheus(*prometheus, kubectl->ns())
+                 : Check{.name = "prometheus", .skipped = "no --prometheus-address was given"},
+      doctor::CheckRecommenders(*kubectl)};
+  for (Check& check : doctor::CheckWorkloads(*kubectl)) checks.push_back(std::move(check));
+
+  bool failed = false;
+  for (Check& check : checks) {
+    std::ranges::stable_sort(check.findings, std::greater(), &Finding::severity);
+    failed |=
+        !check.findings.empty() && check.findings.front().severity >=
+                                       (arguments.strict ? Severity::kWarning : Severity::kError);
+    failed |= arguments.strict && !check.skipped.empty() && check.name != "prometheus";
+  }
+  RETURN_IF_ERROR(IsDataFormat(arguments.format) ? PrintData(arguments.format, Json(checks))
+                                                 : Print(Text(checks, arguments.format == "wide")));
+  return failed ? kExitFindings : 0;
+}
+
+absl::Status ParseAccount(std::string_view text, doctor::ServiceAccount& account) {
+  const std::vector<std::string> parts = absl::StrSplit(text, absl::ByAnyChar("/:"));
+  if (parts.size() != 2 || parts[0].empty() || parts[1].empty()) {
+    return absl::InvalidArgumentError("expected NAMESPACE/NAME");
+  }
+  account = {parts[0], parts[1]};
+  return absl::OkStatus();
+}
+
+Action Define(FlagSet& flags) {
+  const auto arguments = std::make_shared<Arguments>();
+  doctor::ServiceAccount& account = arguments->account;
+  AddOutputFlag(flags, &arguments->format, {"table", "wide", "json", "yaml"});
+  flags.Add({.name = "service-account",
+             .type = "NAMESPACE/NAME",
+             .help = "The recommender's, whose permissions are checked.",
+             .default_text = absl::StrCat(account.ns, "/", account.name),
+             .set = [&account](std::string_view text) { return ParseAccount(text, account); }});
+  flags.Add("strict", &arguments->strict,
+            "Exit with 3 also on a warning, or a check that could not be made.");
+  arguments->kubectl.Add(flags, KubectlFlags::Scope::kEverywhere);
+  arguments->prometheus.Add(flags, /*default_address=*/"");
+  return [arguments](const std::vector<std::string>& extra) {
+    if (!extra.empty()) return Fail("doctor takes only flags; see --help", kExitUsage);
+    std::optional<history::PrometheusOptions> prometheus;
+    if (!arguments->prometheus.address().empty()) {
+      absl::StatusOr<history::PrometheusOptions> options = arguments->prometheus.Options();
+      if (!options.ok()) return Fail(options.status().message(), kExitUsage);
+      prometheus = *std::move(options);
+    }
+    const absl::StatusOr<int> code = Examine(*arguments, prometheus);
+    return code.ok() ? *code : ExitCode(code.status());
+  };
+}
+
+}  // namespace
+
+Command DoctorCommand() {
+  return {.name = "doctor",
+          .usage = "[-n NAMESPACE] [--service-account NAMESPACE/NAME] [-o FORMAT] [flags]",
+          .summary = "Check a cluster's vertical autoscaling, and give the fix for each finding.",
+          .details = "It changes nothing. The exit code is 3 if it finds an error.",
+          .define = Define};
+}
+
+}  // namespace vpa::cli

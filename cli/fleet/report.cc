@@ -1,0 +1,78 @@
+#include <memory>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "base/output_file.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "cli/fleet/commands.h"
+#include "cli/fleet/section.h"
+#include "cli/fleet/source.h"
+#include "cli/fleet/wording.h"
+#include "cli/terminal.h"
+#include "cli/yaml.h"
+
+namespace vpa::cli {
+namespace {
+
+struct Arguments {
+  FleetSource source;
+  Prices prices;
+  std::string path = "report.html";
+};
+
+absl::Status Validate(const Arguments& arguments, const std::vector<std::string>& extra) {
+  if (!extra.empty() || arguments.path.empty()) {
+    return absl::InvalidArgumentError("name the file with -o, as in `snug report -o report.html`");
+  }
+  if (IsDataFormat(arguments.path) || arguments.path == "wide") {
+    return absl::InvalidArgumentError(
+        absl::StrCat("here -o names the HTML file; use `snug status -o ", arguments.path, "`"));
+  }
+  RETURN_IF_ERROR(arguments.prices.Validate());
+  return arguments.source.Validate();
+}
+
+absl::Status Report(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(const std::unique_ptr<OutputFile> file, OutputFile::Create(arguments.path));
+  ASSIGN_OR_RETURN(const fleet::Fleet fleet, arguments.source.Load("", explain::Detail::kFull));
+  for (const std::string& gap : fleet.gaps) Warn(gap);
+  const std::string scope =
+      absl::StrCat(fleet::Count(std::ssize(fleet.workloads), "VPA"), " in ",
+                   fleet.ns.empty() ? "all namespaces" : "namespace " + fleet.ns);
+  report::Page page = {.title = "Requests and recommendations",
+                       .subtitle = absl::StrCat(scope, ", at ", fleet::ShowTime(fleet.now)),
+                       .notes = fleet.gaps,
+                       .currency = arguments.prices.currency};
+  page.sections.push_back(FleetSection(fleet, arguments.prices));
+  file->Write(report::RenderHtml(page));
+  RETURN_IF_ERROR(file->Commit());
+  if (arguments.path == "-") return absl::OkStatus();
+  return Print(Printable(absl::StrCat("Wrote ", arguments.path, ": ", scope, ".")) + "\n");
+}
+
+Action Define(FlagSet& flags) {
+  const auto arguments = std::make_shared<Arguments>();
+  FlagSet::Flag& output = flags.Add("output", &arguments->path, "The page; - is standard output.");
+  output.type = "FILE";
+  output.letter = 'o';
+  arguments->prices.AddFlags(flags);
+  arguments->source.AddFlags(flags, KubectlFlags::Scope::kEverywhere);
+  return [arguments](const std::vector<std::string>& extra) {
+    if (const absl::Status status = Validate(*arguments, extra); !status.ok()) {
+      return Fail(status.message(), kExitUsage);
+    }
+    return ExitCode(Report(*arguments));
+  };
+}
+
+}  // namespace
+
+Command ReportCommand() {
+  return {.name = "report",
+          .usage = "[-o FILE] [-n NAMESPACE] [flags]",
+          .summary = "Write the cluster's requests and recommendations as one HTML page.",
+          .define = Define};
+}
+
+}  // namespace vpa::cli

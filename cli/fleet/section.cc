@@ -1,0 +1,163 @@
+#include "cli/fleet/section.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "cli/fleet/wording.h"
+#include "report/chart.h"
+
+namespace vpa::cli {
+namespace {
+
+using fleet::Container;
+using fleet::kResourceTitles;
+using fleet::Totals;
+using fleet::Workload;
+using model::kResources;
+using model::Resource;
+using report::Colour;
+using report::kUnknown;
+using report::Unit;
+
+double Saving(const Totals& totals, const Prices& prices) {
+  const auto& [cpu, memory] = totals.resources;
+  if (!cpu.known && !memory.known) return kUnknown;
+  return prices.Monthly({cpu.requested - cpu.recommended, memory.requested - memory.recommended});
+}
+
+std::string Drawing(const Workload& workload, const Container& container, Resource resource) {
+  const explain::Resource* reasons = container.ReasonsFor(resource);
+  if (reasons == nullptr || reasons->histogram.empty()) return "";
+  const fleet::Sizing& own = container.resources[resource];
+  std::vector<report::Labelled> marks;
+  const auto mark = [&](std::string label, std::optional<model::Amount> amount, Colour colour) {
+    if (amount > 0) {
+      marks.push_back({std::move(label), model::InUnits(resource, amount.value_or(0)), colour});
+    }
+  };
+  const bool classic = workload.policy == policy::Policy::kClassic;
+  const bool explained = container.IsExplained(resource);
+  mark("request", own.request, Colour::kToday);
+  mark(absl::StrCat(explained ? "target, " : "", NameOf(workload.policy)), reasons->target,
+       classic ? Colour::kClassic : Colour::kAdaptive);
+  mark(classic ? "adaptive" : "classic", own.alternative,
+       classic ? Colour::kAdaptive : Colour::kClassic);
+  if (!explained) mark("published target", own.published, Colour::kLive);
+  const absl::Time last_kill =
+      container.kills.empty() ? absl::InfinitePast() : container.kills.back();
+  if (resource == model::kMemory && container.reasons) {
+    for (const explain::Kill& kill : container.reasons->kills) {
+      if (kill.time == last_kill) mark("OOM bump", kill.bumped_bytes, Colour::kBad);
+    }
+  }
+
+  std::vector<double> weights;
+  weights.reserve(reasons->histogram.size());
+  for (const explain::Bucket& bucket : reasons->histogram) weights.push_back(bucket.share);
+  const explain::Bucket& first = reasons->histogram.front();
+  return report::DrawHistogram(resource, model::BucketOf(resource, (first.start + first.end) / 2),
+                               weights, marks);
+}
+
+report::Detail DetailOf(const Workload& workload) {
+  report::Detail detail = {absl::StrCat(workload.ns, "/", workload.name), Describe(workload)};
+  for (const Container& container : workload.containers) {
+    report::Panel& panel =
+        detail.panels.emplace_back("Container " + container.name, Describe(container));
+    for (const Resource resource : kResources) {
+      panel.charts.push_back(
+          {absl::StrCat(resource == model::kCpu ? "CPU usage" : "Memory peaks", ", target ",
+                        fleet::Show(resource, container.resources[resource].target())),
+           Drawing(workload, container, resource), Reasons(workload, container, resource)});
+    }
+  }
+  return detail;
+}
+
+report::Row RowOf(const Workload& workload, absl::Time now, const Prices& prices) {
+  fleet::Entry worst = {&workload, nullptr, fleet::Verdict::kUnknown};
+  int64_t pods = 0;
+  std::optional<double> confidence;
+  for (const Container& container : workload.containers) {
+    const fleet::Verdict verdict = container.Judge(now);
+    if (worst.container == nullptr || verdict < worst.verdict) {
+      worst = {&workload, &container, verdict};
+    }
+    pods = std::max(pods, container.pods);
+    if (const auto own = container.Confidence()) {
+      confidence = std::min(*own, confidence.value_or(*own));
+    }
+  }
+  report::Row row = {{workload.name, workload.ns, static_cast<double>(pods)}, DetailOf(workload)};
+  Totals totals;
+  totals.Add(workload);
+  for (const fleet::Total& total : totals.resources) {
+    row.cells.insert(row.cells.end(), {total.known ? total.requested : kUnknown,
+                                       total.known ? total.recommended : kUnknown,
+                                       ChangeOf(total.requested, total.recommended)});
+  }
+  if (prices.given()) row.cells.emplace_back(Saving(totals, prices));
+  row.cells.insert(row.cells.end(), {confidence.value_or(kUnknown), ShowVerdict(worst)});
+  return row;
+}
+
+double SavingWeight(const Workload& workload) {
+  Totals totals;
+  totals.Add(workload);
+  return fleet::Weigh(totals.resources[model::kCpu].spare, totals.resources[model::kMemory].spare);
+}
+
+report::Table TableOf(const fleet::Fleet& fleet, const Prices& prices) {
+  report::Table table = {"workloads", {{"VPA"}, {"Namespace"}, {"Pods", Unit::kCount}}};
+  for (const Resource resource : kResources) {
+    const std::string group = absl::StrCat(kResourceTitles[resource], ", all pods");
+    table.columns.insert(table.columns.end(), {{"Requested", report::UnitOf(resource), group},
+                                               {"Target", report::UnitOf(resource), group},
+                                               {"Change", Unit::kChange, group}});
+  }
+  if (prices.given()) table.columns.push_back({"Saving a month", Unit::kMoney});
+  table.columns.push_back(
+      {.title = "Confidence", .unit = Unit::kNumber, .help = "About the days of history"});
+  table.columns.push_back({.title = "Verdict", .alarms = {"OOM-killed", "needs more"}});
+
+  std::vector<const Workload*> ranked;
+  ranked.reserve(fleet.workloads.size());
+  for (const Workload& workload : fleet.workloads) ranked.push_back(&workload);
+  std::ranges::stable_sort(ranked, {}, [](const Workload* own) { return -SavingWeight(*own); });
+  for (const Workload* workload : ranked) table.rows.push_back(RowOf(*workload, fleet.now, prices));
+  return table;
+}
+
+}  // namespace
+
+report::Section FleetSection(const fleet::Fleet& fleet, const Prices& prices) {
+  report::Section section = {.table = TableOf(fleet, prices)};
+  const Totals totals = TotalsOf(fleet);
+  if (prices.given()) {
+    section.figures.push_back(SavingFigure(Saving(totals, prices), "if every target is applied"));
+  }
+  for (const Resource resource : kResources) {
+    const fleet::Total& total = totals.resources[resource];
+    section.figures.push_back(ChangeFigure(absl::StrCat(kResourceTitles[resource], " requests"),
+                                           resource, total.requested, total.recommended));
+    if (!total.known) continue;
+    section.comparisons.push_back({resource == model::kCpu ? "CPU, in cores" : "Memory",
+                                   report::UnitOf(resource),
+                                   {{"Requested", total.requested, Colour::kToday},
+                                    {"Target", total.recommended, Colour::kClassic}}});
+  }
+  const std::vector<fleet::Entry> entries = Rank(fleet);
+  const auto count = [&](fleet::Verdict verdict) {
+    return std::ranges::count(entries, verdict, &fleet::Entry::verdict);
+  };
+  const int64_t killed = count(fleet::Verdict::kOomKilled);
+  const int64_t wanting = count(fleet::Verdict::kNeedsMore);
+  section.figures.push_back({"Containers at risk", Unit::kCount,
+                             static_cast<double>(killed + wanting),
+                             absl::StrCat(wanting, " too small, ", killed, " lately OOM-killed"),
+                             killed + wanting > 0 ? report::Tone::kBad : report::Tone::kPlain});
+  return section;
+}
+
+}  // namespace vpa::cli

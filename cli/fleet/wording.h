@@ -1,0 +1,37 @@
+// How the terminal and the report put a recommendation into words.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/fleet/fleet.h"
+
+namespace vpa::cli::fleet {
+
+inline constexpr model::PerResource<std::string_view> kResourceTitles = {"CPU", "Memory"};
+
+// "587m" or "1.15Gi"; "-" if empty.
+std::string Show(model::Resource resource, std::optional<model::Amount> amount);
+// "+12%"; "-" if empty.
+std::string ShowChange(std::optional<double> change);
+// "low" under a day of history, "medium" under three days, then "high"; "-" if empty.
+std::string ShowConfidence(std::optional<double> confidence);
+// "needs more"; for an unknown verdict, what is lacking.
+std::string ShowVerdict(const Entry& entry);
+// "1 pod", "2 pods".
+std::string Count(int64_t count, std::string_view noun);
+// "2024-05-31 12:00 UTC".
+std::string ShowTime(absl::Time time);
+
+// Its target, update mode and where its reasons come from.
+std::string Describe(const Workload& workload);
+// Its pods and its history.
+std::string Describe(const Container& container);
+// The sentences that lead to one resource's target. If the reasons at hand lead elsewhere, the
+// first says so.
+std::vector<std::string> Reasons(const Workload& workload, const Container& container,
+                                 model::Resource resource);
+
+}  // namespace vpa::cli::fleet

@@ -1,0 +1,53 @@
+#include "cli/report_flags.h"
+
+#include <cmath>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "base/status.h"
+#include "cli/engine_flags.h"
+#include "cli/terminal.h"
+
+namespace vpa::cli {
+
+void Prices::AddFlags(FlagSet& flags) {
+  flags.Add("price-per-core-hour", &core_hour, "Show costs on the page, at this price for CPU.");
+  flags.Add("price-per-gib-hour", &gib_hour, "Likewise for memory.");
+  flags.Add("currency", &currency, "Written before each cost.");
+}
+
+absl::Status Prices::Validate() const {
+  for (const auto& [flag, price] :
+       {std::pair("price-per-core-hour", core_hour), {"price-per-gib-hour", gib_hour}}) {
+    RETURN_IF_ERROR(Require(std::isfinite(price) && price >= 0, flag, price, "must be 0 or more"));
+  }
+  return absl::OkStatus();
+}
+
+double Prices::Monthly(const model::PerResource<double>& units) const {
+  return 730 * (units[model::kCpu] * core_hour + units[model::kMemory] / (1 << 30) * gib_hour);
+}
+
+double ChangeOf(double before, double after) {
+  return before > 0 ? after / before - 1 : report::kUnknown;
+}
+
+report::Figure ChangeFigure(std::string label, model::Resource resource, double before,
+                            double after) {
+  report::Figure figure = {std::move(label), report::Unit::kChange, ChangeOf(before, after)};
+  if (!(before > 0) || std::isnan(after)) return figure;
+  const double difference = std::abs(after - before);
+  figure.caption = absl::StrCat(FormatUnits(resource, difference),
+                                resource == model::kCpu && difference >= 1 ? " cores" : "",
+                                after <= before ? " freed" : " more");
+  figure.tone = after <= before ? report::Tone::kGood : report::Tone::kBad;
+  return figure;
+}
+
+report::Figure SavingFigure(double saved, std::string caption) {
+  return {saved < 0 ? "Extra cost a month" : "Saving a month", report::Unit::kMoney,
+          std::abs(saved), std::move(caption),
+          saved < 0 ? report::Tone::kBad : report::Tone::kGood};
+}
+
+}  // namespace vpa::cli

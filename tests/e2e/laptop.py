@@ -1,0 +1,36 @@
+"""Runs the commands that people run with a kubeconfig, and sets the stage for them."""
+
+import subprocess
+
+from expected import target_for
+from scene import stored_history
+from testbed.process import without_proxies
+from testbed.recommender import snug_binary
+from testbed.units import GI
+
+MEMORY = target_for(GI)
+
+
+def published(scene, name, container, cpu="587m", **workload):
+    """A workload with the checkpoint and status that a week of 500m and 1Gi leaves."""
+    result = scene.workload(name, container, **workload)
+    scene.store(name, stored_history(GI))
+    entry = {"containerName": "app", "target": {"cpu": cpu, "memory": str(MEMORY)}}
+    scene.api.patch_status(result.vpa, {"recommendation": {"containerRecommendations": [entry]}})
+    return result
+
+
+def snug(scene, command, *args, code=0, account=None, stdout=subprocess.PIPE, env=None):
+    """In the scene's namespace, as the administrator unless an `account` is given."""
+    plane = scene.plane
+    kubeconfig = plane.kubeconfig({"token": account.token}) if account else plane.admin_kubeconfig
+    done = subprocess.run(
+        [snug_binary(), command, "-n", scene.name, *map(str, args)],
+        stdout=stdout,
+        stderr=subprocess.PIPE,
+        text=True,
+        timeout=120,
+        env=without_proxies() | {"KUBECONFIG": str(kubeconfig)} | (env or {}),
+    )
+    assert done.returncode == code, f"{done.stdout}\n{done.stderr}"
+    return done

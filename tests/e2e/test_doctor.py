@@ -1,0 +1,127 @@
+"""snug doctor: each fault is found, and its harmless look-alike is not."""
+
+import json
+
+from laptop import published, snug
+from past import steady as stored
+from scene import NOW, eventually
+from testbed import objects, rbac
+from testbed.control_plane import ControlPlane
+from testbed.namespace import Namespace
+from testbed.objects import container
+from testbed.pod_metrics import steady
+from testbed.prometheus import info
+from testbed.units import GI
+
+
+def doctor(scene, *flags, code=0, recommender=None, **options):
+    """The checks by name."""
+    name = (recommender or scene.account).user.removeprefix("system:serviceaccount:")
+    done = snug(
+        scene, "doctor", "-ojson", f"--service-account={name}", *flags, code=code, **options
+    )
+    return {check["name"]: check for check in json.loads(done.stdout)["checks"]}
+
+
+def found(check):
+    """Each finding's severity, by its object's name without the namespace."""
+    assert all(finding["fix"] for finding in check["findings"])
+    return {f["object"].rpartition("/")[2]: f["severity"] for f in check["findings"]}
+
+
+def recommender_pod(scene, name, *args, image="example.invalid/vpa-recommender:1.7.1"):
+    own = {"image": image, "args": [f"--vpa-object-namespace={scene.name}", *args]}
+    return scene.api.create(objects.pod(scene.name, name, {}, [container() | own]))
+
+
+def hpa(scene, workload, resource):
+    goal = {"type": "Utilization", "averageUtilization": 60}
+    spec = {
+        "scaleTargetRef": objects.reference(workload.controller),
+        "maxReplicas": 3,
+        "metrics": [{"type": "Resource", "resource": {"name": resource, "target": goal}}],
+    }
+    name = objects.name_of(workload.controller)
+    kind = "HorizontalPodAutoscaler"
+    scene.api.create(objects.new("autoscaling/v2", kind, scene.name, name, spec=spec))
+
+
+def test_a_healthy_namespace(scene):
+    web = published(scene, "web", container())
+    scene.metrics_server.live = lambda: steady(web.pods, 1, 2, cores=0.5, memory=GI)
+    for name in ("a", "b"):
+        recommender_pod(scene, name, "--leader-elect")
+    recommender_pod(scene, "other", "--recommender-name", "other")
+    recommender_pod(scene, "shadow", "--shadow", image="example.invalid/snug:1")
+    results = {name: check["result"] for name, check in doctor(scene, "--strict").items()}
+    assert results.pop("prometheus") == "skipped"
+    names = "crds permissions metrics recommenders targets overlaps hpas coverage"
+    assert results == dict.fromkeys(names.split(), "ok")
+
+
+def test_faults_in_workloads(scene):
+    scene.api.delete(published(scene, "orphan", container()).controller)
+    scene.workload("waiting")
+    web = published(scene, "web", container())
+    lookalike = objects.controller("StatefulSet", scene.name, "twin", web.labels)
+    scene.api.create(objects.vpa(scene.name, "twin", scene.api.create(lookalike)))
+    scene.api.create(objects.controller("DaemonSet", scene.name, "bare", {"app": "bare"}))
+    hpa(scene, web, "cpu")
+    only_memory = {"containerPolicies": [{"containerName": "*", "controlledResources": ["memory"]}]}
+    hpa(scene, published(scene, "apart", container(), resourcePolicy=only_memory), "cpu")
+    hpa(scene, published(scene, "off", container(), updatePolicy={"updateMode": "Off"}), "memory")
+    recommender_pod(scene, "old", "--leader-elect")
+    recommender_pod(scene, "snug", image="example.invalid/snug:1")
+
+    checks = doctor(scene, code=3)
+    assert found(checks["targets"]) == {"orphan": "error", "twin": "warning", "waiting": "warning"}
+    assert found(checks["overlaps"]) == {"twin, web": "error"}
+    assert found(checks["hpas"]) == {"web": "error", "off": "info"}
+    assert found(checks["coverage"]) == {"bare": "info"}
+    assert found(checks["recommenders"]) == {"snug": "error"}
+    table = snug(scene, "doctor", code=3).stdout
+    assert "both steer on cpu.\n  Fix: Leave cpu out of the VPA's controlledResources" in table
+    assert "kube-system/vpa-recommender: It does not exist." in table
+
+
+def test_a_missing_permission_and_a_metrics_outage(scene):
+    rules = [
+        r for r in rbac.RECOMMENDER_RULES if "verticalpodautoscalers/status" not in r["resources"]
+    ]
+    scene.metrics_server.available = False
+    checks = doctor(scene, code=3, recommender=scene.plane.account(rules))
+    (finding,) = checks["permissions"]["findings"]
+    assert 'resources: ["verticalpodautoscalers/status"], verbs: [patch]' in finding["fix"]
+    assert checks["metrics"]["result"] == "error"
+
+
+def test_what_the_user_may_not_see_is_skipped_and_not_passed(scene):
+    nobody = scene.plane.account([])
+    checks = doctor(scene, account=nobody)
+    assert "subjectaccessreviews" in checks["permissions"]["detail"]
+    assert checks.pop("crds")["result"] == "ok"
+    assert {check["result"] for check in checks.values()} == {"skipped"}
+    doctor(scene, "--strict", account=nobody, code=3)
+
+
+def test_prometheus(scene, prometheus):
+    def result(code=0):
+        return doctor(scene, f"--prometheus-address={prometheus.url}", code=code)["prometheus"]
+
+    lately = range(NOW - 600, NOW, 60)
+    assert "Prometheus has nothing for" in result(code=3)["findings"][0]["message"]
+    prometheus.write(stored(scene.name, "web-1", lately))
+    assert "kube-state-metrics" in result()["findings"][0]["fix"]
+    labels = {"namespace": scene.name, "pod": "web-1", "container": "app", "resource": "cpu"}
+    prometheus.write([info("kube_pod_container_resource_requests", lately, **labels)])
+    assert result()["result"] == "ok"
+
+
+def test_a_cluster_with_nothing_installed():
+    with ControlPlane() as plane:
+        plane.kubectl("delete", "crd", "--all")
+        bare = Namespace(plane.api, "default")
+        bare.plane, bare.account = plane, plane.account()
+        eventually(lambda: len(doctor(bare, code=3)["crds"]["findings"]), 2)
+        assert "metrics-server" in doctor(bare, code=3)["metrics"]["findings"][0]["fix"]
+        assert "install the CRDs" in snug(bare, "status", code=1).stderr

@@ -1,0 +1,114 @@
+"""The HTML pages, in headless Chromium."""
+
+import csv
+import os
+import subprocess
+
+import pytest
+
+from laptop import published, snug
+from scene import NOW
+from testbed.browser import Browser, NoBrowserError
+from testbed.demo.trace import COLUMNS, OPTIONAL_COLUMNS
+from testbed.objects import container
+from testbed.recommender import snug_binary
+from testbed.units import DAY, GI, HOUR
+from testbed.waiting import wait_for
+
+NAMES = "tbody td:first-child"
+MARKUP = "</script><!--<b id=made>bold</b>&amp;"
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    try:
+        with Browser() as browser:
+            yield browser
+    except NoBrowserError as error:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(error))
+
+
+@pytest.fixture
+def browser(chromium):
+    yield chromium
+    assert chromium.console() == []
+    assert chromium.evaluate("return performance.getEntriesByType('resource').length") == 0
+
+
+def has_ink(browser, colour):
+    """Whether the first chart has a pixel in one of the style sheet's colours."""
+    return browser.evaluate(
+        """
+        const want = getComputedStyle(document.body).getPropertyValue(arguments[0]).trim();
+        const canvas = document.querySelector("dialog canvas");
+        const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+        const [r, g, b] = [1, 3, 5].map((i) => parseInt(want.slice(i, i + 2), 16));
+        return data.some((v, i) => i % 4 == 0 && v == r && data[i + 1] == g && data[i + 2] == b);
+        """,
+        colour,
+    )
+
+
+def backtest(tmp_path, names, times):
+    """The page for workloads that use 500m and 1Gi. The nth requests n cores."""
+    with (tmp_path / "trace.csv").open("w", newline="") as trace:
+        rows = csv.writer(trace)
+        rows.writerow(COLUMNS + OPTIONAL_COLUMNS)
+        for cores, name in enumerate(names, 1):
+            rows.writerows([t, "shop", name, name, name, 0.5, GI, cores, 2 * GI] for t in times)
+    flags = [f"--trace={trace.name}", "--policy=classic", f"--html={tmp_path}/page.html"]
+    subprocess.run([snug_binary(), "backtest", *flags], check=True, capture_output=True)
+    return tmp_path / "page.html"
+
+
+def test_sort_search_and_open_a_workload(scene, browser, tmp_path):
+    published(scene, "api", container(cpu="1", memory="2Gi"))
+    published(scene, "web", container(cpu="2", memory="4Gi"), replicas=2)
+    published(scene, "cache", container(cpu="100m", memory="1Gi"))
+    scene.workload("new", replicas=0)
+    page = tmp_path / "report.html"
+    snug(scene, "report", "-o", page, "--price-per-core-hour=0.1")
+    browser.open(page)
+    # 5.1 cores become 4 * 0.587, at 73 a month each.
+    assert browser.texts(".figure")[:2] == ["$201", "\u221254%"]
+    assert browser.texts(NAMES) == ["web", "api", "cache", "new"]
+
+    cpu_requested = "th[scope=col]:nth-child(4) button"
+    browser.click(cpu_requested)
+    browser.click(cpu_requested)
+    assert browser.texts(NAMES) == ["cache", "api", "web", "new"]
+    browser.click("th[scope=col] button")
+    assert browser.texts(NAMES) == ["api", "cache", "new", "web"]
+    browser.type("input[type=search]", "NEEDS more")
+    assert browser.texts(NAMES) == ["cache"]
+
+    browser.click(NAMES)
+    assert browser.texts("dialog h2") == [f"{scene.name}/cache"]
+    assert len(browser.texts("dialog canvas")) == 2
+    assert "511m, plus a 15% margin gives 587m" in browser.texts(".steps")[0]
+    wait_for("the request's line", lambda: has_ink(browser, "--today"))
+    browser.click("dialog button")
+    wait_for("the dialog to close", lambda: not browser.texts("dialog"))
+
+
+def test_names_stay_text_in_the_dark(browser, tmp_path):
+    browser.open(backtest(tmp_path, [MARKUP], range(NOW - 2 * DAY, NOW, HOUR)), dark=True)
+    background = "return getComputedStyle(document.body).backgroundColor"
+    assert browser.evaluate(background) == "rgb(14, 18, 24)"
+    assert browser.texts(NAMES) == [MARKUP]
+    browser.click(NAMES)
+    assert browser.texts("dialog h3") == [f"Container {MARKUP}"]
+    assert browser.texts("#made") == []
+    wait_for("the policy's line", lambda: has_ink(browser, "--classic"))
+
+
+def test_five_thousand_workloads_show_a_page_at_a_time(browser, tmp_path):
+    names = [f"web-{n}" for n in range(1, 5001)]
+    browser.open(backtest(tmp_path, names, range(NOW - 2 * DAY, NOW, 8 * HOUR)))
+    assert browser.texts(NAMES) == names[:-51:-1]
+    browser.click(".pager button + button")
+    assert browser.texts(NAMES)[0] == "web-4950"
+    browser.type("input[type=search]", "web-4321")
+    assert browser.texts(".count") == ["1 of 5,000 workloads"]
+    browser.click(NAMES)
+    assert browser.texts("dialog h2") == ["shop/web-4321"]

@@ -23,7 +23,8 @@ def demo(tmp_path):
 
     def start(*args):
         env = {"SNUG_BINARY": str(snug_binary()), "TMPDIR": str(tmp_path)}
-        started.append(Process([ROOT / "tools/demo", *args], tmp_path / "output", env))
+        command = [ROOT / "tools/demo", "--reports", tmp_path, *args]
+        started.append(Process(command, tmp_path / "output", env))
         return started[-1]
 
     yield start
@@ -48,6 +49,12 @@ def test_the_built_in_demo(demo, tmp_path):
     assert "5 of 5 workloads have a recommendation" in process.log()
     # A kill at the 1Gi request counts as 1.2Gi, and the margin is added to that.
     assert re.search(r"raised its memory target from \d+Mi to 1\.4Gi", process.log())
+    assert re.search(r"shop +thumbnails +app .* OOM-killed", process.log())
+    assert "which counted as a peak of 1.20Gi" in process.log()
+    assert "not the published" not in process.log()
+    assert process.log().split()[-1] == str(tmp_path / "report.html")
+    for page in ("report.html", "backtest.html"):
+        assert "storefront" in (tmp_path / page).read_text()
     assert not list(tmp_path.glob("snug-testbed*"))
 
 

@@ -7,7 +7,7 @@ import shutil
 import time
 from pathlib import Path
 
-from testbed import command
+from testbed import ROOT, command
 from testbed.control_plane import ControlPlane
 from testbed.demo.player import Player
 from testbed.demo.screen import Screen
@@ -15,7 +15,7 @@ from testbed.demo.shop import shop_recording
 from testbed.demo.steps import STEPS, Demo
 from testbed.demo.trace import COLUMNS, OPTIONAL_COLUMNS, read_trace
 from testbed.metrics_server import MetricsServer
-from testbed.recommender import FAST, Recommender
+from testbed.recommender import FAST, Recommender, snug_binary
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -28,6 +28,13 @@ def parse_arguments() -> argparse.Namespace:
         help="play this CSV, plain or gzipped, in place of the built-in workloads; its columns are "
         f"{', '.join(COLUMNS)}, and optionally {' and '.join(OPTIONAL_COLUMNS)}",
     )
+    parser.add_argument(
+        "--reports",
+        type=Path,
+        default=ROOT / "out/demo",
+        metavar="FOLDER",
+        help="write the HTML pages here, in place of out/demo",
+    )
     return parser.parse_args()
 
 
@@ -38,6 +45,7 @@ def stay_up(demo: Demo) -> None:
         f"export KUBECONFIG={shlex.quote(str(demo.plane.admin_kubeconfig))}\n"
         f'export PATH="$PATH":{shlex.quote(str(kubectl_folder))}  # if you have no kubectl\n'
         "kubectl describe vpa -A\n"
+        f"{shlex.quote(str(snug_binary()))} status -A\n"
         f"curl http://{demo.snug.port.address}/metrics\n"
         f"tail -f {shlex.quote(str(demo.snug.log_path))}"
     )
@@ -66,7 +74,7 @@ def main() -> None:
         player = Player(plane.api, metrics, recording)
         screen.step("Starting Snug with the stock recommender's permissions, at 5 loops a second")
         snug = Recommender(plane, *FAST, "--recommender-interval=200ms")
-        demo = Demo(screen, plane, recording, player, snug)
+        demo = Demo(screen, plane, recording, player, snug, arguments.reports.absolute())
         for step in STEPS:
             step(demo)
         if not arguments.once:

@@ -4,7 +4,6 @@ import os
 import shutil
 import sys
 import textwrap
-from collections.abc import Sequence
 
 from testbed.units import GI, MI, quantity
 
@@ -33,10 +32,6 @@ class Screen:
         self._print("\n".join(lines))
         self._frame_height = len(lines)
 
-    def table(self, rows: Sequence[Sequence[str]]) -> None:
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        self.say("\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
-
     def _styled(self, style: str, text: str) -> str:
         return f"\x1b[{style}m{text}\x1b[0m" if self._colour else text
 
@@ -48,10 +43,6 @@ class Screen:
 
 def progress_bar(fraction: float) -> str:
     return f"[{'#' * round(fraction * 30):.<30}]"
-
-
-def show_cpu(text: str) -> str:
-    return f"{round(quantity(text) * 1000)}m" if text else "-"
 
 
 def show_memory(text: str) -> str:

@@ -1,19 +1,24 @@
 """The demo's script. A step is a function of the Demo, listed in STEPS."""
 
 import contextlib
+import json
 import shlex
+import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from testbed.api import Json
 from testbed.command import CommandError
 from testbed.control_plane import ControlPlane
 from testbed.demo.player import Player
-from testbed.demo.recording import RecordedPod, Recording, Requests, WorkloadId
-from testbed.demo.screen import Screen, progress_bar, show_cpu, show_memory
+from testbed.demo.recording import RecordedPod, Recording, WorkloadId
+from testbed.demo.screen import Screen, progress_bar, show_memory
+from testbed.demo.trace import write_trace
 from testbed.namespace import recommendations_of
 from testbed.objects import CHECKPOINT, VPA, VPA_API
-from testbed.recommender import Recommender
+from testbed.process import without_proxies
+from testbed.recommender import Recommender, snug_binary
 from testbed.units import DAY
 
 _FRAMES = 16
@@ -28,6 +33,18 @@ class Demo:
     recording: Recording
     player: Player
     snug: Recommender
+    reports: Path  # a folder
+
+    def run_snug(self, *args: str) -> str:
+        """Runs a subcommand as the cluster's administrator, and returns its output."""
+        env = without_proxies() | {"KUBECONFIG": str(self.plane.admin_kubeconfig)}
+        done = subprocess.run([snug_binary(), *args], capture_output=True, text=True, env=env)
+        if done.returncode:
+            raise CommandError(f"snug {args[0]} failed: {done.stderr.strip()}")
+        return done.stdout
+
+    def show_snug(self, *args: str) -> None:
+        self.screen.command(shlex.join(["snug", *args]), self.run_snug(*args))
 
     def get_vpa(self) -> tuple[str, str]:
         """A kubectl command that lists the VPAs, and its output."""
@@ -99,24 +116,44 @@ def kill_containers(demo: Demo) -> None:
         _kill_container(demo, pod, container)
 
 
-def compare_with_requests(demo: Demo) -> None:
+def show_status(demo: Demo) -> None:
+    def explained() -> bool:
+        items = json.loads(demo.run_snug("status", "-A", "-o", "json"))["items"]
+        return all(item["cpu"]["explained"] and item["memory"]["explained"] for item in items)
+
+    # Checkpoints follow statuses by a few loops. If one never does, the commands say so.
+    with contextlib.suppress(TimeoutError):
+        demo.snug.wait_for("checkpoints", explained, seconds=15)
     demo.screen.step("What each container requests, and what Snug recommends")
-    rows = [["WORKLOAD", "CONTAINER", "CPU", "", "MEMORY", ""]]
-    recommendations = demo.recommendations()
-    for workload, containers in sorted(recommendations.items()):
-        for name, entry in containers.items():
-            asked = demo.recording.workloads[workload].get(name, Requests())
-            cpu = [show_cpu(asked.cpu), f"-> {show_cpu(entry['target']['cpu'])}"]
-            memory = [show_memory(asked.memory), f"-> {show_memory(entry['target']['memory'])}"]
-            rows.append(["/".join(workload), name, *cpu, *memory])
-    demo.screen.table(rows)
+    demo.show_snug("status", "-A")
     total = len(demo.recording.workloads)
-    demo.screen.say(f"\n{len(recommendations)} of {total} workloads have a recommendation.")
+    demo.screen.say(f"\n{len(demo.recommendations())} of {total} workloads have a recommendation.")
+
+
+def explain_one(demo: Demo) -> None:
+    killed = [pod.workload for pod, _ in demo.recording.oom_kills]
+    workload = min(killed or demo.recording.workloads)
+    demo.screen.step("Why those numbers?")
+    demo.show_snug("explain", workload.name, "-n", workload.namespace)
+
+
+def write_reports(demo: Demo) -> None:
+    demo.screen.step("Two pages to open in a browser, with made-up prices")
+    demo.reports.mkdir(parents=True, exist_ok=True)
+    prices = ["--price-per-core-hour=0.032", "--price-per-gib-hour=0.004"]
+    trace = demo.plane.new_path("usage.csv")
+    write_trace(demo.recording, trace)
+    backtest, report = demo.reports / "backtest.html", demo.reports / "report.html"
+    demo.run_snug("backtest", f"--trace={trace}", f"--html={backtest}", *prices)
+    demo.run_snug("report", f"--output={report}", *prices)
+    demo.screen.say(f"snug backtest --html   {backtest}\nsnug report            {report}")
 
 
 STEPS: list[Callable[[Demo], None]] = [
     play_usage,
     require_recommendations,
     kill_containers,
-    compare_with_requests,
+    show_status,
+    explain_one,
+    write_reports,
 ]

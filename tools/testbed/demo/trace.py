@@ -1,4 +1,4 @@
-"""Reads a usage trace: CSV with a header, plain or gzipped, in any row and column order."""
+"""Usage traces: CSV with a header, plain or gzipped, in any row and column order."""
 
 import csv
 import gzip
@@ -13,6 +13,7 @@ from pathlib import Path
 
 from testbed.command import CommandError
 from testbed.demo.recording import RecordedPod, Recording, Requests, Row, WorkloadId
+from testbed.units import quantity
 
 COLUMNS = ("timestamp", "namespace", "workload", "pod", "container", "cpu_cores", "memory_bytes")
 OPTIONAL_COLUMNS = ("cpu_request_cores", "memory_request_bytes")
@@ -92,3 +93,18 @@ def read_trace(path: Path) -> Recording:
                 raise CommandError(f"{path}, line {lines.line_num}: {error}") from None
     except (OSError, EOFError, UnicodeDecodeError, zlib.error) as error:
         raise CommandError(f"cannot read {path}: {error}") from None
+
+
+def write_trace(recording: Recording, path: Path) -> None:
+    """Each container gets its latest requests throughout."""
+    requests = {
+        (workload, name): [float(quantity(amount)) if amount else "" for amount in asked]
+        for workload, containers in recording.workloads.items()
+        for name, asked in containers.items()
+    }
+    with path.open("w", newline="") as text:
+        lines = csv.writer(text)
+        lines.writerow(COLUMNS + OPTIONAL_COLUMNS)
+        for time, pod, name, cores, memory in recording.rows:
+            asked = requests[pod.workload, name]
+            lines.writerow([time, *pod.workload, f"pod-{id(pod)}", name, cores, memory, *asked])

@@ -62,7 +62,6 @@ void Histogram::Subtract(int bucket, double weight, Instant time, Nanos half_lif
 }
 
 void Histogram::Merge(Histogram other, Nanos half_life) {
-  if (reference_ == kNever && other.reference_ == kNever) return;
   if (reference_ == kNever && total_ == 0) {
     *this = std::move(other);
     return;

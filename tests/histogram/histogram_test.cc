@@ -99,6 +99,14 @@ TEST(HistogramTest, RebasesAfterAHundredHalfLives) {
   EXPECT_THAT(Weights(histogram), ElementsAre(0.5, 1));
 }
 
+TEST(HistogramTest, MergesWeightsThatHaveNoReference) {
+  Histogram histogram;
+  histogram.Merge(Histogram(kNever, 9, std::array{2.0}, 2), kDay);
+  histogram.Merge(Histogram(), kDay);
+  EXPECT_EQ(histogram.Percentile(0.9), 9);
+  EXPECT_EQ(histogram.total(), 2);
+}
+
 // docs/algorithm.md with every bucket stored, and a half-life of a day.
 struct Dense {
   double Scaled(double weight, Instant time) {

@@ -66,7 +66,8 @@ class History {
   bool retired() const { return absent_loops_ >= kRetireAfterLoops; }
 
   // A copy in which the peaks of windows still open at `now` are withheld, as upstream's
-  // checkpoints have it. Past `max_windows`, the smallest peaks just stay in the histogram.
+  // checkpoints have it. Past `max_windows`, the smallest peaks are left out, since their pods
+  // will open new windows.
   Snapshot Save(absl::Time now, size_t max_windows) const;
   // Adds a snapshot, counting once whatever both sides have seen.
   void Absorb(Snapshot snapshot, Source source);

@@ -34,12 +34,12 @@ Snapshot History::Save(absl::Time now, size_t max_windows) const {
   });
   std::ranges::sort(windows, {},
                     [](const PodWindow& w) { return std::pair(-w.window.peak(), w.pod); });
-  if (windows.size() > max_windows) windows.resize(max_windows);
   for (const auto& [pod, window, withheld] : windows) {
     if (!withheld) continue;
     snapshot.aggregate.histograms[kMemory].Subtract(BucketOf(kMemory, window.peak()), 1, window.end,
                                                     HalfLife(kMemory));
   }
+  if (windows.size() > max_windows) windows.resize(max_windows);
   return snapshot;
 }
 

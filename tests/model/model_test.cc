@@ -157,6 +157,17 @@ TEST(SnapshotTest, WithholdsOpenPeaksAndCarriesOnWithThem) {
   }
 }
 
+TEST(SnapshotTest, PeaksPastTheLimitDoNotCountTwice) {
+  Fixture before;
+  Fixture after;
+  before.Sample(Hour(0), 2 * kGi, "large");
+  before.Sample(Hour(0), kGi, "small");
+  after.history().Absorb(before.history().Save(Hour(0), /*max_windows=*/1), Source::kSamePods);
+  after.Sample(Hour(0), kGi, "large");
+  after.Sample(Hour(0), kGi, "small");
+  EXPECT_EQ(after.peaks(), before.peaks());
+}
+
 TEST(SnapshotTest, TimeThatBothSidesWatchedCountsOnce) {
   const struct {
     std::string_view name;

@@ -65,6 +65,9 @@ Outcome History::AddKill(PodKey pod, Window& window, const OomKill& kill, Instan
   if (std::ranges::any_of(kills(), same)) return Outcome::kRepeated;
   const Instant time = ToInstant(kill.time);
   if (IsFarAhead(time, now)) return Outcome::kFuture;
+  // Only a pod's latest kills are remembered, and an eviction's event can outlast them.
+  const auto later = [&](const KnownKill& known) { return known.pod == pod && known.time > time; };
+  if (std::ranges::count_if(kills(), later) >= kKillsPerPod) return Outcome::kRepeated;
 
   // Upstream drops every kill from before the open window, even by a second. We count a late one
   // into the open window, unless the history has moved on by a whole window since.
@@ -178,11 +181,11 @@ bool History::IsFarAhead(Instant time, Instant now) const {
 
 void History::Remember(const KnownKill& kill) {
   std::vector<KnownKill>& kills = rare().kills;
-  if (std::ranges::count(kills, kill.pod, &KnownKill::pod) >= kKillsPerPod) {
+  kills.insert(std::ranges::upper_bound(kills, kill.time, {}, &KnownKill::time), kill);
+  if (std::ranges::count(kills, kill.pod, &KnownKill::pod) > kKillsPerPod) {
     kills.erase(std::ranges::find(kills, kill.pod, &KnownKill::pod));
   }
-  if (kills.size() >= kMaxKills) kills.erase(kills.begin());
-  kills.insert(std::ranges::upper_bound(kills, kill.time, {}, &KnownKill::time), kill);
+  if (kills.size() > kMaxKills) kills.erase(kills.begin());
 }
 
 void History::ForgetKillsOfGonePods() {

@@ -94,6 +94,13 @@ TEST(KillTest, CountsOnceForEachPod) {
   EXPECT_EQ(f.history().unsaved(), History::Unsaved::kEvent);
 }
 
+// A StatefulSet's pod is evicted and its successor crashes in a loop; then the event is replayed.
+TEST(KillTest, AnOldReportDoesNotCountAgainAfterManyNewerOnes) {
+  Fixture f;
+  for (int i = 0; i < 10; ++i) ASSERT_EQ(f.Kill(Hour(0.1 * i), kGi), Outcome::kCounted);
+  for (int i = 0; i < 10; ++i) EXPECT_EQ(f.Kill(Hour(0.1 * i), kGi), Outcome::kRepeated) << i;
+}
+
 TEST(KillTest, OfGonePodsOnlyTheLatestAreRemembered) {
   Fixture f;
   for (int i = 0; i < 100; ++i) f.Kill(Hour(0.01 * i), kGi, std::to_string(i));

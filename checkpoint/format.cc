@@ -40,7 +40,12 @@ absl::StatusOr<Decoded> Decode(kube::Value status, std::string_view state) {
 absl::Status CheckDates(const model::Snapshot& snapshot, const model::Options& options,
                         const model::MemoryRules& rules, absl::Time now) {
   for (const model::Resource resource : model::kResources) {
-    const absl::Time reference = ToTime(snapshot.aggregate.histograms[resource].reference());
+    Instant dated = snapshot.aggregate.histograms[resource].reference();
+    // A withheld peak goes back into the histogram at its window's end.
+    for (const model::PodWindow& pod : snapshot.windows) {
+      if (resource == model::kMemory) dated = std::max(dated, pod.window.end);
+    }
+    const absl::Time reference = ToTime(dated);
     // A sound reference is at most half a half-life past the end of a window. The week allows
     // for settings that have been shortened since.
     const absl::Time latest =

@@ -116,6 +116,18 @@ TEST(DecodeTest, SaysWhyAStatusCannotBeRead) {
   }
 }
 
+TEST(CheckDatesTest, RefusesWhatWouldOutweighEveryRealSample) {
+  const model::Options options;
+  model::Snapshot snapshot = Read(Golden("snug-state-v1.json")).value().snapshot;
+  const auto check = [&](double hour) {
+    return CheckDates(snapshot, options, options.memory, Hour(hour));
+  };
+  EXPECT_TRUE(check(25).ok());
+  EXPECT_THAT(check(-24 * 30).message(), HasSubstr("dated 2025-01-01, in the future"));
+  snapshot.windows.at(0).window.end = ToInstant(Hour(24 * 365));
+  EXPECT_THAT(check(25).message(), HasSubstr("dated 2026-01-01, in the future"));
+}
+
 TEST(EncodeTest, TheLargestAnnotationFitsTheApiServersLimit) {
   Fixture f;
   for (int pod = 0; pod < 2500; ++pod) {

@@ -169,7 +169,7 @@ absl::StatusOr<recommender::ServiceOptions> ServeFlags::Resolve(const FlagSet& f
   RETURN_IF_ERROR(ResolveSources(options));
   // To upstream's client library, zero means its own default.
   if (options.rate_limit.qps == 0) options.rate_limit.qps = 5;
-  options.rate_limit.burst = burst_ < 1 ? 10 : static_cast<int>(std::min(burst_, 1e9));
+  options.rate_limit.burst = burst_ >= 1 ? static_cast<int>(std::min(burst_, 1e9)) : 10;
   return service;
 }
 
@@ -179,7 +179,9 @@ absl::Status ServeFlags::Validate(const recommender::ServiceOptions& service) co
   RETURN_IF_ERROR(RequirePositive("recommender-interval", options.interval));
   RETURN_IF_ERROR(RequirePositive("checkpoint-interval", options.checkpoint_interval));
   RETURN_IF_ERROR(RequirePositive("checkpoints-timeout", options.checkpoint_timeout));
-  RETURN_IF_ERROR(RequirePositive("checkpoints-gc-interval", options.checkpoint_gc_interval));
+  if (options.checkpoint_gc_interval != absl::ZeroDuration()) {  // every loop
+    RETURN_IF_ERROR(RequirePositive("checkpoints-gc-interval", options.checkpoint_gc_interval));
+  }
   for (const auto& [flag, limit] :
        {std::pair("max-inactivity", service.health.max_inactivity),
         std::pair("max-failing-time", service.health.max_failing_time)}) {

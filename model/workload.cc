@@ -10,6 +10,12 @@ namespace {
 
 std::string_view NameOf(const std::unique_ptr<History>& history) { return history->name(); }
 
+bool HasExpired(const History& history, absl::Time now) {
+  Instant last_seen = history.aggregate().last_sample;
+  if (!history.kills().empty()) last_seen = std::max(last_seen, history.kills().back().time);
+  return now - ToTime(last_seen) >= history.workload().RulesFor(history.name()).Retention();
+}
+
 }  // namespace
 
 Workload::~Workload() {
@@ -53,14 +59,17 @@ std::vector<std::string> Workload::EndLoop(absl::Time now) {
   std::vector<std::string> expired;
   std::erase_if(histories_, [&](const std::unique_ptr<History>& history) {
     history->EndLoop(running_pods_ > 0, instant);
-    if (!history->retired()) return false;
-    Instant last_seen = history->aggregate().last_sample;
-    if (!history->kills().empty()) last_seen = std::max(last_seen, history->kills().back().time);
-    if (now - ToTime(last_seen) < RulesFor(history->name()).Retention()) return false;
+    if (!history->retired() || !HasExpired(*history, now)) return false;
     expired.push_back(history->name());
     return true;
   });
   return expired;
+}
+
+void Workload::DropExpired(absl::Time now) {
+  if (!pods_.empty()) return;
+  const auto expired = [&](const auto& history) { return HasExpired(*history, now); };
+  if (std::erase_if(histories_, expired) > 0) changed_ = true;
 }
 
 }  // namespace vpa::model

@@ -62,6 +62,9 @@ class Workload {
   // Call once per loop: retires containers that have left, and frees what is no longer needed.
   // Returns the retired containers whose history has now expired.
   std::vector<std::string> EndLoop(absl::Time now);
+  // For a workload with no pods, where nothing retires: drops the histories that have had neither a
+  // sample nor a kill for their retention.
+  void DropExpired(absl::Time now);
 
   // Whether anything that a recommendation depends on has happened since the last call.
   bool TakeChanged() { return std::exchange(changed_, false); }

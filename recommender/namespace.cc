@@ -225,6 +225,7 @@ void Namespace::Bequeath(uint64_t family, const kube::Labels& labels,
     remains->labels = labels;
   }
   remains->labels = remains->labels.Intersect(labels);
+  remains->workload.DropExpired(now);  // container names need not repeat either
   remains->workload.Inherit(workload, model::Source::kOtherPods);
   remains->left = now;
 }

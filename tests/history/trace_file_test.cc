@@ -73,6 +73,14 @@ TEST(ReadTraceTest, ReadsFilesAsPeopleSaveThem) {
   for (const auto& [name, bytes] : kCases) EXPECT_EQ(Read(bytes), kRows) << name;
 }
 
+TEST(ReadTraceTest, ReadsALargeFileInOrder) {
+  std::string rows;
+  for (int i = 0; i < 40'000; ++i) absl::StrAppend(&rows, i, ",shop,web,web-a,app,1,", i, ",,\n");
+  EXPECT_TRUE(Read(absl::StrReplaceAll(kHeader + rows, {{"\n", "\r\n"}})) == rows);
+  EXPECT_THAT(Read(absl::StrReplaceAll(kHeader + rows + "x", {{"\n", "\r\n"}})),
+              HasSubstr("line 40002:"));
+}
+
 TEST(ReadTraceTest, NamesTheCause) {
   const std::pair<std::string, std::string_view> kCases[] = {
       {"", "it is empty"},

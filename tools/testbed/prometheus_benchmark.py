@@ -108,13 +108,13 @@ def measure_load(containers: int, days: int) -> None:
             )
 
         started = time.monotonic()
-        with_peak = plane.spawn(snug_binary(), "recommend", "-q", *source)
+        process = plane.spawn(snug_binary(), "recommend", "-q", *source)
         peak = 0.0
-        while with_peak.running():
-            peak = max(peak, peak_mib(with_peak.pid))
+        while process.running():
+            peak = max(peak, peak_mib(process.pid))
             time.sleep(0.05)
-        if with_peak.wait():
-            raise command.CommandError(with_peak.log())
+        if process.wait():
+            raise command.CommandError(process.log())
         print(f"snug recommend: {time.monotonic() - started:.1f} s, {peak:.0f} MiB")
 
 
@@ -156,7 +156,8 @@ def compare(trace: Path, flags: list[str]) -> None:
         for resource in FIRST_BUCKET
     }
     print(
-        f"{trace.name}: of {len(direct)} containers, within one bucket: {len(agree['cpu'])} for CPU,"
+        f"{trace.name}: of {len(direct)} containers, within one bucket:"
+        f" {len(agree['cpu'])} for CPU,"
         f" {len(agree['memory'])} for memory, {len(agree['cpu'] & agree['memory'])} for both"
     )
 

@@ -41,9 +41,9 @@ absl::Status CheckDates(const model::Snapshot& snapshot, const model::Options& o
                         const model::MemoryRules& rules, absl::Time now) {
   for (const model::Resource resource : model::kResources) {
     Instant dated = snapshot.aggregate.histograms[resource].reference();
-    // A withheld peak goes back into the histogram at its window's end.
-    for (const model::PodWindow& pod : snapshot.windows) {
-      if (resource == model::kMemory) dated = std::max(dated, pod.window.end);
+    if (resource == model::kMemory) {  // these can go into the histogram too
+      for (const model::PodWindow& pod : snapshot.windows) dated = std::max(dated, pod.window.end);
+      for (const model::KnownKill& kill : snapshot.kills) dated = std::max(dated, kill.time);
     }
     const absl::Time reference = ToTime(dated);
     // A sound reference is at most half a half-life past the end of a window. The week allows

@@ -114,6 +114,9 @@ class History {
   void Remember(const KnownKill& kill);
   void ForgetKillsOfGonePods();
   void AbsorbWindows(std::span<const PodWindow> windows);
+  // For the kills of a side that is set aside: adds the peaks that no window holds, if they came
+  // after `since`, the other side's last sample.
+  void AddLateKills(std::span<const KnownKill> kills, Instant since);
   // Visits the windows of live containers, then the waiting ones.
   void ForEachWindow(absl::FunctionRef<void(PodKey, Window&)> visit) const;
   Rare& rare();

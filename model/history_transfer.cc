@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "model/history.h"
 #include "model/pod.h"
 #include "model/workload.h"
@@ -20,6 +21,11 @@ bool Spans(const Aggregate& outer, const Aggregate& inner, Nanos lag) {
   if (inner.first_sample == kNever || inner.last_sample == kNever) return false;
   return outer.first_sample < inner.first_sample + kStoredPrecision &&
          outer.last_sample >= std::max(inner.first_sample, inner.last_sample - lag);
+}
+
+bool Has(std::span<const KnownKill> kills, const KnownKill& kill) {
+  return std::ranges::any_of(
+      kills, [&](const KnownKill& other) { return other.pod == kill.pod && other.id == kill.id; });
 }
 
 }  // namespace
@@ -45,11 +51,12 @@ Snapshot History::Save(absl::Time now, size_t max_windows) const {
 
 void History::Absorb(Snapshot snapshot, Source source) {
   workload_->MarkChanged();
-  for (const KnownKill& kill : snapshot.kills) {
-    const auto same = [&](const KnownKill& own) {
-      return own.pod == kill.pod && own.id == kill.id;
-    };
-    if (std::ranges::none_of(kills(), same)) Remember(kill);
+  for (KnownKill& kill : snapshot.kills) {
+    if (Has(kills(), kill)) {
+      kill.bumped_bytes = 0;  // it adds nothing
+    } else {
+      Remember(kill);
+    }
   }
   if (containers_ == 0) absent_loops_ = std::clamp(snapshot.absent_loops, 0, kRetireAfterLoops);
 
@@ -63,13 +70,17 @@ void History::Absorb(Snapshot snapshot, Source source) {
         return theirs.withheld || theirs.window.end <= aggregate_.last_sample;
       });
       for (PodWindow& theirs : snapshot.windows) theirs.withheld = true;
-      return AbsorbWindows(snapshot.windows);
+      AbsorbWindows(snapshot.windows);
+      return AddLateKills(snapshot.kills, aggregate_.last_sample);
     }
     if (theirs_is_fuller) {
       aggregate_ = {};
       ForEachWindow([&](PodKey, const Window& window) {
         if (window.end != kNever) AddPeak(window);
       });
+      std::vector<KnownKill> only_ours(kills().begin(), kills().end());
+      std::erase_if(only_ours, [&](const KnownKill& kill) { return Has(snapshot.kills, kill); });
+      AddLateKills(only_ours, other.last_sample);
     }
   }
 
@@ -84,6 +95,17 @@ void History::Absorb(Snapshot snapshot, Source source) {
   aggregate_.last_sample = std::max(aggregate_.last_sample, other.last_sample);
   aggregate_.sample_count += other.sample_count;
   AbsorbWindows(snapshot.windows);
+}
+
+void History::AddLateKills(std::span<const KnownKill> kills, Instant since) {
+  absl::flat_hash_set<PodKey> covered;
+  ForEachWindow([&](PodKey pod, const Window& window) {
+    if (window.oom_peak > 0) covered.insert(pod);
+  });
+  for (const KnownKill& kill : kills) {
+    if (kill.time <= since || kill.bumped_bytes == 0 || !covered.insert(kill.pod).second) continue;
+    AddPeak({.end = kill.time + workload_->RulesFor(name_).window, .oom_peak = kill.bumped_bytes});
+  }
 }
 
 void History::AbsorbWindows(std::span<const PodWindow> windows) {

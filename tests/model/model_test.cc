@@ -175,6 +175,25 @@ TEST(SnapshotTest, PeaksPastTheLimitDoNotCountTwice) {
   EXPECT_EQ(after.peaks(), before.peaks());
 }
 
+// A hand-over, where a job ran out of memory and was deleted after the last checkpoint.
+TEST(SnapshotTest, AKillThatOnlyTheShorterSideSawIsKept) {
+  for (const bool checkpoint_first : {true, false}) {
+    for (const bool both_saw_it : {true, false}) {
+      Fixture stored;
+      Fixture live;
+      stored.Steady(0, 2);
+      live.Steady(1, 2.5);
+      live.Kill(Hour(2.25), kGi, "job");
+      if (both_saw_it) stored.Kill(Hour(2.25), kGi, "job");
+      live.pods.erase("job");
+      stored.pods.erase("job");
+      Fixture& ours = checkpoint_first ? stored : live;
+      ours.workload.Inherit((checkpoint_first ? live : stored).workload, Source::kSamePods);
+      EXPECT_EQ(ours.peaks()[kBucketOf1GiBumped], 1.07) << checkpoint_first << both_saw_it;
+    }
+  }
+}
+
 TEST(SnapshotTest, TimeThatBothSidesWatchedCountsOnce) {
   const struct {
     std::string_view name;

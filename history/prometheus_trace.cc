@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 #include <memory>
-#include <optional>
 #include <utility>
 #include <vector>
 
@@ -14,6 +13,7 @@
 #include "history/prometheus_client.h"
 #include "history/survey.h"
 #include "history/usage_loader.h"
+#include "net/await.h"
 #include "net/event_loop.h"
 
 namespace vpa::history {
@@ -87,7 +87,8 @@ class Fetcher {
                                               {.retrying = retrying, .warn = options_.warn}));
     std::vector<std::string> namespaces = {options_.ns};
     if (options_.ns.empty()) {
-      ASSIGN_OR_RETURN(namespaces, Await<absl::StatusOr<std::vector<std::string>>>([&](auto done) {
+      ASSIGN_OR_RETURN(namespaces,
+                       net::Await<absl::StatusOr<std::vector<std::string>>>(loop_, [&](auto done) {
                          return ListNamespaces(*client_, prometheus_, options_.end, done);
                        }));
     }
@@ -117,20 +118,9 @@ class Fetcher {
   }
 
  private:
-  template <typename Result, typename Start>
-  Result Await(Start start) {
-    std::optional<Result> result;
-    const net::Pending pending = start([&](Result outcome) {
-      result = std::move(outcome);
-      loop_.Stop();
-    });
-    loop_.Run();
-    return *std::move(result);
-  }
-
   absl::Status FetchNamespace(const std::string& ns) {
     options_.progress(ns, namespaces_done_ / namespace_count_);
-    ASSIGN_OR_RETURN(const Survey survey, Await<absl::StatusOr<Survey>>([&](auto done) {
+    ASSIGN_OR_RETURN(const Survey survey, net::Await<absl::StatusOr<Survey>>(loop_, [&](auto done) {
                        return SurveyNamespace(*client_, prometheus_, ns, options_.end, done);
                      }));
     const auto groups = GroupPods(survey.catalog);
@@ -174,7 +164,7 @@ class Fetcher {
           survey.ns, (namespaces_done_ + pods / static_cast<double>(survey.catalog.pods.size())) /
                          namespace_count_);
     };
-    RETURN_IF_ERROR(Await<absl::Status>([&](auto done) {
+    RETURN_IF_ERROR(net::Await<absl::Status>(loop_, [&](auto done) {
       return LoadUsage(*client_, prometheus_, survey, std::move(request), done);
     }));
     Trace trace = std::move(builder).Finish();

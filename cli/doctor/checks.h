@@ -2,13 +2,16 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "cli/kubectl.h"
 #include "history/prometheus_options.h"
+#include "kube/leader_election.h"
+#include "recommender/options.h"
 
 namespace vpa::cli::doctor {
 
@@ -37,16 +40,33 @@ struct Check {
 struct ServiceAccount {
   std::string ns = "kube-system";
   std::string name = "vpa-recommender";
+
+  friend bool operator==(const ServiceAccount&, const ServiceAccount&) = default;
 };
+
+// A recommender, Snug or upstream's, as its pod's flags describe it.
+struct Recommender {
+  std::string pod;  // namespace/name
+  ServiceAccount account;
+  recommender::Options options;  // only which VPAs are its own
+  bool elects = false;
+  kube::LeaseOptions lease;
+  bool shadow = false;
+  bool external_metrics = false;
+  std::string storage;
+};
+
+// The running ones that serve the chosen namespaces, wherever they run.
+absl::StatusOr<std::vector<Recommender>> FindRecommenders(Kubectl& kubectl);
 
 // Whether the cluster can run a recommender: installation.cc.
 Check CheckCrds(Kubectl& kubectl);
-Check CheckPermissions(Kubectl& kubectl, const ServiceAccount& account);
+Check CheckPermissions(Kubectl& kubectl, std::span<const Recommender> recommenders);
 Check CheckMetrics(Kubectl& kubectl);
 Check CheckPrometheus(const history::PrometheusOptions& options, const std::string& ns);
 
-// Whether two recommenders write to the same VPAs, going by their pods' flags: recommenders.cc.
-Check CheckRecommenders(Kubectl& kubectl);
+// Whether two recommenders write to the same VPAs: recommenders.cc.
+Check CheckRecommenders(const absl::StatusOr<std::vector<Recommender>>& found);
 
 // Targets, overlaps, HPAs and workloads with no VPA: workloads.cc.
 std::vector<Check> CheckWorkloads(Kubectl& kubectl);

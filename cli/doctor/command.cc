@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "base/json_writer.h"
 #include "base/status.h"
@@ -91,21 +90,33 @@ std::string Json(const std::vector<Check>& checks) {
 struct Arguments {
   KubectlFlags kubectl;
   PrometheusFlags prometheus;
-  doctor::ServiceAccount account;
+  std::optional<doctor::ServiceAccount> account;
   std::string format;
   bool strict = false;
 };
+
+// Those whose permissions are in question. With none running, upstream's account stands in.
+std::vector<doctor::Recommender> Subjects(std::vector<doctor::Recommender> running,
+                                          const std::optional<doctor::ServiceAccount>& named) {
+  std::erase_if(running, [&](const auto& own) { return named && own.account != *named; });
+  if (running.empty()) running.push_back({.account = named.value_or(doctor::ServiceAccount())});
+  return running;
+}
 
 absl::StatusOr<int> Examine(const Arguments& arguments,
                             const std::optional<history::PrometheusOptions>& prometheus) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Kubectl> kubectl, arguments.kubectl.Connect());
   RETURN_IF_ERROR(WithContext("cannot use the API server", kubectl->Send({.path = "/api"})));
+  const auto running = doctor::FindRecommenders(*kubectl);
   std::vector<Check> checks = {
-      doctor::CheckCrds(*kubectl), doctor::CheckPermissions(*kubectl, arguments.account),
+      doctor::CheckCrds(*kubectl),
+      doctor::CheckPermissions(
+          *kubectl,
+          Subjects(running.value_or(std::vector<doctor::Recommender>()), arguments.account)),
       doctor::CheckMetrics(*kubectl),
       prometheus ? doctor::CheckPrometheus(*prometheus, kubectl->ns())
                  : Check{.name = "prometheus", .skipped = "no --prometheus-address was given"},
-      doctor::CheckRecommenders(*kubectl)};
+      doctor::CheckRecommenders(running)};
   for (Check& check : doctor::CheckWorkloads(*kubectl)) checks.push_back(std::move(check));
 
   bool failed = false;
@@ -121,24 +132,25 @@ absl::StatusOr<int> Examine(const Arguments& arguments,
   return failed ? kExitFindings : 0;
 }
 
-absl::Status ParseAccount(std::string_view text, doctor::ServiceAccount& account) {
+absl::Status ParseAccount(std::string_view text, std::optional<doctor::ServiceAccount>& account) {
   const std::vector<std::string> parts = absl::StrSplit(text, absl::ByAnyChar("/:"));
   if (parts.size() != 2 || parts[0].empty() || parts[1].empty()) {
     return absl::InvalidArgumentError("expected NAMESPACE/NAME");
   }
-  account = {parts[0], parts[1]};
+  account.emplace(parts[0], parts[1]);
   return absl::OkStatus();
 }
 
 Action Define(FlagSet& flags) {
   const auto arguments = std::make_shared<Arguments>();
-  doctor::ServiceAccount& account = arguments->account;
   AddOutputFlag(flags, &arguments->format, {"table", "wide", "json", "yaml"});
   flags.Add({.name = "service-account",
              .type = "NAMESPACE/NAME",
-             .help = "The recommender's, whose permissions are checked.",
-             .default_text = absl::StrCat(account.ns, "/", account.name),
-             .set = [&account](std::string_view text) { return ParseAccount(text, account); }});
+             .help = "Check this account's permissions. By default, those of the running "
+                     "recommenders, or else of kube-system/vpa-recommender.",
+             .set = [&account = arguments->account](std::string_view text) {
+               return ParseAccount(text, account);
+             }});
   flags.Add("strict", &arguments->strict,
             "Exit with 3 also on a warning, or a check that could not be made.");
   arguments->kubectl.Add(flags, KubectlFlags::Scope::kEverywhere);

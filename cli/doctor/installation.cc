@@ -13,6 +13,7 @@
 #include "cli/fleet/wording.h"
 #include "history/prometheus_client.h"
 #include "history/survey.h"
+#include "net/await.h"
 #include "recommender/options.h"
 
 namespace vpa::cli::doctor {
@@ -22,6 +23,7 @@ using recommender::kCheckpointResource;
 using recommender::kVpaResource;
 
 constexpr std::string_view kVpaGroup = "autoscaling.k8s.io";
+constexpr std::string_view kMetricsGroup = "metrics.k8s.io";
 constexpr std::string_view kVpaStatus = "verticalpodautoscalers/status";
 
 struct Permission {
@@ -30,6 +32,8 @@ struct Permission {
   std::string_view verbs;
   Severity severity;
   std::string_view loss;
+  std::string_view ns;    // empty: all
+  std::string_view name;  // likewise
 };
 
 constexpr std::string_view kNoTargets = "VPAs that target this kind get no recommendation";
@@ -39,7 +43,7 @@ constexpr Permission kPermissions[] = {
     {kVpaGroup, kCheckpointResource, "get list watch create patch delete", Severity::kError,
      "history does not survive a restart"},
     {"", "pods", "list watch", Severity::kError, "it cannot start"},
-    {"metrics.k8s.io", "pods", "list", Severity::kError, "it gets no samples"},
+    {kMetricsGroup, "pods", "list", Severity::kError, "it gets no samples"},
     {"", "events", "list watch", Severity::kWarning, "evictions for memory are not counted"},
     {"", "events", "create", Severity::kWarning, "it cannot explain changes in Events"},
     {"apps", "deployments", "list watch", Severity::kError, kNoTargets},
@@ -61,7 +65,8 @@ absl::StatusOr<bool> IsAllowed(Kubectl& kubectl, const ServiceAccount& account,
   json.Key("user").String(absl::StrCat("system:serviceaccount:", account.ns, ":", account.name));
   json.Key("groups").BeginArray().String("system:authenticated").String("system:serviceaccounts");
   json.String("system:serviceaccounts:" + account.ns).EndArray();
-  json.Key("resourceAttributes").BeginObject().Key("namespace").String(kubectl.ns());
+  json.Key("resourceAttributes").BeginObject().Key("namespace").String(permission.ns);
+  json.Key("name").String(permission.name);
   json.Key("group").String(permission.group).Key("verb").String(verb);
   json.Key("resource").String(parts.first).Key("subresource").String(parts.second);
   bool allowed = false;
@@ -76,16 +81,57 @@ absl::StatusOr<bool> IsAllowed(Kubectl& kubectl, const ServiceAccount& account,
   return allowed;
 }
 
-// Runs `start`, which passes its result to the callback that it is given, to its end.
-template <typename Result, typename Start>
-absl::StatusOr<Result> Await(net::EventLoop& loop, Start start) {
-  absl::StatusOr<Result> result;
-  const net::Pending pending = start([&](absl::StatusOr<Result> done) {
-    result = std::move(done);
-    loop.Stop();
-  });
-  loop.Run();
-  return result;
+bool IsWrite(std::string_view verb) { return verb != "get" && verb != "list" && verb != "watch"; }
+
+std::vector<Permission> NeedsOf(const Recommender& recommender, std::string_view ns) {
+  std::vector<Permission> needs;
+  for (Permission permission : kPermissions) {
+    if (permission.resource == kCheckpointResource && recommender.storage == "prometheus") continue;
+    if (permission.group == kMetricsGroup && recommender.external_metrics) continue;
+    permission.ns = recommender.options.ns.empty() ? ns : recommender.options.ns;
+    needs.push_back(permission);
+  }
+  if (!recommender.elects || recommender.shadow) return needs;
+  Permission lease = {"coordination.k8s.io", "leases",         "create",
+                      Severity::kError,      "it cannot lead", recommender.lease.ns};
+  needs.push_back(lease);
+  lease.verbs = "get update";
+  lease.name = recommender.lease.name;
+  needs.push_back(lease);
+  return needs;
+}
+
+std::string NameOf(const ServiceAccount& account) {
+  return absl::StrCat("ServiceAccount ", account.ns, "/", account.name);
+}
+
+absl::Status FindRefusals(Kubectl& kubectl, const Recommender& recommender, Check& check) {
+  const ServiceAccount& account = recommender.account;
+  if (absl::IsNotFound(kubectl.Send(
+          {.path = kube::ObjectPath("v1", "serviceaccounts", account.ns, account.name)}))) {
+    check.findings.push_back({Severity::kError, NameOf(account), "It does not exist.",
+                              "Install the recommender, or name its account with "
+                              "--service-account NAMESPACE/NAME."});
+    return absl::OkStatus();
+  }
+  for (const Permission& permission : NeedsOf(recommender, kubectl.ns())) {
+    std::vector<std::string_view> refused;
+    for (const std::string_view verb : absl::StrSplit(permission.verbs, ' ')) {
+      if (recommender.shadow && IsWrite(verb)) continue;
+      ASSIGN_OR_RETURN(const bool allowed, IsAllowed(kubectl, account, permission, verb));
+      if (!allowed) refused.push_back(verb);
+    }
+    if (refused.empty()) continue;
+    const std::string verbs = absl::StrJoin(refused, ", ");
+    check.findings.push_back(
+        {permission.severity, NameOf(account),
+         absl::StrCat("It may not ", verbs, " ", permission.resource,
+                      permission.ns.empty() ? "" : " in namespace ", permission.ns, ", so ",
+                      permission.loss, "."),
+         absl::StrCat("Add to its role: {apiGroups: [\"", permission.group, "\"], resources: [\"",
+                      permission.resource, "\"], verbs: [", verbs, "]}")});
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<history::Survey> SurveyPrometheus(history::PrometheusOptions options,
@@ -99,10 +145,10 @@ absl::StatusOr<history::Survey> SurveyPrometheus(history::PrometheusOptions opti
   if (ns.empty()) {
     const auto list = [&](auto done) { return ListNamespaces(*client, options, now, done); };
     ASSIGN_OR_RETURN(const std::vector<std::string> all,
-                     Await<std::vector<std::string>>(loop, list));
+                     net::Await<absl::StatusOr<std::vector<std::string>>>(loop, list));
     ns = all.front();
   }
-  return Await<history::Survey>(
+  return net::Await<absl::StatusOr<history::Survey>>(
       loop, [&](auto done) { return SurveyNamespace(*client, options, ns, now, done); });
 }
 
@@ -128,37 +174,19 @@ Check CheckCrds(Kubectl& kubectl) {
   return check;
 }
 
-Check CheckPermissions(Kubectl& kubectl, const ServiceAccount& account) {
-  const std::string object = absl::StrCat("ServiceAccount ", account.ns, "/", account.name);
-  Check check = {"permissions", object + " may do all that recommending needs."};
-  if (absl::IsNotFound(kubectl.Send(
-          {.path = kube::ObjectPath("v1", "serviceaccounts", account.ns, account.name)}))) {
-    check.findings.push_back({Severity::kError, object, "It does not exist.",
-                              "Install the recommender, or name its account with "
-                              "--service-account NAMESPACE/NAME."});
-    return check;
-  }
-  for (const Permission& permission : kPermissions) {
-    std::vector<std::string_view> refused;
-    for (const std::string_view verb : absl::StrSplit(permission.verbs, ' ')) {
-      const absl::StatusOr<bool> allowed = IsAllowed(kubectl, account, permission, verb);
-      if (absl::IsPermissionDenied(allowed.status())) {
-        return std::move(check).Skip(absl::PermissionDeniedError(
-            "you may not ask what others may do, which takes create on subjectaccessreviews"));
-      }
-      if (!allowed.ok()) return std::move(check).Skip(allowed.status());
-      if (!*allowed) refused.push_back(verb);
+Check CheckPermissions(Kubectl& kubectl, std::span<const Recommender> recommenders) {
+  Check check = {"permissions"};
+  std::set<std::string> accounts;
+  for (const Recommender& recommender : recommenders) {
+    if (!accounts.insert(NameOf(recommender.account)).second) continue;  // a replica
+    const absl::Status status = FindRefusals(kubectl, recommender, check);
+    if (absl::IsPermissionDenied(status)) {
+      return std::move(check).Skip(absl::PermissionDeniedError(
+          "you may not ask what others may do, which takes create on subjectaccessreviews"));
     }
-    if (refused.empty()) continue;
-    const std::string verbs = absl::StrJoin(refused, ", ");
-    check.findings.push_back(
-        {permission.severity, object,
-         absl::StrCat("It may not ", verbs, " ", permission.resource,
-                      permission.group.empty() ? "" : " of ", permission.group, ", so ",
-                      permission.loss, "."),
-         absl::StrCat("Add to its role: {apiGroups: [\"", permission.group, "\"], resources: [\"",
-                      permission.resource, "\"], verbs: [", verbs, "]}")});
+    if (!status.ok()) return std::move(check).Skip(status);
   }
+  check.passed = absl::StrJoin(accounts, " and ") + " may do all that recommending needs.";
   return check;
 }
 

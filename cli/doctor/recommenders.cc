@@ -6,31 +6,24 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "base/flags.h"
+#include "base/status.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/doctor/checks.h"
 #include "cli/fleet/wording.h"
-#include "kube/leader_election.h"
 #include "kube/object_meta.h"
 #include "recommender/options.h"
 
 namespace vpa::cli::doctor {
 namespace {
 
-struct Instance {
-  std::string pod;  // namespace/name
-  recommender::Options options;
-  bool elects = false;
-  kube::LeaseOptions lease;
-  bool shadow = false;
-  bool standalone = false;
+// An empty `ns` stands for any.
+bool Serves(const Recommender& instance, const std::string& ns) {
+  const recommender::Options& options = instance.options;
+  return ns.empty() || (options.ns.empty() ? !options.Ignores(ns) : options.ns == ns);
+}
 
-  bool Serves(const std::string& ns) const {
-    return ns.empty() || (options.ns.empty() ? !options.Ignores(ns) : options.ns == ns);
-  }
-};
-
-std::optional<Instance> ReadInstance(kube::Value container) {
+std::optional<Recommender> ReadRecommender(kube::Value container) {
   std::vector<std::string> command;
   std::vector<std::string> args;
   container.ForEachField([&](const kube::Field& field) {
@@ -50,8 +43,9 @@ std::optional<Instance> ReadInstance(kube::Value container) {
     return std::nullopt;
   }
 
-  Instance instance;
+  Recommender instance;
   std::string ignored;
+  bool standalone = false;
   FlagSet flags;
   flags.Add("recommender-name", &instance.options.name, "");
   flags.Add("vpa-object-namespace", &instance.options.ns, "");
@@ -60,51 +54,61 @@ std::optional<Instance> ReadInstance(kube::Value container) {
   flags.Add("leader-elect-resource-name", &instance.lease.name, "");
   flags.Add("leader-elect-resource-namespace", &instance.lease.ns, "");
   flags.Add("shadow", &instance.shadow, "");
-  flags.Add("standalone", &instance.standalone, "");
+  flags.Add("standalone", &standalone, "");
+  flags.Add("storage", &instance.storage, "");
+  flags.Add("use-external-metrics", &instance.external_metrics, "");
   ParseKnown(flags, args);
+  if (standalone) return std::nullopt;
   instance.options.ignored_namespaces = absl::StrSplit(ignored, ',', absl::SkipEmpty());
   return instance;
 }
 
-bool Compete(const Instance& a, const Instance& b) {
+bool Compete(const Recommender& a, const Recommender& b) {
   const bool take_turns =
       a.elects && b.elects && a.lease.ns == b.lease.ns && a.lease.name == b.lease.name;
-  return a.options.name == b.options.name && a.Serves(b.options.ns) && b.Serves(a.options.ns) &&
+  return a.options.name == b.options.name && Serves(a, b.options.ns) && Serves(b, a.options.ns) &&
          !take_turns;
 }
 
 }  // namespace
 
-Check CheckRecommenders(Kubectl& kubectl) {
-  Check check = {"recommenders"};
-  std::vector<Instance> writers;
-  // In every namespace: a recommender seldom runs in one that it serves.
-  const absl::Status status = kubectl.List(
+absl::StatusOr<std::vector<Recommender>> FindRecommenders(Kubectl& kubectl) {
+  std::vector<Recommender> all;
+  RETURN_IF_ERROR(kubectl.List(
       {.path = kube::WithQuery("/api/v1/pods", "fieldSelector", "status.phase=Running")},
       [&](kube::Value pod) {
         const kube::ObjectMeta meta = kube::ObjectMeta::Of(pod);
         if (meta.value.Get(9, "deletionTimestamp").present()) return absl::OkStatus();
-        pod.Get(2, "spec").ForEachField([&](const kube::Field& field) {
+        const kube::Value spec = pod.Get(2, "spec");
+        spec.ForEachField([&](const kube::Field& field) {
           if (!field.Is(2, "containers")) return;
-          std::optional<Instance> found = ReadInstance(field);
-          if (!found || found->shadow || found->standalone || !found->Serves(kubectl.ns())) return;
+          std::optional<Recommender> found = ReadRecommender(field);
+          if (!found || !Serves(*found, kubectl.ns())) return;
+          const std::string account(spec.Get(8, "serviceAccountName").String());
+          found->account = {std::string(meta.ns), account.empty() ? "default" : account};
           found->pod = absl::StrCat(meta.ns, "/", meta.name);
-          writers.push_back(*std::move(found));
+          all.push_back(*std::move(found));
         });
         return absl::OkStatus();
-      });
-  if (!status.ok()) return std::move(check).Skip(status);
+      }));
+  return all;
+}
 
+Check CheckRecommenders(const absl::StatusOr<std::vector<Recommender>>& found) {
+  Check check = {"recommenders"};
+  if (!found.ok()) return std::move(check).Skip(found.status());
+  std::vector<Recommender> writers = *found;
+  std::erase_if(writers, [](const Recommender& instance) { return instance.shadow; });
   check.passed = fleet::Count(std::ssize(writers), "recommender pod") + ", with no rivals.";
   if (writers.empty()) {
     check.findings.push_back(
         {.severity = Severity::kInfo,
-         .message = "No running pod looks like a recommender.",
+         .message = "No running pod looks like a recommender that writes.",
          .fix = "Install one, unless it runs outside the cluster or under another image name."});
   }
   for (auto writer = writers.begin(); writer != writers.end(); ++writer) {
-    const auto rival = std::find_if(writers.begin(), writer,
-                                    [&](const Instance& other) { return Compete(*writer, other); });
+    const auto rival = std::find_if(
+        writers.begin(), writer, [&](const Recommender& other) { return Compete(*writer, other); });
     if (rival == writer) continue;
     check.findings.push_back(
         {Severity::kError, "Pod " + writer->pod,

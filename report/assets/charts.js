@@ -83,7 +83,7 @@ function histogram(chart) {
   // Buckets widen to the right, so it is a bar's area that stands for its share.
   const heights = shares.map((share, i) => share / (edges[i + 1] - edges[i]) || 0);
   const tallest = Math.max(...heights) || 1;
-  const end = 1.3 * Math.max(...edges, ...chart.marks.map((mark) => mark.value));
+  const end = 1.38 * Math.max(...edges, ...chart.marks.map((mark) => mark.value));
   const headroom = 1.1 + 0.13 * Math.min(chart.marks.length, 5);
   const options = {
     scales: {

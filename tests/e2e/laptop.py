@@ -1,11 +1,8 @@
 """Runs the commands that people run with a kubeconfig, and sets the stage for them."""
 
-import subprocess
-
+import past
 from expected import target_for
 from scene import stored_history
-from testbed.process import without_proxies
-from testbed.recommender import snug_binary
 from testbed.units import GI
 
 MEMORY = target_for(GI)
@@ -20,17 +17,9 @@ def published(scene, name, container, cpu="587m", **workload):
     return result
 
 
-def snug(scene, command, *args, code=0, account=None, stdout=subprocess.PIPE, env=None):
+def snug(scene, command, *args, account=None, env=None, **options):
     """In the scene's namespace, as the administrator unless an `account` is given."""
     plane = scene.plane
     kubeconfig = plane.kubeconfig({"token": account.token}) if account else plane.admin_kubeconfig
-    done = subprocess.run(
-        [snug_binary(), command, "-n", scene.name, *map(str, args)],
-        stdout=stdout,
-        stderr=subprocess.PIPE,
-        text=True,
-        timeout=120,
-        env=without_proxies() | {"KUBECONFIG": str(kubeconfig)} | (env or {}),
-    )
-    assert done.returncode == code, f"{done.stdout}\n{done.stderr}"
-    return done
+    env = {"KUBECONFIG": str(kubeconfig)} | (env or {})
+    return past.snug(command, "-n", scene.name, *args, env=env, **options)

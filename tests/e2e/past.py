@@ -36,10 +36,11 @@ def owner(metric, namespace, kind, name, **labels):
     )
 
 
-def snug(*args, code=0, env=None, stdin=None):
+def snug(*args, code=0, env=None, stdin=None, stdout=subprocess.PIPE):
     done = subprocess.run(
         [snug_binary(), *map(str, args)],
-        capture_output=True,
+        stdout=stdout,
+        stderr=subprocess.PIPE,
         text=True,
         timeout=120,
         input=stdin,

@@ -81,7 +81,7 @@ def test_faults_in_workloads(scene):
     assert found(checks["recommenders"]) == {"snug": "error"}
     table = snug(scene, "doctor", code=3).stdout
     assert "both steer on cpu.\n  Fix: Leave cpu out of the VPA's controlledResources" in table
-    assert "kube-system/vpa-recommender: It does not exist." in table
+    assert f"{scene.name}/default: It does not exist." in table
 
 
 def test_a_missing_permission_and_a_metrics_outage(scene):
@@ -93,6 +93,17 @@ def test_a_missing_permission_and_a_metrics_outage(scene):
     (finding,) = checks["permissions"]["findings"]
     assert 'resources: ["verticalpodautoscalers/status"], verbs: [patch]' in finding["fix"]
     assert checks["metrics"]["result"] == "error"
+
+
+def test_the_account_and_its_needs_are_read_from_the_pod(scene):
+    scene.api.create(objects.new("v1", "ServiceAccount", scene.name, "default"))
+    rbac.grant(scene.api, f"system:serviceaccount:{scene.name}:default", rbac.RECOMMENDER_RULES)
+    recommender_pod(scene, "snug", "--leader-elect")
+    checks = json.loads(snug(scene, "doctor", "-ojson", code=3).stdout)["checks"]
+    assert [f["message"] for f in checks[1]["findings"]] == [
+        "It may not create leases in namespace kube-system, so it cannot lead.",
+        "It may not get, update leases in namespace kube-system, so it cannot lead.",
+    ]
 
 
 def test_what_the_user_may_not_see_is_skipped_and_not_passed(scene):

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "absl/strings/str_join.h"
+#include "absl/strings/str_cat.h"
 
 namespace vpa::recommender {
 namespace {
@@ -72,7 +72,10 @@ const Conditions::Condition* Conditions::Find(std::string_view type) const {
 }
 
 void Conditions::Put(const Texts& texts, Instant since, int64_t observed_generation) {
-  Condition condition = {absl::StrJoin(texts, kNul), since, observed_generation};
+  // Not StrJoin, which hands an absent text's null pointer to memcpy.
+  const auto& [type, status, reason, message] = texts;
+  Condition condition = {absl::StrCat(type, kNul, status, kNul, reason, kNul, message), since,
+                         observed_generation};
   Remove(condition.type());
   const auto place = std::ranges::lower_bound(list_, condition.type(), {}, &Condition::type);
   list_.insert(place, std::move(condition));

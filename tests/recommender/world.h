@@ -46,6 +46,7 @@ class World {
   // What a list would show.
   std::vector<Change> List() const {
     std::vector<Change> all;
+    all.reserve(pods_.size() + events_.size());
     for (const auto& [name, pod] : pods_) all.push_back({Change::kPod, pod.Json()});
     for (const auto& [loop, json] : events_) all.push_back({Change::kEvent, json});
     return all;

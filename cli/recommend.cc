@@ -43,7 +43,7 @@ std::string Format(const std::vector<backtest::Proposal>& proposals, std::string
 absl::Status Recommend(const Arguments& arguments) {
   Progress progress(arguments.source.quiet());
   std::vector<backtest::Proposal> proposals;
-  const absl::Status loaded = arguments.source.Load(progress, [&](const history::Trace& trace) {
+  absl::Status loaded = arguments.source.Load(progress, [&](const history::Trace& trace) {
     for (const history::WorkloadTrace& workload : trace.workloads) {
       if (!arguments.workload.empty() && workload.name != arguments.workload) continue;
       proposals.push_back(backtest::Propose(workload, arguments.model, {}, arguments.policy));

@@ -35,7 +35,7 @@ std::optional<double> ParsePlain(std::string_view text) {
     if (next == end) return whole;
   }
   double number = 0;
-  const auto [stop, error] = std::from_chars(text.data(), end, number);
+  const auto [stop, error] = std::from_chars(text.begin(), end, number);
   if (error != std::errc() || stop != end || !std::isfinite(number)) return std::nullopt;
   return number;
 }

@@ -45,7 +45,9 @@ std::map<std::string, std::pair<Owner, std::vector<Member>>> GroupPods(const Pod
       const std::string shown = kinds.size() == 1 || kind.empty()
                                     ? name
                                     : absl::StrCat(absl::AsciiStrToLower(kind), "/", name);
-      auto& [owner, own] = groups[shown] = {{kind, shown}, std::move(members)};
+      auto& [owner, own] = groups[shown];
+      owner = {kind, shown};
+      own = std::move(members);
       for (Member& member : own) member.workload = &owner;
     }
   }

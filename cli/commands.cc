@@ -1,10 +1,12 @@
 #include "cli/commands.h"
 
 #include "cli/backtest.h"
+#include "cli/capacity.h"
 #include "cli/completion.h"
 #include "cli/doctor/command.h"
 #include "cli/export.h"
 #include "cli/fleet/commands.h"
+#include "cli/openshift.h"
 #include "cli/recommend.h"
 #include "cli/serve.h"
 
@@ -12,8 +14,25 @@ namespace vpa::cli {
 
 std::vector<Command> Commands() {
   return {
-      ServeCommand(),    StatusCommand(),    ExplainCommand(), ReportCommand(),     DoctorCommand(),
-      BacktestCommand(), RecommendCommand(), ExportCommand(),  CompletionCommand(),
+      ServeCommand(),
+      StatusCommand(),
+      ExplainCommand(),
+      ReportCommand(),
+      DoctorCommand(),
+      BacktestCommand(),
+      RecommendCommand(),
+      ExportCommand(),
+      CapacityCommand(),
+      MachineSetsCheckCommand(),
+      MachineSetsSyncCommand(),
+      AutoscalerDescribeCommand(),
+      AutoscalerCreateCommand(),
+      AutoscalerEditCommand(),
+      AutoscalerDeleteCommand(),
+      PoolListCommand(),
+      PoolCreateCommand(),
+      PoolEditCommand(),
+      CompletionCommand(),
   };
 }
 

@@ -60,6 +60,14 @@ void ServeFlags::AddScopeFlags(FlagSet& flags) {
 
 void ServeFlags::AddWriteFlags(FlagSet& flags) {
   recommender::Options& options = options_.recommender;
+  flags.Group("Nodes (each needs permissions of its own)");
+  flags.Add("fit-nodes", &options.fit_nodes,
+            "Cap a pod's recommendation to the largest node that it may run on, less DaemonSets, "
+            "and to its namespace's LimitRange.");
+  flags.Add("capacity-metrics", &options.capacity_metrics,
+            "Export metrics of nodes, pools and the cluster autoscaler as snug_capacity_*.");
+  flags.Add("sync-machinesets", &options.sync_machinesets,
+            "Keep OpenShift's and upstream's scale-from-zero annotations on MachineSets in step.");
   flags.Group("Writes");
   flags.Add("shadow", &options.shadow,
             "Write nothing, and export how far Snug's targets are from the published ones. For a "

@@ -55,7 +55,8 @@ Resource ExplainResource(model::Resource resource, const policy::ResourceRecomme
           .margin = estimate.margin,
           .estimate = estimate.target,
           .floor = result.floor,
-          .decided_by = result.decided_by};
+          .decided_by = result.decided_by,
+          .bound_by = result.bound_by};
 }
 
 void WriteResource(const Resource& own, JsonWriter& json) {
@@ -68,6 +69,7 @@ void WriteResource(const Resource& own, JsonWriter& json) {
   json.Key("usage").Int(own.usage).Key("margin").Double(own.margin);
   json.Key("estimate").Int(own.estimate).Key("floor").Int(own.floor);
   json.Key("decided_by").String(NameOf(own.decided_by));
+  if (!own.bound_by.empty()) json.Key("bound_by").String(own.bound_by);
   json.Key("histogram").BeginArray();
   for (const Bucket& bucket : own.histogram) {
     json.BeginObject().Key("start").Int(bucket.start).Key("end").Int(bucket.end);
@@ -129,8 +131,8 @@ Container ExplainContainer(const policy::ContainerRecommendation& recommendation
 }
 
 std::string_view NameOf(Step step) {
-  constexpr std::string_view kNames[] = {"estimate",    "floor",       "rounding",
-                                         "whole_cores", "min_allowed", "max_allowed"};
+  constexpr std::string_view kNames[] = {"estimate",    "floor",       "rounding",    "whole_cores",
+                                         "min_allowed", "max_allowed", "limit_range", "node_fit"};
   return kNames[static_cast<int>(step)];
 }
 
@@ -161,6 +163,9 @@ std::string Sentence(const Resource& reasons, absl::FunctionRef<std::string(mode
       return absl::StrCat(text, ", raised to ", target, " by minAllowed");
     case Step::kMaxAllowed:
       return absl::StrCat(text, ", lowered to ", target, " by maxAllowed");
+    case Step::kLimitRange:
+    case Step::kNodeFit:
+      return absl::StrCat(text, ", lowered to ", target, " to fit ", reasons.bound_by);
   }
   return text;
 }

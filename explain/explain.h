@@ -23,7 +23,8 @@ Explanation Explain(const model::Workload& workload, const policy::Settings& set
 // For a caller that has run it already.
 Container ExplainContainer(const policy::ContainerRecommendation& recommendation, Detail detail);
 
-// "estimate", "floor", "rounding", "whole_cores", "min_allowed" or "max_allowed".
+// "estimate", "floor", "rounding", "whole_cores", "min_allowed", "max_allowed", "limit_range" or
+// "node_fit".
 std::string_view NameOf(policy::Step step);
 
 // One line with no full stop, such as "the 90th percentile of usage is 511m, plus a 15% margin

@@ -53,6 +53,7 @@ struct Resource {
   // `uncapped_target`, and then the caps. A cap that decided the target equals it.
   model::Amount floor = 0;
   policy::Step decided_by = policy::Step::kEstimate;
+  std::string bound_by;  // the node or LimitRange, if one decided
 
   // Adjacent buckets from the lowest occupied to the highest: of CPU samples, or of memory peaks.
   std::vector<Bucket> histogram;

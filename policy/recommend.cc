@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "absl/strings/str_format.h"
+#include "policy/fit.h"
 
 namespace vpa::policy {
 namespace {
@@ -124,6 +125,7 @@ Recommendation Recommend(const model::Workload& workload, const Settings& settin
           shaper.Shape(EstimateClassic(history->aggregate(), resource, options.classic));
     }
   }
+  if (settings.room) FitInto(*settings.room, result);
   return result;
 }
 

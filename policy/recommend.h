@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "kube/quantity.h"
@@ -15,7 +16,16 @@
 namespace vpa::policy {
 
 // The steps after the estimate, in order.
-enum class Step : uint8_t { kEstimate, kFloor, kRounding, kWholeCores, kMinAllowed, kMaxAllowed };
+enum class Step : uint8_t {
+  kEstimate,
+  kFloor,
+  kRounding,
+  kWholeCores,
+  kMinAllowed,
+  kMaxAllowed,
+  kLimitRange,
+  kNodeFit
+};
 
 struct ResourceRecommendation {
   kube::Quantity lower;
@@ -28,6 +38,8 @@ struct ResourceRecommendation {
   model::Amount floor = 0;
   // The last step that changed the target.
   Step decided_by = Step::kEstimate;
+  // For the last two steps: what had too little room, such as "node a".
+  std::string bound_by;
 };
 
 struct ContainerRecommendation {

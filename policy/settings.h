@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,6 +13,7 @@
 #include "kube/quantity.h"
 #include "model/resource.h"
 #include "policy/classic.h"
+#include "policy/room.h"
 
 namespace vpa::policy {
 
@@ -69,6 +71,8 @@ struct Settings {
   std::optional<Risk> risk;
   // The update mode resizes pods without restarting them.
   bool in_place = false;
+  // From the cluster, not the VPA. Null unless recommendations are fitted to nodes.
+  std::shared_ptr<const Room> room;
 };
 
 inline Policy PolicyOf(const Settings& settings, const Options& options) {

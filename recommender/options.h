@@ -58,6 +58,11 @@ struct Options {
   // Empty: metrics-server.
   std::optional<ExternalMetricsOptions> external_metrics;
 
+  // The node side; see docs/capacity.md and docs/openshift.md.
+  bool sync_machinesets = false;
+  bool capacity_metrics = false;
+  bool fit_nodes = false;
+
   bool Ignores(std::string_view name_of_namespace) const {
     return std::ranges::count(ignored_namespaces, name_of_namespace) > 0;
   }

@@ -70,6 +70,8 @@ Recommender::Recommender(kube::Client& client, Options options, Telemetry& telem
                     [this](Vpa& vpa) { PublishAndSave(vpa, absl::Now()); });
   }
   if (options_.shadow) shadow_.emplace(telemetry.registry());
+  if (options_.fit_nodes || options_.capacity_metrics) nodes_.emplace(client, options_, telemetry);
+  if (options_.sync_machinesets) machinesets_.emplace(client, options_, may_write_);
   ContinueStartUp();
 }
 
@@ -90,7 +92,7 @@ bool Recommender::PhaseIsDone() {
       targets_.ResolveNew();
       return !targets_.waiting() || absl::FromChrono(loop_.Now() - step_start_) > kWaitForTargets;
     case Phase::kPods:
-      return pod_feed_->synced();
+      return pod_feed_->synced() && (!nodes_ || nodes_->ready());
     default:
       // Without checkpoints we can still sample, and serve the VPAs that have nothing to lose.
       return !checkpoints_ || checkpoints_->feed().synced() ||
@@ -189,6 +191,7 @@ void Recommender::UpdateVpas() {
   statuses_.SetGaps({.samples = loops_with_metrics_ < kLoopsToTrustMetrics,
                      .checkpoints = checkpoints_ && !checkpoints_->feed().synced()});
   if (seeder_) seeder_->MarkOverdue();
+  if (nodes_) nodes_->Update(cluster_, now);
   Census census;
   for (const auto& ns : cluster_.namespaces()) {
     census.histories += ns->CountUnclaimed();
@@ -259,7 +262,8 @@ void Recommender::CountKills() {
 void Recommender::PublishAndSave(Vpa& vpa, absl::Time now) {
   if (loops_ == 0) return;  // the first loop is about to, with samples
   DecidePast(vpa);
-  statuses_.Update(vpa, now);
+  // A new VPA gets its room in the next loop.
+  if (!options_.fit_nodes || vpa.settings.room) statuses_.Update(vpa, now);
   if (checkpoints_) checkpoints_->SaveIfNeeded(vpa);
 }
 
@@ -276,6 +280,7 @@ void Recommender::Shutdown(absl::AnyInvocable<void()> done) {
 void Recommender::ForEachFeed(absl::FunctionRef<void(const kube::Feed&)> visit) const {
   visit(vpa_feed_);
   targets_.well_known().ForEachFeed(visit);
+  if (machinesets_) visit(machinesets_->feed());
   if (pod_feed_) visit(*pod_feed_);
   if (eviction_feed_) visit(*eviction_feed_);
   if (checkpoints_) visit(checkpoints_->feed());

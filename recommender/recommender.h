@@ -15,6 +15,8 @@
 #include "recommender/cluster.h"
 #include "recommender/health.h"
 #include "recommender/kill_queue.h"
+#include "recommender/machineset_sync.h"
+#include "recommender/node_features.h"
 #include "recommender/options.h"
 #include "recommender/pod_stores.h"
 #include "recommender/seeder.h"
@@ -80,6 +82,8 @@ class Recommender {
   std::optional<ShadowMetrics> shadow_;
   std::optional<kube::Feed> pod_feed_;
   std::optional<kube::Feed> eviction_feed_;
+  std::optional<NodeFeatures> nodes_;
+  std::optional<MachineSetSync> machinesets_;
   std::optional<CheckpointKeeper> checkpoints_;  // stays empty with --storage=prometheus
   std::optional<Seeder> seeder_;
 

@@ -70,6 +70,7 @@ absl::Status VpaStore::Update(const kube::ObjectMeta& meta, kube::Value object) 
   }
   if (vpa.target != spec.target) vpa.resolved = false;
   vpa.target = std::move(spec.target);
+  spec.settings.room = std::move(vpa.settings.room);
   vpa.settings = std::move(spec.settings);
   vpa.generation = generation;
   vpa.created = created;

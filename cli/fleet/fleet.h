@@ -28,6 +28,7 @@ struct Sizing {
   std::optional<model::Amount> published;
   std::optional<model::Amount> lower;
   std::optional<model::Amount> upper;
+  std::optional<model::Amount> uncapped;
   // From the server.
   std::optional<model::Amount> live;
   // What the policy that is not in use makes of the same checkpoint.

@@ -5,6 +5,8 @@
 #include "base/output_file.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "cli/capacity.h"
+#include "cli/capacity_section.h"
 #include "cli/fleet/commands.h"
 #include "cli/fleet/section.h"
 #include "cli/fleet/source.h"
@@ -19,6 +21,7 @@ struct Arguments {
   FleetSource source;
   Prices prices;
   std::string path = "report.html";
+  bool nodes = false;
 };
 
 absl::Status Validate(const Arguments& arguments, const std::vector<std::string>& extra) {
@@ -33,6 +36,15 @@ absl::Status Validate(const Arguments& arguments, const std::vector<std::string>
   return arguments.source.Validate();
 }
 
+absl::Status AddNodes(const KubectlFlags& flags, absl::Time now, report::Page& page) {
+  ASSIGN_OR_RETURN(const std::unique_ptr<Kubectl> kubectl, flags.Connect());
+  ASSIGN_OR_RETURN(const capacity::Inventory inventory, ListInventory(*kubectl));
+  if (inventory.nodes.empty()) return absl::OkStatus();
+  page.sections.push_back(CapacitySection(
+      capacity::Analyze(inventory, capacity::AnalysisOptions::For(inventory), now)));
+  return absl::OkStatus();
+}
+
 absl::Status Report(const Arguments& arguments) {
   ASSIGN_OR_RETURN(const std::unique_ptr<OutputFile> file, OutputFile::Create(arguments.path));
   ASSIGN_OR_RETURN(const fleet::Fleet fleet, arguments.source.Load("", explain::Detail::kFull));
@@ -45,6 +57,12 @@ absl::Status Report(const Arguments& arguments) {
                        .notes = fleet.gaps,
                        .currency = arguments.prices.currency};
   page.sections.push_back(FleetSection(fleet, arguments.prices));
+  if (arguments.nodes) {
+    if (const absl::Status status = AddNodes(arguments.source.kubectl(), fleet.now, page);
+        !status.ok()) {
+      Warn(page.notes.emplace_back(absl::StrCat("Nodes are left out: ", status.message())));
+    }
+  }
   file->Write(report::RenderHtml(page));
   RETURN_IF_ERROR(file->Commit());
   if (arguments.path == "-") return absl::OkStatus();
@@ -56,12 +74,17 @@ Action Define(FlagSet& flags) {
   FlagSet::Flag& output = flags.Add("output", &arguments->path, "The page; - is standard output.");
   output.type = "FILE";
   output.letter = 'o';
+  flags.Add(
+      "nodes", &arguments->nodes,
+      "Show which nodes could go, as `snug capacity` does. On unless -n or --server is given.");
   arguments->prices.AddFlags(flags);
   arguments->source.AddFlags(flags, KubectlFlags::Scope::kEverywhere);
-  return [arguments](const std::vector<std::string>& extra) {
+  return [arguments, &flags](const std::vector<std::string>& extra) {
     if (const absl::Status status = Validate(*arguments, extra); !status.ok()) {
       return Fail(status.message(), kExitUsage);
     }
+    if (!flags.Given("nodes"))
+      arguments->nodes = !flags.Given("namespace") && !flags.Given("server");
     return ExitCode(Report(*arguments));
   };
 }

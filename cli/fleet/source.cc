@@ -52,7 +52,8 @@ Workload Published(const Vpa& vpa) {
       workload.FindOrAdd(stored.name).resources[resource] = {
           .published = amount(VpaStatus::kTarget),
           .lower = amount(VpaStatus::kLowerBound),
-          .upper = amount(VpaStatus::kUpperBound)};
+          .upper = amount(VpaStatus::kUpperBound),
+          .uncapped = amount(VpaStatus::kUncappedTarget)};
     }
   }
   return workload;

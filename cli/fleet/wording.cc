@@ -128,7 +128,15 @@ std::vector<std::string> Reasons(const Workload& workload, const Container& cont
   const Sizing& own = container.resources[resource];
   const explain::Resource* reasons = container.ReasonsFor(resource);
   if (reasons != nullptr) {
-    if (own.published && *own.published != reasons->target) {
+    if (!own.live && own.published && own.published < own.uncapped &&
+        own.published < reasons->target) {
+      // A checkpoint knows nothing of nodes, or of the recommender's flags.
+      sentences.push_back(absl::StrCat("The recommender lowered the target from ",
+                                       Show(resource, own.uncapped), " to ",
+                                       Show(resource, own.published),
+                                       " to fit a node, a LimitRange or its own maximum; the VPA's "
+                                       "Events or --server say which."));
+    } else if (own.published && *own.published != reasons->target) {
       sentences.push_back(Disagreement(workload, resource, reasons->target, *own.published));
     }
     std::string sentence =

@@ -11,6 +11,7 @@ from pathlib import Path
 from testbed.api import Json
 from testbed.command import CommandError
 from testbed.control_plane import ControlPlane
+from testbed.demo.capacity import schedule_pods
 from testbed.demo.player import Player
 from testbed.demo.recording import RecordedPod, Recording, WorkloadId
 from testbed.demo.screen import Screen, progress_bar, show_memory
@@ -116,6 +117,12 @@ def kill_containers(demo: Demo) -> None:
         _kill_container(demo, pod, container)
 
 
+def show_capacity(demo: Demo) -> None:
+    count = schedule_pods(demo.plane.api)
+    demo.screen.step(f"Today's requests fill {count} nodes. How many do the recommendations free?")
+    demo.show_snug("capacity")
+
+
 def show_status(demo: Demo) -> None:
     def explained() -> bool:
         items = json.loads(demo.run_snug("status", "-A", "-o", "json"))["items"]
@@ -153,6 +160,7 @@ STEPS: list[Callable[[Demo], None]] = [
     play_usage,
     require_recommendations,
     kill_containers,
+    show_capacity,
     show_status,
     explain_one,
     write_reports,

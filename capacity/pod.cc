@@ -1,0 +1,229 @@
+#include "capacity/pod.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "kube/object_meta.h"
+
+namespace vpa::capacity {
+namespace {
+
+using kube::Field;
+using kube::Value;
+
+constexpr std::string_view kRequired = "requiredDuringSchedulingIgnoredDuringExecution";
+constexpr int64_t kUsualGraceSeconds = 30;
+constexpr int64_t kLongestGraceSeconds = int64_t{1} << 31;
+
+// Volume sources, by protobuf number and name, that any node can mount.
+constexpr std::pair<int, std::string_view> kPortableVolumes[] = {
+    {1, "hostPath"},     {2, "emptyDir"},   {5, "gitRepo"},    {6, "secret"}, {7, "nfs"},
+    {16, "downwardAPI"}, {19, "configMap"}, {26, "projected"}, {30, "image"}};
+
+// The reason of a condition that is in that state; nothing if it is not.
+std::optional<std::string_view> Reason(Value status, std::string_view type,
+                                       std::string_view state) {
+  std::optional<std::string_view> reason;
+  status.ForEachField([&](const Field& field) {
+    if (field.Is(2, "conditions") && field.Get(1, "type").String() == type &&
+        field.Get(2, "status").String() == state) {
+      reason = field.Get(5, "reason").String();
+    }
+  });
+  return reason;
+}
+
+// While a pod is resized in place, the node holds the larger of what was asked and what was given.
+void ApplyResizes(Value status, std::vector<Container>& containers) {
+  const bool infeasible = Reason(status, "PodResizePending", "True") == "Infeasible";
+  status.ForEachField([&](const Field& field) {
+    if (!field.Is(8, "containerStatuses") && !field.Is(10, "initContainerStatuses")) return;
+    const Value resources = field.Get(11, "resources");
+    if (!resources.present()) return;
+    const auto found =
+        std::ranges::find(containers, field.Get(1, "name").String(), &Container::name);
+    if (found == containers.end() || found->role == Container::Role::kInit) return;
+    if (infeasible) found->requests = {};
+    found->requests.RaiseTo(Resources::Read(resources, 2, "requests"));
+    found->requests.RaiseTo(Resources::Read(field, 10, "allocatedResources"));
+  });
+}
+
+void ReadPorts(Value container, Pod& pod) {
+  container.ForEachField([&](const Field& field) {
+    if (!field.Is(6, "ports") || field.Get(2, "hostPort").Int() <= 0) return;
+    const std::string_view protocol = field.Get(4, "protocol").String();
+    const std::string_view ip = field.Get(5, "hostIP").String();
+    pod.ports.push_back({field.Get(2, "hostPort").Int(),
+                         std::string(protocol.empty() ? "TCP" : protocol),
+                         std::string(ip == "0.0.0.0" ? "" : ip)});
+  });
+}
+
+void ReadVolume(Value volume, std::string_view may_lose, Pod& pod) {
+  const std::string_view name = volume.Get(1, "name").String();
+  // JSON has the source inline.
+  const Value nested = volume.Get(2, "volumeSource");
+  (nested.present() ? nested : volume).ForEachField([&](const Field& source) {
+    if (source.Is("name")) return;
+    if (source.Is(1, "hostPath") ||
+        (source.Is(2, "emptyDir") && source.Get(1, "medium").String() != "Memory")) {
+      bool listed = false;
+      for (const std::string_view safe : absl::StrSplit(may_lose, ',')) {
+        listed |= absl::StripAsciiWhitespace(safe) == name;
+      }
+      if (!listed) pod.local_volume = name;
+    }
+    const auto is = [&](const auto& kind) { return source.Is(kind.first, kind.second); };
+    if (std::ranges::none_of(kPortableVolumes, is)) {
+      pod.unmodelled = absl::StrCat(source.Is(10, "persistentVolumeClaim")
+                                        ? "the persistentVolumeClaim of volume "
+                                        : "the storage of volume ",
+                                    name);
+    }
+  });
+}
+
+void ReadTerms(Value affinity, bool anti, Pod& pod) {
+  int count = 0;
+  affinity.ForEachField([&](const Field& field) {
+    if (!field.Is(1, kRequired)) return;
+    absl::StatusOr<PodTerm> term = PodTerm::Read(field, pod.ns, anti);
+    if (!term.ok()) {
+      pod.unmodelled = absl::StrCat("a pod affinity term with an ", term.status().message());
+      return;
+    }
+    if (term->approximate) pod.unmodelled = "a pod affinity term's namespaceSelector";
+    if (!anti && ++count > 1) pod.unmodelled = "several required podAffinity terms";
+    pod.terms.push_back(*std::move(term));
+  });
+}
+
+void ReadSpecField(const Field& field, std::string_view volumes_to_lose, Pod& pod) {
+  if (field.Is(10, "nodeName")) {
+    pod.node = field.String();
+  } else if (field.Is(25, "priority")) {
+    pod.priority = field.Int();
+  } else if (field.Is(2, "containers") || (field.Is(20, "initContainers") &&
+                                           field.Get(24, "restartPolicy").String() == "Always")) {
+    ReadPorts(field, pod);
+  } else if (field.Is(1, "volumes")) {
+    ReadVolume(field, volumes_to_lose, pod);
+  } else if (field.Is(18, "affinity")) {
+    ReadTerms(field.Get(2, "podAffinity"), /*anti=*/false, pod);
+    ReadTerms(field.Get(3, "podAntiAffinity"), /*anti=*/true, pod);
+  } else if (field.Is(33, "topologySpreadConstraints")) {
+    if (field.Get(3, "whenUnsatisfiable").String() != "ScheduleAnyway") {
+      pod.unmodelled = "topologySpreadConstraints";
+    }
+  } else if (field.Is(39, "resourceClaims")) {
+    pod.unmodelled = "resourceClaims";
+  } else if (field.Is(43, "schedulingGroup")) {
+    pod.unmodelled = "schedulingGroup";
+  } else if (field.Is(19, "schedulerName")) {
+    const std::string_view name = field.String();
+    if (!name.empty() && name != "default-scheduler") {
+      pod.unmodelled = absl::StrCat("schedulerName ", name);
+    }
+  }
+}
+
+}  // namespace
+
+Demand Demand::Read(Value spec, Value status) {
+  Demand demand = {.overhead = Resources::Read(spec, 32, "overhead")};
+  spec.ForEachField([&](const Field& field) {
+    const bool init = field.Is(20, "initContainers");
+    if (!init && !field.Is(2, "containers")) return;
+    Container container = {.name = std::string(field.Get(1, "name").String()),
+                           .requests = Resources::Read(field.Get(8, "resources"), 2, "requests")};
+    if (init) {
+      container.role = field.Get(24, "restartPolicy").String() == "Always"
+                           ? Container::Role::kSidecar
+                           : Container::Role::kInit;
+    }
+    demand.containers.push_back(std::move(container));
+  });
+  const Resources whole = Resources::Read(spec.Get(40, "resources"), 2, "requests");
+  if (whole.cpu > 0) demand.pod_cpu = whole.cpu;
+  if (whole.memory > 0) demand.pod_memory = whole.memory;
+  ApplyResizes(status, demand.containers);
+  return demand;
+}
+
+Resources Demand::Total(const Targets* targets) const {
+  Resources total;
+  Resources sidecars;
+  Resources start_up;
+  for (const Container& container : containers) {
+    Resources requests = container.requests;
+    if (targets != nullptr && container.role != Container::Role::kInit) {
+      if (const auto found = targets->find(container.name); found != targets->end()) {
+        requests.cpu = found->second.cpu.value_or(requests.cpu);
+        requests.memory = found->second.memory.value_or(requests.memory);
+      }
+    }
+    if (container.role == Container::Role::kInit) {
+      requests.Add(sidecars);
+      start_up.RaiseTo(requests);
+      continue;
+    }
+    total.Add(requests);
+    if (container.role == Container::Role::kSidecar) sidecars.Add(requests);
+  }
+  total.RaiseTo(start_up);
+  total.cpu = pod_cpu.value_or(total.cpu);
+  total.memory = pod_memory.value_or(total.memory);
+  total.Add(overhead);
+  total.pods = 1;
+  return total;
+}
+
+Pod Pod::Read(Value object) {
+  const kube::ObjectMeta meta = kube::ObjectMeta::Of(object);
+  const Value spec = object.Get(2, "spec");
+  const Value status = object.Get(3, "status");
+  const std::string_view phase = status.Get(1, "phase").String();
+  Pod pod = {.ns = std::string(meta.ns),
+             .name = std::string(meta.name),
+             .labels = kube::Labels::Read(meta.value, 11, "labels"),
+             .created = meta.Created().value_or(absl::InfiniteFuture()),
+             .demand = Demand::Read(spec, status),
+             .rules = std::make_shared<NodeRules>(NodeRules::Read(spec)),
+             .finished = phase == "Succeeded" || phase == "Failed"};
+  if (const std::optional<kube::OwnerReference> owner = meta.Controller()) {
+    pod.owner_kind = owner->kind;
+    pod.owner_name = owner->name;
+    pod.daemon = owner->kind == "DaemonSet";
+  }
+  std::string_view volumes_to_lose;
+  meta.ForEachAnnotation([&](std::string_view key, std::string_view value) {
+    if (key == "kubernetes.io/config.mirror") pod.mirror = true;
+    if (key == "cluster-autoscaler.kubernetes.io/daemonset-pod") pod.daemon |= value == "true";
+    if (key == "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes") {
+      volumes_to_lose = value;
+    }
+    if (key != "cluster-autoscaler.kubernetes.io/safe-to-evict") return;
+    if (value == "true") pod.eviction = Eviction::kSafe;
+    // A pod that is waited for keeps its node for now.
+    if (value == "false" || value == "on-completion") pod.eviction = Eviction::kUnsafe;
+  });
+  spec.ForEachField([&](const Field& field) { ReadSpecField(field, volumes_to_lose, pod); });
+
+  const std::optional<absl::Time> deleted = meta.value.Get(9, "deletionTimestamp").Time();
+  if (deleted) {
+    const Value grace = spec.Get(4, "terminationGracePeriodSeconds");
+    const int64_t seconds = grace.present() ? grace.Int() : kUsualGraceSeconds;
+    pod.overdue = *deleted + absl::Seconds(std::clamp<int64_t>(seconds, 0, kLongestGraceSeconds) +
+                                           kUsualGraceSeconds);
+  }
+  pod.unschedulable = pod.node.empty() && !deleted && !pod.finished &&
+                      status.Get(11, "nominatedNodeName").String().empty() &&
+                      Reason(status, "PodScheduled", "False") == "Unschedulable";
+  return pod;
+}
+
+}  // namespace vpa::capacity

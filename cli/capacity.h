@@ -1,0 +1,16 @@
+// `snug capacity`.
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "capacity/inventory.h"
+#include "cli/command.h"
+#include "cli/kubectl.h"
+
+namespace vpa::cli {
+
+Command CapacityCommand();
+
+// Lists all that the analysis reads, in every namespace.
+absl::StatusOr<capacity::Inventory> ListInventory(Kubectl& kubectl);
+
+}  // namespace vpa::cli

@@ -1,6 +1,7 @@
 // Histograms and timelines, drawn by uPlot.
 
 const CHART_HEIGHT = 230;
+const HINT = "Point at the chart for values";
 
 const colour = (name) =>
   getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim() || "#888888";
@@ -94,7 +95,7 @@ function histogram(chart) {
     padding: [6, 16, 0, 12],
     cursor: { y: false, drag: { x: false }, points: { show: false } },
     series: [
-      { label: "from", value: reading(chart.unit) },
+      { label: " ", value: (_, x) => (x === null ? HINT : `From ${format(chart.unit, x)}`) },
       {
         label: "share of recent usage",
         value: (plot, _, series, i) => reading("share")(plot, shares[i - 1]),
@@ -140,7 +141,7 @@ function timeline(chart) {
     axes: [axis({ space: 70, size: 32, values: timeTicks }), amountAxis(chart.unit, { size: 62 })],
     cursor: { y: false, sync: { key: "time" } },
     series: [
-      { label: "time", value: (_, time) => (time === null ? "point at the chart" : formatTime(time)) },
+      { label: " ", value: (_, time) => (time === null ? HINT : formatTime(time)) },
       ...chart.lines.map((line, i) => ({
         label: line.label,
         value: reading(chart.unit),

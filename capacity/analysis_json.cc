@@ -62,7 +62,8 @@ void Write(const NodeResult& result, JsonWriter& json) {
 std::string AnalysisJson(const Analysis& analysis) {
   const AnalysisOptions& options = analysis.options;
   JsonWriter json;
-  json.BeginObject().Key("utilization").String(kMeasureNames[static_cast<size_t>(options.measure)]);
+  json.BeginObject().Key("version").Int(1);
+  json.Key("utilization").String(kMeasureNames[static_cast<size_t>(options.measure)]);
   json.Key("threshold").Double(options.threshold);
   json.Key("autoscalerThreshold").Double(options.autoscaler_threshold);
   Write(analysis.totals, json.Key("totals").BeginObject());

@@ -40,7 +40,7 @@ absl::Status List(const Arguments& arguments) {
   std::vector<std::vector<std::string>> rows = {
       {"NAME", "SCALING", "REPLICAS", "READY", "MIN", "MAX"}};
   JsonWriter json;
-  json.BeginObject().Key("pools").BeginArray();
+  json.BeginObject().Key("version").Int(1).Key("pools").BeginArray();
   for (const MachineSet& set : pools.sets) {
     const std::optional<capacity::Bounds> bounds = pools.SizeOf(set).bounds;
     rows.push_back({set.name, bounds ? "autoscaled" : "fixed", absl::StrCat(set.replicas),

@@ -1,10 +1,10 @@
 """OpenShift's objects, the command line, and the permissions that the docs list."""
 
-import os
 import re
 import subprocess
 
 from testbed import ROOT, objects, rbac
+from testbed.process import without_proxies
 from testbed.recommender import snug_binary
 
 MACHINE_API = "machine.openshift.io/v1beta1"
@@ -40,7 +40,7 @@ def documented_rules(page, feature):
 
 
 def run_snug(kubeconfig, *args, stdin=""):
-    env = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
+    env = without_proxies()
     command = [snug_binary(), *args, f"--kubeconfig={kubeconfig}"]
     return subprocess.run(command, input=stdin, capture_output=True, text=True, env=env, timeout=60)
 

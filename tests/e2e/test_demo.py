@@ -51,6 +51,7 @@ def test_the_built_in_demo(demo, tmp_path):
     assert re.search(r"raised its memory target from \d+Mi to 1\.4Gi", process.log())
     assert re.search(r"shop +thumbnails +app .* OOM-killed", process.log())
     assert "which counted as a peak of 1.20Gi" in process.log()
+    assert re.search(r"Of 4 nodes, 0 could go today and [12] with recommendations", process.log())
     assert "not the published" not in process.log()
     assert process.log().split()[-1] == str(tmp_path / "report.html")
     for page in ("report.html", "backtest.html"):

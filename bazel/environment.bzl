@@ -77,8 +77,17 @@ def _toolchain_repository(ctx):
 
 toolchain_repository = repository_rule(_toolchain_repository)
 
+def _protoc_repository(ctx):
+    programs = ["protoc", "grpc_cpp_plugin"]
+    for program in programs:
+        ctx.symlink(_prefix(ctx) + "/bin/" + program, program)
+    ctx.file("BUILD.bazel", "exports_files(%s)" % programs)
+
+protoc_repository = repository_rule(_protoc_repository)
+
 def environment_repositories():
     """Declares every repository, so that Bazel has nothing to download."""
     toolchain_repository(name = "toolchain")
+    protoc_repository(name = "protoc")
     for name, targets in _LIBRARIES.items():
         library_repository(name = name, targets = targets)

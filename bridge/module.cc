@@ -6,7 +6,6 @@
 #include <system_error>
 
 #include "absl/strings/str_cat.h"
-#include "base/status.h"
 #include "base/version.h"
 
 namespace vpa::bridge {
@@ -40,11 +39,6 @@ absl::StatusOr<Module*> LoadModule() {
   return absl::FailedPreconditionError(absl::StrCat("gRPC needs ", kModuleFile,
                                                     ", which comes with snug; put it in ",
                                                     folder.string(), " or ", libraries.string()));
-}
-
-absl::StatusOr<std::unique_ptr<Client>> Connect(const ClientOptions& options) {
-  ASSIGN_OR_RETURN(Module* const module, LoadModule());
-  return module->Connect(options);
 }
 
 }  // namespace vpa::bridge

@@ -28,6 +28,7 @@ int Serve(const ServeFlags& serve, const FlagSet& flags,
       << "Ignoring " << arguments.size() << " argument(s) that are neither flags nor a command; "
       << "a true-or-false flag takes its value after =. See snug --help";
 
+  if (serve.standalone()) return ExitCode(recommender::RunStandalone(*options));
   const bool in_cluster = serve.kubeconfig().empty();
   const absl::StatusOr<kube::Config> config =
       in_cluster ? kube::InClusterConfig() : kube::LoadKubeconfig({.path = serve.kubeconfig()});

@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "base/status.h"
+#include "bridge/bridge.h"
 #include "cli/engine_flags.h"
 
 namespace vpa::cli {
@@ -31,6 +32,7 @@ void ServeFlags::Add(FlagSet& flags) {
   AddWriteFlags(flags);
   AddSourceFlags(flags);
   AddProcessFlags(flags);
+  AddGrpcFlags(flags);
   AddLeaseFlags(flags);
   log_.Add(flags);
   AddInertFlags(flags);
@@ -75,6 +77,9 @@ void ServeFlags::AddWriteFlags(FlagSet& flags) {
   flags.Add("status-tolerance", &options.status_tolerance,
             "Skip a status write when only the bounds moved, by less than this fraction. 0 writes "
             "every change, as upstream does.");
+  flags.Add("events", &options.events,
+            "Write an Event on a VPA when a target moves by 10% or more, an OOM kill is counted or "
+            "a cap binds.");
   AddInIntervals(flags, "checkpoint-interval", &options.checkpoint_interval, 15,
                  "How often each history is saved. OOM kills and peaks that raise a target are "
                  "saved at once.");
@@ -128,6 +133,45 @@ void ServeFlags::AddProcessFlags(FlagSet& flags) {
   flags.Add("version", &version_, "Print the version and exit.");
 }
 
+void ServeFlags::AddGrpcFlags(FlagSet& flags) {
+  bridge::Options& grpc = options_.grpc;
+  flags.Group("gRPC API");
+  flags.Add("grpc-address", &grpc.address,
+            "Serve the API here, like 127.0.0.1:8943. Beyond loopback it needs TLS, and client "
+            "certificates or tokens.");
+  flags.Add("grpc-tls-cert-file", &grpc.tls.cert_file,
+            "The API's certificate. Reloaded when it changes.");
+  flags.Add("grpc-tls-key-file", &grpc.tls.key_file, "That certificate's key.");
+  flags.Add("grpc-client-ca-file", &grpc.tls.client_ca_file,
+            "Give full access to callers whose certificates this CA signed.");
+  flags.Add("grpc-token-auth", &grpc.token_auth,
+            "Accept Kubernetes tokens, for the namespaces in which they may read VPAs.");
+  flags.Add("grpc-ingest", &grpc.ingest,
+            "Take samples and OOM kills through the API, also in a cluster.");
+  flags.Add("standalone", &standalone_,
+            "Run with no Kubernetes: workloads and usage come through the API.");
+  flags.Add("state-dir", &options_.state_dir, "The folder in which --standalone keeps history.");
+}
+
+absl::Status ServeFlags::ValidateStandalone(const FlagSet& flags) const {
+  if (!standalone_) {
+    return Require(options_.state_dir.empty(), "state-dir", options_.state_dir,
+                   "is only for --standalone; in a cluster, history is kept in checkpoint objects");
+  }
+  if (options_.state_dir.empty() || options_.grpc.address.empty()) {
+    return absl::InvalidArgumentError(
+        "--standalone needs --state-dir and --grpc-address, like --state-dir=/var/lib/snug "
+        "--grpc-address=127.0.0.1:8943");
+  }
+  for (const char* flag :
+       {"kubeconfig", "leader-elect", "shadow", "storage", "seed-from-prometheus",
+        "use-external-metrics", "vpa-object-namespace", "ignored-vpa-object-namespaces"}) {
+    RETURN_IF_ERROR(Require(!flags.Given(flag), "standalone", "true",
+                            absl::StrCat("has no use for --", flag, "; remove one")));
+  }
+  return absl::OkStatus();
+}
+
 void ServeFlags::AddLeaseFlags(FlagSet& flags) {
   flags.Group("Leader election");
   flags.Add("leader-elect", &leader_elect_,
@@ -173,6 +217,10 @@ absl::StatusOr<recommender::ServiceOptions> ServeFlags::Resolve(const FlagSet& f
   in_intervals("max-inactivity", service.health.max_inactivity, 5);
   in_intervals("max-failing-time", service.health.max_failing_time, 15);
   if (leader_elect_) service.lease = lease_;
+  if (standalone_ && !flags.Given("grpc-ingest")) service.grpc.ingest = true;
+  if (standalone_ && !flags.Given("address")) service.address.clear();
+  RETURN_IF_ERROR(ValidateStandalone(flags));
+  RETURN_IF_ERROR(bridge::Validate(service.grpc));
   RETURN_IF_ERROR(Validate(service));
   RETURN_IF_ERROR(ResolveSources(options));
   // To upstream's client library, zero means its own default.

@@ -22,16 +22,19 @@ class ServeFlags {
 
   const std::string& kubeconfig() const { return kubeconfig_; }
   const LogFlags& log() const { return log_; }
+  bool standalone() const { return standalone_; }
   bool version() const { return version_; }
 
  private:
   void AddScopeFlags(FlagSet& flags);
   void AddWriteFlags(FlagSet& flags);
   void AddProcessFlags(FlagSet& flags);
+  void AddGrpcFlags(FlagSet& flags);
   void AddLeaseFlags(FlagSet& flags);
   void AddSourceFlags(FlagSet& flags);
   absl::Status ResolveSources(recommender::Options& options) const;
   absl::Status ParseGates(std::string_view text);
+  absl::Status ValidateStandalone(const FlagSet& flags) const;
   absl::Status Validate(const recommender::ServiceOptions& service) const;
 
   recommender::ServiceOptions options_;
@@ -41,6 +44,7 @@ class ServeFlags {
   double burst_ = 100;
   std::map<std::string, bool> gates_;
   bool version_ = false;
+  bool standalone_ = false;
 
   bool leader_elect_ = false;
   kube::LeaseOptions lease_;

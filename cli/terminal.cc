@@ -21,10 +21,6 @@ size_t Width(std::string_view text) {
   return std::ranges::count_if(text, [](char c) { return (c & 0xC0) != 0x80; });
 }
 
-std::string ThreeDigits(double value, std::string_view unit) {
-  return absl::StrFormat("%.*f%s", value < 10 ? 2 : (value < 100 ? 1 : 0), value, unit);
-}
-
 bool TakesEscapes(int descriptor) {
   const char* terminal = std::getenv("TERM");
   return isatty(descriptor) != 0 && (terminal == nullptr || std::string_view(terminal) != "dumb");
@@ -73,18 +69,6 @@ std::string FormatTable(const std::vector<std::vector<std::string>>& rows, size_
     for (const std::string& text : row) cells.back().push_back({text});
   }
   return FormatTable(cells, std::string(text_columns, 'l'));
-}
-
-std::string FormatUnits(model::Resource resource, double units) {
-  if (resource == model::kCpu) {
-    return units < 1 ? absl::StrFormat("%.0fm", units * 1000) : ThreeDigits(units, "");
-  }
-  if (units < 1024) return absl::StrFormat("%.0f", units);
-  constexpr std::string_view kUnits[] = {"Ki", "Mi", "Gi", "Ti", "Pi"};
-  size_t unit = 0;
-  units /= 1024;
-  for (; units >= 1024 && unit + 1 < std::size(kUnits); ++unit) units /= 1024;
-  return ThreeDigits(units, kUnits[unit]);
 }
 
 absl::Status Print(std::string_view text) {

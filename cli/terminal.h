@@ -9,7 +9,7 @@
 
 #include "absl/status/status.h"
 #include "base/flags.h"
-#include "model/resource.h"
+#include "explain/units.h"
 
 namespace vpa::cli {
 
@@ -29,8 +29,7 @@ std::string FormatTable(const std::vector<std::vector<Cell>>& rows, std::string_
 // printable.
 std::string FormatTable(const std::vector<std::vector<std::string>>& rows, size_t text_columns);
 
-// Cores or bytes to three digits or so: "250m", "12.5", "1.50Gi".
-std::string FormatUnits(model::Resource resource, double units);
+using explain::FormatUnits;
 
 // Writes to standard output, and fails if that does not take it all.
 absl::Status Print(std::string_view text);

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "explain/units.h"
 
 namespace vpa::explain {
 namespace {
@@ -137,17 +138,18 @@ std::string_view NameOf(Step step) {
 }
 
 std::string Sentence(model::Resource resource, const Resource& reasons) {
-  return Sentence(reasons, [&](model::Amount amount) {
-    return policy::QuantityOf(resource, amount).ToString();
-  });
+  return Sentence(reasons, [&](model::Amount amount) { return FormatAmount(resource, amount); });
 }
 
 std::string Sentence(const Resource& reasons, absl::FunctionRef<std::string(model::Amount)> show) {
   std::string text = "there are no samples yet";
   if (reasons.usage > 0) {
-    text = absl::StrFormat("%s is %s, %s %.0f%% margin gives %s", reasons.basis_description,
-                           show(reasons.usage), reasons.margin < 0 ? "less a" : "plus a",
-                           std::abs(reasons.margin) * 100, show(reasons.estimate));
+    const std::string lead =
+        reasons.percentile > 0 ? reasons.basis_description
+                               : absl::StrCat("going by ", reasons.basis_description, ", the need");
+    text = absl::StrFormat("%s is %s, %s %.0f%% margin gives %s", lead, show(reasons.usage),
+                           reasons.margin < 0 ? "less a" : "plus a", std::abs(reasons.margin) * 100,
+                           show(reasons.estimate));
   }
   const std::string target = show(reasons.target);
   switch (reasons.decided_by) {

@@ -42,6 +42,8 @@ struct Options {
   bool shadow = false;
   // Bounds that moved by less than this fraction are not worth a write.
   double status_tolerance = 0.01;
+  // Write Events that tell why a target changed.
+  bool events = true;
 
   // Statuses and checkpoints each get this much, as upstream's two clients do.
   kube::RateLimit rate_limit;

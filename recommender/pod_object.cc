@@ -33,8 +33,7 @@ Memory ReadMemory(Value resources) {
   return memory;
 }
 
-// Kill ids are stored, so keep these as they are. A container dies at most once a second.
-int64_t KillId(absl::Time time) { return 2 * absl::ToUnixSeconds(time); }
+// These are stored, like KillId, and differ from all of its values.
 int64_t EvictionId(absl::Time time) { return 2 * absl::ToUnixSeconds(time) + 1; }
 int64_t UndatedKillId(int64_t run) { return -1 - std::clamp<int64_t>(run, 0, INT32_MAX); }
 

@@ -29,6 +29,9 @@ struct PodTemplate {
 
 using MemoryRequests = absl::InlinedVector<model::Amount, 2>;
 
+// Kill ids are stored, so keep this as it is. A container dies at most once a second.
+inline int64_t KillId(absl::Time time) { return 2 * absl::ToUnixSeconds(time); }
+
 struct ReportedKill {
   std::string container;
   model::OomKill kill;

@@ -13,6 +13,7 @@ class QueueMarks {
     bits_ |= 1U << priority;
     return true;
   }
+  bool any() const { return bits_ != 0; }
   void Leave(int priority) { bits_ &= ~(1U << priority); }
 
  private:

@@ -32,25 +32,30 @@ std::unique_ptr<UsageSource> MakeUsageSource(kube::Client& client, const Options
 }  // namespace
 
 Recommender::Recommender(kube::Client& client, Options options, Telemetry& telemetry,
-                         Health& health, std::function<bool()> may_write)
+                         Health& health, std::function<bool()> may_write, bridge::Listener* api)
     : client_(client),
       loop_(client.loop()),
       options_(WithObserver(std::move(options), telemetry)),
       telemetry_(telemetry),
       health_(health),
       may_write_(std::move(may_write)),
+      api_(api),
       cluster_(options_),
       kills_(cluster_, telemetry),
       targets_(client, options_, cluster_),
-      statuses_(client, options_, telemetry, may_write_),
+      statuses_(client, options_, telemetry, may_write_, api),
       usage_(MakeUsageSource(client, options_, cluster_)),
-      vpa_store_(options_, cluster_,
-                 [this](Vpa& vpa) {
-                   if (checkpoints_) checkpoints_->Load(vpa);
-                   if (seeder_) vpa.past = Vpa::Past::kUndecided;
-                   has_new_vpas_ = true;
-                   ReactSoon();
-                 }),
+      vpa_store_(
+          options_, cluster_,
+          [this](Vpa& vpa) {
+            if (checkpoints_) checkpoints_->Load(vpa);
+            if (seeder_) vpa.past = Vpa::Past::kUndecided;
+            has_new_vpas_ = true;
+            ReactSoon();
+          },
+          [this](Vpa& vpa) {
+            if (api_ != nullptr) api_->Removed({vpa.ns, vpa.name});
+          }),
       pod_store_(
           options_, cluster_,
           [this](std::string_view ns, std::string_view pod, std::vector<ReportedKill> kills) {
@@ -58,6 +63,7 @@ Recommender::Recommender(kube::Client& client, Options options, Telemetry& telem
             ReactSoon();
           }),
       eviction_store_(options_, pod_store_.sink()),
+      backend_(options_, cluster_, pod_store_.sink()),
       vpa_feed_(client,
                 {.api_version = std::string(kVpaApiVersion),
                  .resource = std::string(kVpaResource),
@@ -73,6 +79,10 @@ Recommender::Recommender(kube::Client& client, Options options, Telemetry& telem
   if (options_.fit_nodes || options_.capacity_metrics) nodes_.emplace(client, options_, telemetry);
   if (options_.sync_machinesets) machinesets_.emplace(client, options_, may_write_);
   ContinueStartUp();
+}
+
+Recommender::~Recommender() {
+  if (api_ != nullptr) api_->SetBackend(nullptr);
 }
 
 void Recommender::ContinueStartUp() {
@@ -157,6 +167,7 @@ void Recommender::FinishLoop(const absl::Status& metrics) {
   EndStep("LoadMetrics");
 
   UpdateVpas();
+  if (api_ != nullptr) api_->SetBackend(&backend_);
   EndStep("UpdateVPAs");
   MaintainCheckpoints();
   EndStep("MaintainCheckpoints");
@@ -193,8 +204,10 @@ void Recommender::UpdateVpas() {
   if (seeder_) seeder_->MarkOverdue();
   if (nodes_) nodes_->Update(cluster_, now);
   Census census;
+  size_t vpas = 0;
   for (const auto& ns : cluster_.namespaces()) {
     census.histories += ns->CountUnclaimed();
+    vpas += ns->vpas().size();
     for (const auto& vpa : ns->vpas()) {
       for (const std::string& container : vpa->workload.EndLoop(now)) {
         if (checkpoints_) checkpoints_->Expire(*vpa, container);
@@ -208,6 +221,7 @@ void Recommender::UpdateVpas() {
     }
   }
   if (shadow_) shadow_->Update(cluster_, options_.policy);
+  statuses_.events().EndLoop(vpas);
   telemetry_.SetCensus(census);
   telemetry_.SetBacklog(Telemetry::Write::kStatus, statuses_.waiting());
 }
@@ -271,6 +285,7 @@ void Recommender::Shutdown(absl::AnyInvocable<void()> done) {
   const bool was_running = std::exchange(phase_, Phase::kStopped) == Phase::kRunning;
   timer_ = {};
   reaction_ = {};
+  if (api_ != nullptr) api_->SetBackend(nullptr);
   health_.StopMonitoring();
   if (!was_running || !checkpoints_) return done();
   CountKills();

@@ -8,11 +8,13 @@
 #include <string_view>
 
 #include "absl/functional/any_invocable.h"
+#include "bridge/backend.h"
 #include "kube/client.h"
 #include "kube/feed.h"
 #include "net/event_loop.h"
 #include "recommender/checkpoint_keeper.h"
 #include "recommender/cluster.h"
+#include "recommender/cluster_backend.h"
 #include "recommender/health.h"
 #include "recommender/kill_queue.h"
 #include "recommender/machineset_sync.h"
@@ -32,9 +34,11 @@ namespace vpa::recommender {
 // No step waits for a write, so a slow API server delays statuses but not sampling.
 class Recommender {
  public:
-  // Starts at once. `may_write` is asked before every write.
+  // Starts at once. `may_write` is asked before every write. `api` may be null; it is served from
+  // the end of the first loop.
   Recommender(kube::Client& client, Options options, Telemetry& telemetry, Health& health,
-              std::function<bool()> may_write);
+              std::function<bool()> may_write, bridge::Listener* api = nullptr);
+  ~Recommender();
 
   // Stops the loop and saves what is unsaved.
   void Shutdown(absl::AnyInvocable<void()> done);
@@ -69,6 +73,7 @@ class Recommender {
   Telemetry& telemetry_;
   Health& health_;
   const std::function<bool()> may_write_;
+  bridge::Listener* const api_;
 
   Cluster cluster_;
   KillQueue kills_;
@@ -78,6 +83,7 @@ class Recommender {
   VpaStore vpa_store_;
   PodStore pod_store_;
   EvictionStore eviction_store_;
+  ClusterBackend backend_;
   kube::Feed vpa_feed_;
   std::optional<ShadowMetrics> shadow_;
   std::optional<kube::Feed> pod_feed_;

@@ -20,7 +20,7 @@ namespace vpa::recommender {
 // once per priority.
 class RequestQueue {
  public:
-  static constexpr int kPriorities = 3;  // 0 goes first
+  static constexpr int kPriorities = 4;  // 0 goes first
 
   struct Job {
     kube::Request request;

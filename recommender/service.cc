@@ -32,6 +32,14 @@ class Service {
     const auto server = HttpServer::Start(options_.address, telemetry_, health_);
     if (!server.ok()) return Fail(server.status(), 1);
 
+    if (!options_.grpc.address.empty()) {
+      auto api = bridge::Bridge::Start(
+          options_.grpc,
+          {loop_, client_.get(), options_.recommender.interval, telemetry_.CallCounter()});
+      if (!api.ok()) return Fail(api.status(), 1);
+      api_ = *std::move(api);
+    }
+
     const bool shadow = options_.recommender.shadow;
     LOG_IF(INFO, shadow) << "--shadow: nothing is written to the cluster"
                          << (options_.lease ? ", so --leader-elect is ignored" : "");
@@ -67,8 +75,9 @@ class Service {
   void Lead() {
     if (stopping_) return;
     telemetry_.SetLeader(true);
-    recommender_ = std::make_unique<Recommender>(*client_, options_.recommender, telemetry_,
-                                                 health_, [this] { return MayWrite(); });
+    recommender_ = std::make_unique<Recommender>(
+        *client_, options_.recommender, telemetry_, health_, [this] { return MayWrite(); },
+        api_ ? &api_->listener() : nullptr);
   }
 
   bool MayWrite() const {
@@ -104,6 +113,7 @@ class Service {
   Telemetry telemetry_;
   Health health_;
   std::unique_ptr<kube::Client> client_;
+  std::unique_ptr<bridge::Bridge> api_;
   std::unique_ptr<kube::LeaderElector> elector_;
   std::unique_ptr<Recommender> recommender_;
   net::Pending deadline_;

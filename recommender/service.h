@@ -4,6 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "absl/status/status.h"
+#include "bridge/bridge.h"
 #include "kube/config.h"
 #include "kube/leader_election.h"
 #include "recommender/health.h"
@@ -20,10 +22,16 @@ struct ServiceOptions {
   Health::Limits health;
   // Empty: no election.
   std::optional<kube::LeaseOptions> lease;
+  bridge::Options grpc;
+  // Only for RunStandalone.
+  std::string state_dir;
 };
 
 // Runs until SIGTERM or SIGINT, or until the Lease is lost. Returns the exit code. Call it before
 // starting any thread, so that the signals reach none.
 int RunService(const kube::Config& config, const ServiceOptions& options);
+
+// The same with no Kubernetes, fed through the gRPC API. An empty `address` serves no HTTP.
+absl::Status RunStandalone(const ServiceOptions& options);
 
 }  // namespace vpa::recommender

@@ -36,20 +36,35 @@ bool HasPods(const Vpa& vpa) {
 }
 
 StatusWriter::StatusWriter(kube::Client& client, const Options& options, Telemetry& telemetry,
-                           std::function<bool()> may_write)
+                           std::function<bool()> may_write, bridge::Listener* listener)
     : options_(options),
       telemetry_(telemetry),
+      listener_(listener),
       queue_(client, {.rate_limit = options.rate_limit,
                       .workers = options.workers,
-                      .may_send = std::move(may_write)}) {}
+                      .may_send = std::move(may_write)}),
+      events_(queue_, options, telemetry) {}
 
 void StatusWriter::Update(Vpa& vpa, absl::Time now) {
-  if (!vpa.Ready() || !vpa.workload.TakeChanged()) return;
+  if (!vpa.Ready()) return;
+  if (vpa.workload.TakeChanged()) Recompute(vpa, now);
+  if (!vpa.writing && !vpa.queued.any()) events_.Offer(vpa);
+}
+
+void StatusWriter::Recompute(Vpa& vpa, absl::Time now) {
   const Draft draft = Compose(vpa, now);
   UpdateNotes(vpa, draft.recommendation, telemetry_.quality());
+  // A shadow's stored status is another recommender's, and so tells nothing of our changes.
+  const bool changed = draft.change != Change::kNone || options_.shadow;
+  if (listener_ != nullptr && (!std::exchange(vpa.announced, true) || changed)) {
+    listener_->Changed({vpa.ns, vpa.name});
+  }
+  const bool held_back = MustHoldBack(vpa, draft.status);
+  events_.Note(vpa, draft.recommendation,
+               !held_back && !gaps_.checkpoints && vpa.past == Vpa::Past::kSettled);
   if (draft.change == Change::kNone || options_.shadow) {
     vpa.oom_unpublished = false;
-  } else if (MustHoldBack(vpa, draft.status)) {
+  } else if (held_back) {
     vpa.workload.MarkChanged();
   } else {
     Enqueue(vpa, draft.change);
@@ -141,8 +156,7 @@ void StatusWriter::Finish(Vpa& vpa, VpaStatus written, bool for_oom, const absl:
     VLOG(5) << "Wrote the status of VPA " << vpa.ns << "/" << vpa.name;
     // The watch will confirm this, or correct it.
     vpa.stored = std::move(written);
-    if (vpa.write_again) Enqueue(vpa, Change::kMore);
-    return;
+    return vpa.write_again ? Enqueue(vpa, Change::kMore) : events_.Offer(vpa);
   }
   vpa.oom_unpublished |= for_oom;
   vpa.workload.MarkChanged();

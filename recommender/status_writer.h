@@ -6,8 +6,10 @@
 #include <optional>
 
 #include "absl/time/time.h"
+#include "bridge/backend.h"
 #include "kube/client.h"
 #include "policy/recommend.h"
+#include "recommender/event_writer.h"
 #include "recommender/options.h"
 #include "recommender/request_queue.h"
 #include "recommender/telemetry.h"
@@ -26,9 +28,11 @@ class StatusWriter {
     bool checkpoints = true;  // stored history could not be listed
   };
 
+  // `listener`, unless null, hears of each recommendation that is new or changed.
   StatusWriter(kube::Client& client, const Options& options, Telemetry& telemetry,
-               std::function<bool()> may_write);
+               std::function<bool()> may_write, bridge::Listener* listener);
 
+  EventWriter& events() { return events_; }
   void SetGaps(Gaps gaps) { gaps_ = gaps; }
 
   // If anything has happened to `vpa`: brings its histories' notes up to date, and queues a write
@@ -47,6 +51,7 @@ class StatusWriter {
     bool conditions_only = false;
   };
 
+  void Recompute(Vpa& vpa, absl::Time now);
   Draft Compose(const Vpa& vpa, absl::Time now) const;
   bool MustHoldBack(const Vpa& vpa, const VpaStatus& wanted) const;
   void Enqueue(Vpa& vpa, Change change);
@@ -55,7 +60,9 @@ class StatusWriter {
 
   const Options& options_;
   Telemetry& telemetry_;
+  bridge::Listener* const listener_;
   RequestQueue queue_;
+  EventWriter events_;
   Gaps gaps_;
   bool any_succeeded_ = false;
   bool any_failed_ = false;

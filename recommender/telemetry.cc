@@ -25,7 +25,7 @@ using prometheus::Gauge;
 using prometheus::Histogram;
 
 constexpr absl::Duration kSlowStep = absl::Seconds(5);
-constexpr std::array<const char*, 2> kWriteNames = {"status", "checkpoint"};
+constexpr std::array<const char*, 3> kWriteNames = {"status", "checkpoint", "event"};
 constexpr std::array<const char*, 4> kErrorNames = {"feed", "metrics", "status_write",
                                                     "checkpoint"};
 
@@ -87,7 +87,7 @@ struct Telemetry::Series {
   Family<Counter>& faults =
       AddCounter("snug_api_faults_total", "Trouble on the way to the API server, by kind.");
   Family<Counter>& writes = AddCounter("snug_writes_total", "Writes to the API server.");
-  std::array<std::array<Counter*, 2>, 2> write_counts;  // by kind and success
+  std::array<std::array<Counter*, 2>, kWriteNames.size()> write_counts;  // by kind and success
   Family<Gauge>& backlog = AddGauge("snug_write_backlog", "Requests waiting for their turn.");
   Family<Counter>& kills = AddCounter("snug_oom_kills_total", "OOM kills and memory evictions.");
   Family<Counter>& dropped = AddCounter("snug_samples_dropped_total", "Usage samples not counted.");
@@ -164,6 +164,14 @@ void Telemetry::ObserveFirstRecommendation(absl::Duration vpa_age) {
 void Telemetry::CountMetricsResponse(bool ok) {
   series_->responses.Add({{"is_error", Text(!ok)}, {"client_name", "default-metrics-client"}})
       .Increment();
+}
+
+std::function<void(std::string_view, absl::StatusCode)> Telemetry::CallCounter() {
+  Family<Counter>& calls = series_->AddCounter("snug_grpc_calls_total", "Finished gRPC calls.");
+  return [&calls](std::string_view method, absl::StatusCode code) {
+    calls.Add({{"method", std::string(method)}, {"code", absl::StatusCodeToString(code)}})
+        .Increment();
+  };
 }
 
 void Telemetry::CountWrite(Write what, bool ok) {

@@ -3,11 +3,13 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "kube/feed.h"
 #include "recommender/quality_metrics.h"
@@ -25,7 +27,7 @@ struct Census {
 // Render may be called on any thread; the rest belongs to the loop's.
 class Telemetry {
  public:
-  enum class Write : uint8_t { kStatus, kCheckpoint };
+  enum class Write : uint8_t { kStatus, kCheckpoint, kEvent };
   // In the order in which one is chosen to stand for a loop.
   enum class Error : uint8_t { kFeed, kMetrics, kStatusWrite, kCheckpoint };
 
@@ -44,6 +46,8 @@ class Telemetry {
   void CountMetricsResponse(bool ok);
   void CountWrite(Write what, bool ok);
   void CountKill(std::string_view outcome);
+  // Counts finished gRPC calls. The result may be called on any thread.
+  std::function<void(std::string_view method, absl::StatusCode)> CallCounter();
   void NoteError(Error error);
 
   // These take running totals.

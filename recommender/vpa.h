@@ -1,6 +1,7 @@
 // One VPA that this recommender serves.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -11,6 +12,7 @@
 #include "kube/selector.h"
 #include "model/workload.h"
 #include "policy/settings.h"
+#include "recommender/news.h"
 #include "recommender/queue_marks.h"
 #include "recommender/vpa_object.h"
 #include "recommender/vpa_status.h"
@@ -33,6 +35,7 @@ struct Vpa : std::enable_shared_from_this<Vpa> {
   model::Workload workload;
 
   // From the object.
+  std::string uid;
   ObjectRef target;
   policy::Settings settings;
   int64_t generation = 0;
@@ -51,8 +54,14 @@ struct Vpa : std::enable_shared_from_this<Vpa> {
   bool oom_unpublished = false;
   bool writing = false;
   bool write_again = false;
-  bool provided = false;  // whether it has had a recommendation
+  bool provided = false;   // whether it has had a recommendation
+  bool announced = false;  // whether the gRPC API knows of it
   QueueMarks queued;
+
+  // For Events, by kind.
+  QueueMarks event_queued;
+  std::array<int32_t, News::kKinds.size()> quiet_until = {};  // a loop
+  News news;
 
   // For checkpoints.
   uint32_t slot = 0;

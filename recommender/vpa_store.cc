@@ -74,6 +74,7 @@ absl::Status VpaStore::Update(const kube::ObjectMeta& meta, kube::Value object) 
   vpa.settings = std::move(spec.settings);
   vpa.generation = generation;
   vpa.created = created;
+  if (options_.events) vpa.uid = meta.Uid();
   vpa.stored = std::move(status);
   vpa.provided |= vpa.stored.conditions.IsTrue(kRecommendationProvided);
   vpa.workload.set_tag(spec.update_mode + 1);
@@ -88,7 +89,10 @@ absl::Status VpaStore::Update(const kube::ObjectMeta& meta, kube::Value object) 
 }
 
 void VpaStore::Forget(std::string_view ns, std::string_view name) {
-  if (Vpa* vpa = cluster_.FindVpa(ns, name)) cluster_.Find(ns)->RemoveVpa(*vpa, absl::Now());
+  Vpa* const vpa = cluster_.FindVpa(ns, name);
+  if (vpa == nullptr) return;
+  removed_(*vpa);
+  cluster_.Find(ns)->RemoveVpa(*vpa, absl::Now());
 }
 
 }  // namespace vpa::recommender

@@ -17,9 +17,13 @@ namespace vpa::recommender {
 
 class VpaStore : public kube::Store {
  public:
-  // `added` hears of each VPA that becomes ours.
-  VpaStore(const Options& options, Cluster& cluster, std::function<void(Vpa&)> added)
-      : options_(options), cluster_(cluster), added_(std::move(added)) {}
+  // `added` hears of each VPA that becomes ours, and `removed` of each that is about to go.
+  VpaStore(const Options& options, Cluster& cluster, std::function<void(Vpa&)> added,
+           std::function<void(Vpa&)> removed)
+      : options_(options),
+        cluster_(cluster),
+        added_(std::move(added)),
+        removed_(std::move(removed)) {}
 
   // Whether there is such a VPA, whoever serves it.
   bool Exists(std::string_view ns, std::string_view name) const;
@@ -38,6 +42,7 @@ class VpaStore : public kube::Store {
   const Options& options_;
   Cluster& cluster_;
   std::function<void(Vpa&)> added_;
+  std::function<void(Vpa&)> removed_;
   // VPAs that are not ours or cannot be read, with the list that last had each.
   absl::flat_hash_map<Name, uint16_t> others_;
   uint16_t epoch_ = 0;

@@ -86,6 +86,7 @@ def test_two_replicas_serve_the_cluster_and_use_every_permission(scene, install)
     eventually(lambda: scene.memory_target("big"), target_for(2 * GI))
     scene.oom_kill(web.pods[0], NOW)
     eventually(lambda: scene.memory_target("web") > target_for(GI), True)
+    eventually(lambda: bool(scene.api.items("v1", "Event", scene.name)), True)
     scene.api.delete(web.vpa)
     eventually(lambda: scene.checkpoint("web"), None)
     assert ("get", "sets/scale") in {(r.verb, r.resource) for r in release.requests()}

@@ -28,6 +28,9 @@
 - apiGroups: [autoscaling.k8s.io]
   resources: [verticalpodautoscalers/status]
   verbs: [patch]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [create]
 {{- end }}
 {{- if ne .Values.history.source "prometheus" }}
 - apiGroups: [autoscaling.k8s.io]

@@ -1,0 +1,17 @@
+// Amounts for people to read.
+#pragma once
+
+#include <string>
+
+#include "model/resource.h"
+
+namespace vpa::explain {
+
+// Cores or bytes to three digits or so: "250m", "12.5", "1.50Gi".
+std::string FormatUnits(model::Resource resource, double units);
+
+inline std::string FormatAmount(model::Resource resource, model::Amount amount) {
+  return FormatUnits(resource, model::InUnits(resource, amount));
+}
+
+}  // namespace vpa::explain

@@ -1,0 +1,56 @@
+#include "recommender/cluster_backend.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "base/text.h"
+#include "bridge/input.h"
+#include "recommender/pod_object.h"
+
+namespace vpa::recommender {
+
+absl::StatusOr<bridge::Subject> ClusterBackend::Find(const bridge::Name& name) const {
+  const Vpa* vpa = cluster_.FindVpa(name.ns, name.name);
+  if (vpa == nullptr) {
+    return absl::NotFoundError(absl::StrCat("this recommender serves no VPA ", Quoted(name.name),
+                                            " in namespace ", Quoted(name.ns)));
+  }
+  if (!vpa->announced) {
+    return absl::UnavailableError("that VPA is new, and is still being loaded; try again shortly");
+  }
+  const auto pods = std::ranges::count_if(
+      vpa->workload.pods(), [](const model::Pod* pod) { return !AsTracked(pod).gone(); });
+  return bridge::Subject{.workload = &vpa->workload,
+                         .settings = &vpa->settings,
+                         .options = &options_.policy,
+                         .pods = static_cast<int>(pods),
+                         .target_kind = vpa->target.kind,
+                         .target_name = vpa->target.name,
+                         .update_mode = kUpdateModes[vpa->update_mode()]};
+}
+
+void ClusterBackend::Ingest(const bridge::Batch& batch, bridge::Receipt receipt, Done done) {
+  if (!batch.workloads.empty() || !batch.deletions.empty()) {
+    return done(absl::FailedPreconditionError(
+        "in a cluster, workloads are VPA objects; create or delete those instead"));
+  }
+  const absl::Time now = absl::Now();
+  for (const bridge::Batch::Observation& item : batch.observations) {
+    TrackedPod* const pod = cluster_.FindPod(batch.ns, item.pod);
+    model::Outcome outcome = model::Outcome::kUntracked;
+    if (pod != nullptr && !item.is_kill && !pod->gone()) {
+      outcome = pod->AddSample(item.container, *item.time, bridge::UsageOf(item), now);
+    } else if (pod != nullptr && item.is_kill &&
+               std::ranges::count(pod->group->pod_template.containers, item.container) > 0) {
+      model::OomKill kill = bridge::KillOf(item);
+      kill.id = KillId(kill.time);  // so that it counts once if the pod reports it too
+      kills_(batch.ns, item.pod, {{item.container, kill}});
+      outcome = model::Outcome::kCounted;
+    }
+    bridge::Count(item, outcome, receipt);
+  }
+  done(std::move(receipt));
+}
+
+}  // namespace vpa::recommender

@@ -1,0 +1,28 @@
+// The cluster's VPAs, as the gRPC API sees them.
+#pragma once
+
+#include <utility>
+
+#include "bridge/backend.h"
+#include "recommender/cluster.h"
+#include "recommender/options.h"
+#include "recommender/pod_stores.h"
+
+namespace vpa::recommender {
+
+class ClusterBackend : public bridge::Backend {
+ public:
+  // Ingested kills go to `kills`, like those that pods report.
+  ClusterBackend(const Options& options, Cluster& cluster, KillSink kills)
+      : options_(options), cluster_(cluster), kills_(std::move(kills)) {}
+
+  absl::StatusOr<bridge::Subject> Find(const bridge::Name& name) const override;
+  void Ingest(const bridge::Batch& batch, bridge::Receipt receipt, Done done) override;
+
+ private:
+  const Options& options_;
+  Cluster& cluster_;
+  const KillSink kills_;
+};
+
+}  // namespace vpa::recommender

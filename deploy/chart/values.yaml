@@ -39,6 +39,19 @@ externalMetrics:
   cpu: ""
   memory: ""
 
+# Say in Events on a VPA why its target changed.
+events: true
+
+grpc:
+  # On port 8943. Without tlsSecret it listens on loopback, for kubectl port-forward.
+  enabled: false
+  # A Secret with tls.crt and tls.key. It needs one or both of the two values below.
+  tlsSecret: ""
+  # Accept Kubernetes tokens, for the namespaces in which they may read VPAs.
+  tokenAuth: false
+  # A Secret with ca.crt. Callers whose certificates it signed get full access.
+  clientCaSecret: ""
+
 crds:
   # For a cluster without VPA's CRDs. They stay when the release is uninstalled.
   install: false

@@ -72,7 +72,7 @@ metadata:
     app.kubernetes.io/component: recommender
     app.kubernetes.io/version: "0.1.0"
 spec:
-  # Its name resolves to every replica, so that a client can find the one that leads.
+  # Its name resolves to every replica, since each is scraped and only the leader serves gRPC.
   clusterIP: None
   selector:
     app.kubernetes.io/name: snug
@@ -124,9 +124,12 @@ spec:
             - --policy=classic
             - --risk=balanced
             - --shadow
+            - --grpc-address=127.0.0.1:8943
           ports:
             - name: metrics
               containerPort: 8942
+            - name: grpc
+              containerPort: 8943
           livenessProbe:
             httpGet:
               path: /health-check

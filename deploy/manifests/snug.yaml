@@ -134,7 +134,7 @@ metadata:
     app.kubernetes.io/component: recommender
     app.kubernetes.io/version: "0.1.0"
 spec:
-  # Its name resolves to every replica, so that a client can find the one that leads.
+  # Its name resolves to every replica, since each is scraped and only the leader serves gRPC.
   clusterIP: None
   selector:
     app.kubernetes.io/name: snug

@@ -8,8 +8,9 @@ import pytest
 import past
 from chart import CHART, helm
 from expected import target_for
+from grpcurl import Grpcurl, address_of
 from scene import NOW, eventually, hour_of
-from testbed import ROOT, objects
+from testbed import ROOT, objects, rbac
 from testbed.api import ApiError
 from testbed.units import GI
 
@@ -37,6 +38,8 @@ def test_plain_manifests_are_current_and_valid(plane, tmp_path):
         ({"policy": "fast"}, "adaptive"),
         ({"watchNamespace": "a\n--shadow"}, "watchNamespace"),
         ({"watchNamespace": "a", "ignoredNamespaces": ["b"]}, "not both"),
+        ({"grpc": {"enabled": True, "tlsSecret": "tls"}}, "goes together"),
+        ({"grpc": {"enabled": True, "tokenAuth": True}}, "goes together"),
         ({"history": {"source": "seeded"}}, "needs history.prometheusAddress"),
     ],
 )
@@ -113,6 +116,54 @@ def test_history_from_prometheus(scene, install, prometheus, source, saves):
     eventually(lambda: scene.memory_target("web"), target_for(GI))
     assert snug.terminate() == 0
     assert bool(scene.checkpoint("web")) == saves
+
+
+def test_without_events(scene, install):
+    web = scene.workload("web")
+    release = install(events=False)
+    assert ("create", "events") not in release.granted()
+    release.start()
+    scene.play(hour_of(web.pods))
+    scene.oom_kill(web.pods[0], NOW)
+    eventually(lambda: scene.memory_target("web") > target_for(GI), True)
+    scene.snug.wait_loops(2)
+
+
+def test_grpc_with_token_checks(scene, install):
+    scene.workload("web")
+    plane = scene.plane
+    secrets = {
+        "tls": {"tls.crt": plane.serving_pair.certificate, "tls.key": plane.serving_pair.key},
+        "callers": {"ca.crt": plane.authority.certificate},
+    }
+    grpc = {"enabled": True, "tlsSecret": "tls", "clientCaSecret": "callers", "tokenAuth": True}
+    release = install(grpc=grpc)
+
+    # Points each flag at the file that a kubelet would have mounted at its path.
+    (container,) = release.pod["spec"]["containers"]
+    volumes = {
+        v["name"]: secrets[v["secret"]["secretName"]] for v in release.pod["spec"]["volumes"]
+    }
+    mounted = {
+        f"{mount['mountPath']}/{key}": file
+        for mount in container["volumeMounts"]
+        for key, file in volumes[mount["name"]].items()
+    }
+    files = [arg.split("=") for arg in container["args"] if "-file=" in arg]
+    flags = [f"{flag}={mounted[path]}" for flag, path in files]
+    assert "--grpc-address=:8943" in container["args"]
+    snug = release.start(*flags, "--grpc-address=127.0.0.1:0")
+
+    def signed_in(account):
+        trust = ("-cacert", plane.authority.certificate)
+        return Grpcurl(address_of(snug), *trust, "-H", f"authorization: Bearer {account.token}")
+
+    reader = plane.account([rbac.rule(["autoscaling.k8s.io"], "verticalpodautoscalers", "list")])
+    assert signed_in(reader).names() == ["web"]
+    assert signed_in(reader).refusal("Explain", namespace=scene.name, name="web")[0] == (
+        "PermissionDenied"
+    )
+    assert not {what for _, what in release.unused()} & {"tokenreviews", "subjectaccessreviews"}
 
 
 def test_pods_meet_the_restricted_level(scene, install):

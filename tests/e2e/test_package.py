@@ -11,6 +11,7 @@ import threading
 import pytest
 
 from expected import target_for
+from grpcurl import Grpcurl, address_of
 from scene import eventually, hour_of
 from testbed import ROOT
 from testbed.http_server import HttpServer
@@ -102,6 +103,13 @@ def test_the_tarball_needs_only_glibc(unpacked):
     assert bundled <= loaded
     glibc = {"libc", "libdl", "libm", "libpthread", "libresolv", "librt"}
     assert {os.path.basename(p).split(".")[0].split("-")[0] for p in loaded - bundled} <= glibc
+
+
+def test_the_tarball_serves_grpc(plane, unpacked, tmp_path):
+    flags = ["--standalone", f"--state-dir={tmp_path}", "--grpc-address=127.0.0.1:0"]
+    snug = plane.spawn("env", "-i", unpacked / "bin/snug", "serve", *flags)
+    assert Grpcurl(address_of(snug)).health() == "SERVING"
+    assert snug.terminate() == 0
 
 
 def test_no_file_names_the_environment(unpacked, root):

@@ -38,7 +38,7 @@ def make(program: Path) -> Bundle:
     own = {"bin/snug": program} | {f"lib/{module.name}": module for module in modules}
 
     files = _relocated(own) | under("lib", _relocated(libraries))
-    files["bin/kubectl-snug"] = Link("snug")
+    files["bin/kubectl-snug"] = files["bin/kubectl_complete-snug"] = Link("snug")
     icu_users = {path.name.split(".")[0] for path in needs if "libicu" in " ".join(needs[path])}
     if icu_users == {"libicuuc", "libpsl"}:
         (name,) = (name for name in libraries if name.startswith("libicudata."))

@@ -32,4 +32,25 @@
 {{- end }}
 {{- end }}
 {{- end }}
+{{- if not .Values.events }}
+--events=false
+{{- end }}
+{{- with .Values.grpc }}
+{{- if .enabled }}
+{{- if ne (empty .tlsSecret) (not (or .tokenAuth .clientCaSecret)) }}
+{{- fail "grpc.tlsSecret goes together with grpc.tokenAuth or grpc.clientCaSecret" }}
+{{- end }}
+--grpc-address={{ if not .tlsSecret }}127.0.0.1{{ end }}:8943
+{{- if .tlsSecret }}
+--grpc-tls-cert-file=/etc/snug/grpc-tls/tls.crt
+--grpc-tls-key-file=/etc/snug/grpc-tls/tls.key
+{{- end }}
+{{- if .clientCaSecret }}
+--grpc-client-ca-file=/etc/snug/grpc-client-ca/ca.crt
+{{- end }}
+{{- if .tokenAuth }}
+--grpc-token-auth
+{{- end }}
+{{- end }}
+{{- end }}
 {{- end }}

@@ -28,14 +28,28 @@
 - apiGroups: [autoscaling.k8s.io]
   resources: [verticalpodautoscalers/status]
   verbs: [patch]
+{{- if .Values.events }}
 - apiGroups: [""]
   resources: [events]
   verbs: [create]
+{{- end }}
 {{- end }}
 {{- if ne .Values.history.source "prometheus" }}
 - apiGroups: [autoscaling.k8s.io]
   resources: [verticalpodautoscalercheckpoints]
   verbs: [get, list, watch{{ if not .Values.shadow }}, create, patch, delete{{ end }}]
+{{- end }}
+{{- end }}
+
+{{/* Cluster-wide, whatever is served. */}}
+{{- define "snug.clusterRules" }}
+{{- if and .Values.grpc.enabled .Values.grpc.tokenAuth }}
+- apiGroups: [authentication.k8s.io]
+  resources: [tokenreviews]
+  verbs: [create]
+- apiGroups: [authorization.k8s.io]
+  resources: [subjectaccessreviews]
+  verbs: [create]
 {{- end }}
 {{- end }}
 

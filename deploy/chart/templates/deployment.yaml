@@ -1,3 +1,11 @@
+{{- $volumes := .Values.extraVolumes }}
+{{- $mounts := .Values.extraVolumeMounts }}
+{{- range $name, $secret := dict "grpc-tls" .Values.grpc.tlsSecret "grpc-client-ca" .Values.grpc.clientCaSecret }}
+{{- if and $.Values.grpc.enabled $secret }}
+{{- $volumes = append $volumes (dict "name" $name "secret" (dict "secretName" $secret)) }}
+{{- $mounts = append $mounts (dict "name" $name "mountPath" (print "/etc/snug/" $name) "readOnly" true) }}
+{{- end }}
+{{- end -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -36,6 +44,10 @@ spec:
           ports:
             - name: metrics
               containerPort: 8942
+            {{- if .Values.grpc.enabled }}
+            - name: grpc
+              containerPort: 8943
+            {{- end }}
           {{- range list "livenessProbe" "readinessProbe" }}
           {{ . }}:
             httpGet:
@@ -51,11 +63,11 @@ spec:
             capabilities:
               drop: [ALL]
           terminationMessagePolicy: FallbackToLogsOnError
-          {{- with .Values.extraVolumeMounts }}
+          {{- with $mounts }}
           volumeMounts:
             {{- toYaml . | nindent 12 }}
           {{- end }}
-      {{- with .Values.extraVolumes }}
+      {{- with $volumes }}
       volumes:
         {{- toYaml . | nindent 8 }}
       {{- end }}

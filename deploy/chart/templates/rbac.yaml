@@ -8,3 +8,7 @@ metadata:
 ---
 {{ include "snug.grant" (dict "root" . "suffix" ":lease" "namespace" (include "snug.leaseNamespace" .) "rules" (include "snug.leaseRules" .)) }}
 {{- end }}
+{{- with include "snug.clusterRules" . }}
+---
+{{ include "snug.grant" (dict "root" $ "suffix" ":cluster" "rules" .) }}
+{{- end }}

@@ -3,7 +3,7 @@ kind: Service
 metadata:
   {{- include "snug.metadata" . | nindent 2 }}
 spec:
-  # Its name resolves to every replica, so that a client can find the one that leads.
+  # Its name resolves to every replica, since each is scraped and only the leader serves gRPC.
   clusterIP: None
   selector:
     {{- include "snug.selector" . | nindent 4 }}
@@ -11,3 +11,9 @@ spec:
     - name: metrics
       port: 8942
       targetPort: metrics
+    {{- if and .Values.grpc.enabled .Values.grpc.tlsSecret }}
+    - name: grpc
+      port: 8943
+      targetPort: grpc
+      appProtocol: grpc
+    {{- end }}

@@ -52,6 +52,15 @@ grpc:
   # A Secret with ca.crt. Callers whose certificates it signed get full access.
   clientCaSecret: ""
 
+# These read the whole cluster, whatever watchNamespace is.
+capacity:
+  # Cap recommendations to what a node and the namespace's LimitRange can hold.
+  fitNodes: false
+  # Export the snug_capacity_* metrics.
+  metrics: false
+  # On OpenShift, keep the scale-from-zero annotations of MachineSets in step.
+  syncMachineSets: false
+
 crds:
   # For a cluster without VPA's CRDs. They stay when the release is uninstalled.
   install: false

@@ -55,17 +55,20 @@ class Release:
     def refused(self):
         return {(request.verb, request.uri) for request in self.requests() if request.code == 403}
 
-    def granted(self):
-        """Every (verb, resource) of the release's roles."""
+    def granted(self, suffix=""):
+        """Every (verb, resource) of the release's roles whose names end in `suffix`."""
         roles = [
             role
             for kind in ("Role", "ClusterRole")
             for role in self.scene.api.items("rbac.authorization.k8s.io/v1", kind)
             if objects.name_of(role).split(":")[:2] == [self.name, self.scene.name]
+            and objects.name_of(role).endswith(suffix)
         ]
         rules = [rule for role in roles for rule in role["rules"]]
         return {(verb, what) for r in rules for verb in r["verbs"] for what in r["resources"]}
 
-    def unused(self):
+    def unused(self, suffix=""):
         """What is granted and has not been asked for."""
-        return self.granted() - {(request.verb, request.resource) for request in self.requests()}
+        return self.granted(suffix) - {
+            (request.verb, request.resource) for request in self.requests()
+        }

@@ -9,6 +9,7 @@ import past
 from chart import CHART, helm
 from expected import target_for
 from grpcurl import Grpcurl, address_of
+from openshift import CAP, M, install_crds, machineset
 from scene import NOW, eventually, hour_of
 from testbed import ROOT, objects, rbac
 from testbed.api import ApiError
@@ -164,6 +165,41 @@ def test_grpc_with_token_checks(scene, install):
         "PermissionDenied"
     )
     assert not {what for _, what in release.unused()} & {"tokenreviews", "subjectaccessreviews"}
+
+
+def unused_for_nodes(release):
+    """Cluster API is not installed here, so its kinds are never asked for."""
+    return {what for _, what in release.unused(":cluster")} - {"machinedeployments"}
+
+
+def test_fit_nodes(scene, install):
+    install_crds(scene.plane)
+    web = scene.workload("web")
+    limits = {"limits": [{"type": "Container", "max": {"memory": "1Gi"}}]}
+    scene.api.create(objects.new("v1", "LimitRange", scene.name, "small", spec=limits))
+    release = install(capacity={"fitNodes": True})
+    release.start()
+    scene.play(hour_of(web.pods))
+    eventually(lambda: scene.memory_target("web"), GI)
+    eventually(lambda: unused_for_nodes(release), set())
+
+
+def test_capacity_metrics(scene, install):
+    install_crds(scene.plane)
+    release = install(capacity={"metrics": True})
+    snug = release.start()
+    eventually(lambda: unused_for_nodes(release), set())
+    assert any(series.name.startswith("snug_capacity_") for series in snug.metrics())
+
+
+def test_sync_machinesets(scene, install):
+    install_crds(scene.plane)
+    pool = scene.api.create(machineset(scene.name, "pool", {M + "vCPU": "4"}))
+    release = install(capacity={"syncMachineSets": True})
+    release.start()
+    eventually(lambda: scene.api.get(pool)["metadata"]["annotations"].get(CAP + "cpu"), "4")
+    eventually(lambda: unused_for_nodes(release), set())
+    scene.api.delete(pool)
 
 
 def test_pods_meet_the_restricted_level(scene, install):

@@ -3,7 +3,9 @@
 import pytest
 
 from expected import target_for
+from openshift import M, install_crds, machineset
 from scene import NOW, eventually, hour_of
+from testbed import rbac
 from testbed.pod_metrics import steady
 from testbed.units import GI
 
@@ -36,10 +38,17 @@ def test_takes_up_stored_history_and_writes_nothing(scene):
     scene.api.delete(gone.vpa)  # its checkpoint is now garbage
     scene.api.patch(later.vpa, {"spec": {"recommenders": [{"name": "another"}]}})
 
+    install_crds(scene.plane)
+    pool = scene.api.create(machineset(scene.name, "pool", {M + "vCPU": "4"}))  # needs repair
+
     # It could write if it tried.
     account = scene.plane.account()
+    machinesets = rbac.rule(["machine.openshift.io"], "machinesets", "list watch patch")
+    rbac.grant(scene.api, account.user, [machinesets])
     scene.connect({"token": account.token})
-    snug = scene.start("--shadow", "--leader-elect", "--checkpoints-gc-interval=100ms")
+    snug = scene.start(
+        "--shadow", "--leader-elect", "--sync-machinesets", "--checkpoints-gc-interval=100ms"
+    )
     eventually(lambda: differences(snug, "memory"), {"equal": 1})
     scene.api.patch(later.vpa, {"spec": {"recommenders": None}})
     eventually(lambda: differences(snug, "memory"), {"equal": 2})
@@ -51,6 +60,7 @@ def test_takes_up_stored_history_and_writes_nothing(scene):
     snug.wait_loops(16)  # every checkpoint's turn
     assert snug.metric("snug_write_backlog") == 0
     assert snug.terminate() == 0
+    scene.api.delete(pool)
 
     assert "--leader-elect is ignored" in snug.log()
     requests = scene.plane.audit.requests(account.user)

@@ -35,6 +35,15 @@
 {{- if not .Values.events }}
 --events=false
 {{- end }}
+{{- if .Values.capacity.fitNodes }}
+--fit-nodes
+{{- end }}
+{{- if .Values.capacity.metrics }}
+--capacity-metrics
+{{- end }}
+{{- if and .Values.capacity.syncMachineSets (not .Values.shadow) }}
+--sync-machinesets
+{{- end }}
 {{- with .Values.grpc }}
 {{- if .enabled }}
 {{- if ne (empty .tlsSecret) (not (or .tokenAuth .clientCaSecret)) }}

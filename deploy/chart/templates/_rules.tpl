@@ -43,6 +43,57 @@
 
 {{/* Cluster-wide, whatever is served. */}}
 {{- define "snug.clusterRules" }}
+{{- if or .Values.capacity.fitNodes .Values.capacity.metrics }}
+- apiGroups: [""]
+  resources: [nodes, pods]
+  verbs: [list, watch]
+- apiGroups: [apps]
+  resources: [replicasets, daemonsets]
+  verbs: [list, watch]
+- apiGroups: [batch]
+  resources: [jobs]
+  verbs: [list, watch]
+- apiGroups: [machine.openshift.io]
+  resources: [machinesets]
+  verbs: [list, watch]
+- apiGroups: [autoscaling.openshift.io]
+  resources: [machineautoscalers]
+  verbs: [list, watch]
+- apiGroups: [cluster.x-k8s.io]
+  resources: [machinesets, machinedeployments]
+  verbs: [list, watch]
+{{- end }}
+{{- if .Values.capacity.fitNodes }}
+- apiGroups: [""]
+  resources: [limitranges]
+  verbs: [list, watch]
+{{- end }}
+{{- if .Values.capacity.metrics }}
+- apiGroups: [""]
+  resources: [events, replicationcontrollers]
+  verbs: [list, watch]
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [cluster-autoscaler-status]
+  verbs: [list, watch]
+- apiGroups: [apps]
+  resources: [statefulsets]
+  verbs: [list, watch]
+- apiGroups: [policy]
+  resources: [poddisruptionbudgets]
+  verbs: [list, watch]
+- apiGroups: [autoscaling.k8s.io]
+  resources: [verticalpodautoscalers]
+  verbs: [list, watch]
+- apiGroups: [autoscaling.openshift.io]
+  resources: [clusterautoscalers]
+  verbs: [list, watch]
+{{- end }}
+{{- if and .Values.capacity.syncMachineSets (not .Values.shadow) }}
+- apiGroups: [machine.openshift.io]
+  resources: [machinesets]
+  verbs: [list, watch, patch]
+{{- end }}
 {{- if and .Values.grpc.enabled .Values.grpc.tokenAuth }}
 - apiGroups: [authentication.k8s.io]
   resources: [tokenreviews]

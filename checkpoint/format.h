@@ -31,7 +31,8 @@ struct Decoded {
 
 // An error means that the checkpoint cannot be read, and so must be left as it is. An absent
 // status is an empty history. If another program wrote `status` after we wrote `state`, the status
-// wins, and `state` only tells which OOM kills have been counted.
+// wins, and `state` only tells which OOM kills have been counted and what the adaptive policy had
+// learnt.
 absl::StatusOr<Decoded> Decode(kube::Value status, std::string_view state);
 
 // Refuses a snapshot dated so far ahead that no real sample would carry any weight beside it.

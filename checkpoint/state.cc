@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
 #include "base/json_writer.h"
 #include "base/status.h"
@@ -14,6 +15,7 @@ namespace {
 
 // More than an annotation can hold.
 constexpr size_t kMaxStateBytes = size_t{256} << 10;
+constexpr size_t kMaxLearnerBytes = size_t{16} << 10;
 
 // Rounded up, so that a sample seen again after a restart is not taken for a later one. 0 is never.
 int64_t ToSeconds(Instant time) {
@@ -68,7 +70,12 @@ std::string EncodeState(const model::Snapshot& snapshot, std::string_view stamp)
   for (const model::KnownKill& kill : snapshot.kills) {
     WriteRow(json, {kill.pod, kill.id, ToSeconds(kill.time), kill.bumped_bytes});
   }
-  return json.EndArray().EndObject().Take();
+  json.EndArray();
+  if (const auto& [bytes, as_of] = snapshot.learner; !bytes.empty()) {
+    json.Key("adaptive").BeginObject().Key("asOf").Int(ToSeconds(as_of));
+    json.Key("state").String(absl::Base64Escape(bytes)).EndObject();
+  }
+  return json.EndObject().Take();
 }
 
 absl::StatusOr<model::Snapshot> DecodeState(std::string_view text, std::string_view stamp) {
@@ -80,6 +87,14 @@ absl::StatusOr<model::Snapshot> DecodeState(std::string_view text, std::string_v
     const auto [pod, id, time, bytes] = ReadRow<4>(row);
     snapshot.kills.push_back({pod, id, FromSeconds(time), ToBytes(bytes)});
   });
+  // Good under any stamp, since a learner fills in what it has missed.
+  const kube::Value learner = state.Get("adaptive");
+  const std::string_view encoded = learner.Get("state").String();
+  if (encoded.size() > kMaxLearnerBytes ||
+      !absl::Base64Unescape(encoded, &snapshot.learner.bytes)) {
+    snapshot.learner.bytes.clear();
+  }
+  snapshot.learner.as_of = FromSeconds(learner.Get("asOf").Int());
   if (state.Get("stamp").String() == stamp) {
     snapshot.absent_loops = static_cast<int>(
         std::clamp<int64_t>(state.Get("absent").Int(), 0, model::kRetireAfterLoops));

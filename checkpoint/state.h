@@ -16,7 +16,7 @@ std::string StampOf(const model::Aggregate& aggregate, absl::Time updated);
 // Everything but the snapshot's aggregate, as JSON text.
 std::string EncodeState(const model::Snapshot& snapshot, std::string_view stamp);
 
-// The reverse. If the text has another stamp, only its kills are returned.
+// The reverse. If the text has another stamp, only its kills and learner are returned.
 absl::StatusOr<model::Snapshot> DecodeState(std::string_view text, std::string_view stamp);
 
 }  // namespace vpa::checkpoint

@@ -11,31 +11,19 @@ namespace {
 
 using model::kResourceNames;
 using model::Resource;
+using policy::NameFor;
 using Percentiles = policy::ClassicOptions::Resource;
 
 // Flags that exist once for each resource have %s in their names.
-constexpr struct {
-  std::string_view name;
-  double Percentiles::* value;
-  std::string_view of;
-} kPercentileFlags[] = {
-    {"target-%s-percentile", &Percentiles::target_percentile, "target"},
-    {"recommendation-lower-bound-%s-percentile", &Percentiles::lower_percentile, "lower bound"},
-    {"recommendation-upper-bound-%s-percentile", &Percentiles::upper_percentile, "upper bound"},
-};
 constexpr std::string_view kConfidenceFlag = "confidence-interval-%s";
 constexpr std::string_view kHalfLifeFlag = "%s-histogram-decay-half-life";
 constexpr std::string_view kMaxAllowedFlag = "container-recommendation-max-allowed-%s";
 
-std::string For(Resource resource, std::string_view pattern) {
-  return std::string(pattern).replace(pattern.find("%s"), 2, kResourceNames[resource]);
-}
-
 void AddHistoryFlags(FlagSet& flags, model::Options& model) {
   flags.Group("History");
   for (const Resource resource : model::kResources) {
-    flags.Add(For(resource, kHalfLifeFlag), &model.half_life[resource],
-              For(resource, "The age at which a %s sample counts half."));
+    flags.Add(NameFor(resource, kHalfLifeFlag), &model.half_life[resource],
+              NameFor(resource, "The age at which a %s sample counts half."));
   }
   model::MemoryRules& memory = model.memory;
   flags.Add("memory-aggregation-interval", &memory.window,
@@ -69,30 +57,32 @@ void AddPolicyFlags(FlagSet& flags, policy::Options& policy) {
                return absl::OkStatus();
              },
              .choices = {policy::kRiskNames.begin(), policy::kRiskNames.end()}});
-  flags.Add("recommendation-margin-fraction", &policy.classic.margin,
+  flags.Add(std::string(policy::kMarginName), &policy.classic.margin,
             "Headroom added to the percentiles.");
   for (const Resource resource : model::kResources) {
     Percentiles& own = policy.classic.resources[resource];
-    for (const auto& [name, value, of] : kPercentileFlags) {
-      flags.Add(For(resource, name), &(own.*value),
+    for (const auto& [name, value, of] : policy::kPercentileNames) {
+      flags.Add(NameFor(resource, name), &(own.*value),
                 absl::StrFormat("The usage percentile, 0 to 1, behind the %s %s.",
                                 kResourceNames[resource], of));
     }
-    flags.Add(For(resource, kConfidenceFlag), &own.confidence_interval,
-              For(resource, "With this much history the %s upper bound is twice its percentile."));
+    flags.Add(
+        NameFor(resource, kConfidenceFlag), &own.confidence_interval,
+        NameFor(resource, "With this much history the %s upper bound is twice its percentile."));
   }
   flags.Add("pod-recommendation-min-cpu-millicores", &policy.pod_min_millicores,
             "The least CPU for a pod, split evenly among its containers.");
   flags.Add("pod-recommendation-min-memory-mb", &policy.pod_min_memory_mib,
             "The least memory for a pod, in MiB, split likewise.");
   for (const Resource resource : model::kResources) {
-    flags.Add({.name = For(resource, kMaxAllowedFlag),
-               .type = "QUANTITY",
-               .help = For(resource, "The most %s for a container whose VPA sets no maxAllowed."),
-               .set = [&max = policy.max_allowed[resource]](std::string_view text) -> absl::Status {
-                 ASSIGN_OR_RETURN(max, kube::Quantity::Parse(text));
-                 return absl::OkStatus();
-               }});
+    flags.Add(
+        {.name = NameFor(resource, kMaxAllowedFlag),
+         .type = "QUANTITY",
+         .help = NameFor(resource, "The most %s for a container whose VPA sets no maxAllowed."),
+         .set = [&max = policy.max_allowed[resource]](std::string_view text) -> absl::Status {
+           ASSIGN_OR_RETURN(max, kube::Quantity::Parse(text));
+           return absl::OkStatus();
+         }});
   }
   flags.Add("round-cpu-millicores", &policy.round_to[model::kCpu],
             "Round CPU up to a multiple of this.");
@@ -112,18 +102,18 @@ absl::Status RequireAmount(std::string_view flag, double value) {
 absl::Status ValidateResource(Resource resource, const model::Options& model,
                               const policy::Options& policy) {
   const Percentiles& own = policy.classic.resources[resource];
-  for (const auto& [name, member, of] : kPercentileFlags) {
+  for (const auto& [name, member, of] : policy::kPercentileNames) {
     const double value = own.*member;
-    RETURN_IF_ERROR(Require(value >= 0 && value <= 1, For(resource, name), value,
+    RETURN_IF_ERROR(Require(value >= 0 && value <= 1, NameFor(resource, name), value,
                             absl::StrFormat("must be a fraction from 0 to 1, such as %g",
                                             value > 1 && value <= 100 ? value / 100 : 0.9)));
   }
-  RETURN_IF_ERROR(RequirePositive(For(resource, kConfidenceFlag), own.confidence_interval));
-  RETURN_IF_ERROR(
-      RequirePositive(For(resource, kHalfLifeFlag), absl::FromChrono(model.half_life[resource])));
+  RETURN_IF_ERROR(RequirePositive(NameFor(resource, kConfidenceFlag), own.confidence_interval));
+  RETURN_IF_ERROR(RequirePositive(NameFor(resource, kHalfLifeFlag),
+                                  absl::FromChrono(model.half_life[resource])));
   const kube::Quantity max = policy.max_allowed[resource].value_or(kube::Quantity());
-  RETURN_IF_ERROR(Require(max >= kube::Quantity(), For(resource, kMaxAllowedFlag), max.ToString(),
-                          "must be positive, or 0 for no limit"));
+  RETURN_IF_ERROR(Require(max >= kube::Quantity(), NameFor(resource, kMaxAllowedFlag),
+                          max.ToString(), "must be positive, or 0 for no limit"));
   const int64_t step = policy.round_to[resource];
   return Require(step >= 0 && step <= model::kMaxAmount,
                  resource == model::kCpu ? "round-cpu-millicores" : "round-memory-bytes", step,
@@ -141,8 +131,6 @@ absl::Status ValidateEngineFlags(const model::Options& model, const policy::Opti
   for (const Resource resource : model::kResources) {
     RETURN_IF_ERROR(ValidateResource(resource, model, policy));
   }
-  RETURN_IF_ERROR(Require(policy.policy == policy::Policy::kClassic, "policy", "adaptive",
-                          "is not available yet; use classic"));
   const model::MemoryRules& memory = model.memory;
   RETURN_IF_ERROR(RequirePositive("memory-aggregation-interval", absl::FromChrono(memory.window)));
   RETURN_IF_ERROR(Require(memory.window_count >= 1, "memory-aggregation-interval-count",
@@ -151,7 +139,7 @@ absl::Status ValidateEngineFlags(const model::Options& model, const policy::Opti
                           "oom-bump-up-ratio", memory.oom_bump_ratio,
                           "must be at least 1; 1.2 adds 20%"));
   RETURN_IF_ERROR(RequireAmount("oom-min-bump-up-bytes", memory.oom_min_bump_bytes));
-  RETURN_IF_ERROR(RequireAmount("recommendation-margin-fraction", policy.classic.margin));
+  RETURN_IF_ERROR(RequireAmount(policy::kMarginName, policy.classic.margin));
   RETURN_IF_ERROR(
       RequireAmount("pod-recommendation-min-cpu-millicores", policy.pod_min_millicores));
   return RequireAmount("pod-recommendation-min-memory-mb", policy.pod_min_memory_mib);

@@ -25,6 +25,11 @@ bool ClockWasCorrected(Instant last, Instant time, Instant now) {
   return last > now + kClockSkew && std::chrono::abs(time - now) < kClockSkew;
 }
 
+Amount Bump(Amount bytes, const MemoryRules& rules) {
+  return std::max(bytes + ToAmount(rules.oom_min_bump_bytes),
+                  ToAmount(static_cast<double>(bytes) * rules.oom_bump_ratio));
+}
+
 }  // namespace
 
 History::History(Workload& workload, std::string_view name) : name_(name), workload_(&workload) {}
@@ -36,28 +41,40 @@ std::span<const KnownKill> History::kills() const {
   return rare_->kills;
 }
 
+void History::Retire() {
+  if (containers_ > 0 || retired()) return;
+  absent_loops_ = kRetireAfterLoops;
+  MarkUnsaved(Unsaved::kEvent);
+}
+
 void History::MarkUnsaved(Unsaved what) {
   unsaved_ = std::max(unsaved_, what);
   workload_->MarkChanged();
 }
 
 Outcome History::AddSample(Window& window, Instant time, const Usage& usage, Instant now,
-                           int minutes) {
+                           int minutes, int pod_minutes) {
   if (IsFarAhead(time, now)) return Outcome::kFuture;
   if (ClockWasCorrected(std::max(window.last_cpu, window.last_memory), time, now)) {
     window.last_cpu = window.last_memory = kNever;
   }
-  Outcome outcome = Outcome::kRepeated;
+  Usage fresh = {-1, -1};
   if (usage[kCpu] >= 0 && time > window.last_cpu) {
     window.last_cpu = time;
-    AddCpu(time, std::min(usage[kCpu], kMaxAmount), minutes);
-    outcome = Outcome::kCounted;
+    fresh[kCpu] = std::min(usage[kCpu], kMaxAmount);
+    AddCpu(time, fresh[kCpu], minutes);
   }
   if (usage[kMemory] >= 0 && time >= window.last_memory) {
-    if (time > window.last_memory) outcome = Outcome::kCounted;
-    AddMemory(window, time, std::min(usage[kMemory], kMaxAmount), /*is_oom=*/false);
+    const Amount bytes = std::min(usage[kMemory], kMaxAmount);
+    if (time > window.last_memory) fresh[kMemory] = bytes;
+    AddMemory(window, time, bytes, /*is_oom=*/false);
   }
-  return outcome;
+  if (fresh[kCpu] < 0 && fresh[kMemory] < 0) return Outcome::kRepeated;
+  if (learner_) {
+    learner_->AddSample({time, fresh, minutes, pod_minutes});
+    MarkUnsaved(Unsaved::kSamples);
+  }
+  return Outcome::kCounted;
 }
 
 Outcome History::AddKill(PodKey pod, Window& window, const OomKill& kill, Instant now) {
@@ -83,8 +100,11 @@ Outcome History::AddKill(PodKey pod, Window& window, const OomKill& kill, Instan
   }
 
   const Amount base = std::max(std::min(kill.memory_bytes, kMaxAmount), window.usage_peak);
-  const Amount bumped = std::max(base + ToAmount(rules.oom_min_bump_bytes),
-                                 ToAmount(static_cast<double>(base) * rules.oom_bump_ratio));
+  if (learner_) {
+    const Amount hit = std::max(base, std::min(kill.limit_bytes, kMaxAmount));
+    learner_->AddKill({time, hit, Bump(hit, rules), window.last_cpu != kNever});
+  }
+  const Amount bumped = Bump(base, rules);
   AddMemory(window, time, bumped, /*is_oom=*/true);
   Remember({pod, kill.id, time, bumped});
   MarkUnsaved(Unsaved::kEvent);
@@ -116,7 +136,13 @@ void History::EndLoop(bool workload_runs, Instant now) {
                 [&](const PodWindow& waiting) { return pods_known || waiting.window.end < now; });
   if (pods_known) ForgetKillsOfGonePods();
   if (rare_->waiting.empty()) rare_->waiting.shrink_to_fit();
-  if (rare_->waiting.empty() && rare_->kills.empty()) rare_.reset();
+  LearnerState& dormant = rare_->dormant;
+  if (!dormant.bytes.empty() &&
+      ToTime(aggregate_.last_sample) >
+          ToTime(dormant.as_of) + workload_->RulesFor(name_).Retention()) {
+    std::string().swap(dormant.bytes);
+  }
+  if (rare_->waiting.empty() && rare_->kills.empty() && dormant.bytes.empty()) rare_.reset();
 }
 
 void History::AddCpu(Instant time, Amount millicores, int minutes) {

@@ -10,6 +10,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/time/time.h"
+#include "model/learner.h"
 #include "model/options.h"
 #include "model/resource.h"
 #include "model/snapshot.h"
@@ -62,6 +63,8 @@ class History {
   }
   // Oldest first. Holds the latest few of each live pod, and the latest few overall.
   std::span<const KnownKill> kills() const;
+  // Retires it at once, unless some pod has it.
+  void Retire();
   // Gone from the workload's pods. The history is kept a while in case it comes back.
   bool retired() const { return absent_loops_ >= kRetireAfterLoops; }
 
@@ -71,6 +74,15 @@ class History {
   Snapshot Save(absl::Time now, size_t max_windows) const;
   // Adds a snapshot, counting once whatever both sides have seen.
   void Absorb(Snapshot snapshot, Source source);
+
+  // Null unless a policy has set one. The histograms are fed the same either way.
+  Learner* learner() const { return learner_.get(); }
+  // `learner` starts from what an earlier one left, and from the histograms.
+  void SetLearner(std::unique_ptr<Learner> learner);
+  // Keeps its state, in memory and in snapshots, until the history has moved on by its retention.
+  void RemoveLearner();
+  // That state; or, before any SetLearner, the state that was absorbed. Empty if there is none.
+  std::string_view dormant_learner() const;
 
   // The owner's notes, here so that they need no look-up for each sample. The model ignores them.
   struct Notes {
@@ -96,9 +108,11 @@ class History {
     std::vector<KnownKill> kills;
     // Absorbed windows whose pods have not joined yet.
     std::vector<PodWindow> waiting;
+    LearnerState dormant;
   };
 
-  Outcome AddSample(Window& window, Instant time, const Usage& usage, Instant now, int minutes);
+  Outcome AddSample(Window& window, Instant time, const Usage& usage, Instant now, int minutes,
+                    int pod_minutes);
   Outcome AddKill(PodKey pod, Window& window, const OomKill& kill, Instant now);
   // A container starts or stops feeding this history.
   Window Attach(PodKey pod);
@@ -113,6 +127,7 @@ class History {
   bool IsFarAhead(Instant time, Instant now) const;
   void Remember(const KnownKill& kill);
   void ForgetKillsOfGonePods();
+  void AbsorbUsage(Snapshot& snapshot, Source source);
   void AbsorbWindows(std::span<const PodWindow> windows);
   // For the kills of a side that is set aside: adds the peaks that no window holds, if they came
   // after `since`, the other side's last sample.
@@ -126,6 +141,7 @@ class History {
   Workload* workload_;
   Aggregate aggregate_;
   std::unique_ptr<Rare> rare_;
+  std::unique_ptr<Learner> learner_;
   uint32_t containers_ = 0;
   uint8_t absent_loops_ = 0;
   Unsaved unsaved_ = Unsaved::kNothing;

@@ -1,5 +1,6 @@
 // How a history becomes a snapshot, and takes one in without counting anything twice.
 #include <algorithm>
+#include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
@@ -34,6 +35,11 @@ Snapshot History::Save(absl::Time now, size_t max_windows) const {
   Snapshot snapshot = {.aggregate = aggregate_,
                        .kills = {kills().begin(), kills().end()},
                        .absent_loops = absent_loops_};
+  if (learner_) {
+    snapshot.learner = {learner_->Save(), aggregate_.last_sample};
+  } else if (rare_) {
+    snapshot.learner = rare_->dormant;
+  }
   std::vector<PodWindow>& windows = snapshot.windows;
   ForEachWindow([&](PodKey pod, const Window& window) {
     if (window.end != kNever) windows.push_back({pod, window, now < ToTime(window.end)});
@@ -59,7 +65,34 @@ void History::Absorb(Snapshot snapshot, Source source) {
     }
   }
   if (containers_ == 0) absent_loops_ = std::clamp(snapshot.absent_loops, 0, kRetireAfterLoops);
+  AbsorbUsage(snapshot, source);
 
+  if (learner_) {
+    learner_->Absorb(snapshot.learner.bytes, *this);
+  } else if (!snapshot.learner.bytes.empty() && snapshot.learner.as_of >= rare().dormant.as_of) {
+    rare_->dormant = std::move(snapshot.learner);
+  }
+}
+
+void History::SetLearner(std::unique_ptr<Learner> learner) {
+  learner_ = std::move(learner);
+  learner_->Absorb(dormant_learner(), *this);
+  if (rare_) std::exchange(rare_->dormant, {});
+  workload_->MarkChanged();
+}
+
+void History::RemoveLearner() {
+  if (!learner_) return;
+  rare().dormant = {learner_->Save(), aggregate_.last_sample};
+  learner_.reset();
+  workload_->MarkChanged();
+}
+
+std::string_view History::dormant_learner() const {
+  return rare_ ? std::string_view(rare_->dormant.bytes) : std::string_view();
+}
+
+void History::AbsorbUsage(Snapshot& snapshot, Source source) {
   Aggregate& other = snapshot.aggregate;
   if (source == Source::kSamePods) {
     const bool theirs_is_fuller =

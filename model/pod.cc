@@ -59,8 +59,8 @@ Outcome Pod::AddSample(std::string_view container, absl::Time time, const Usage&
   Outcome outcome = Outcome::kUntracked;
   for (auto& [history, window] : tracks_) {
     if (history->name() != container) continue;
-    outcome =
-        std::max(outcome, history->AddSample(window, instant, usage, ToInstant(now), minutes));
+    outcome = std::max(outcome, history->AddSample(window, instant, usage, ToInstant(now), minutes,
+                                                   MinutesRun(instant, window)));
   }
   return outcome;
 }
@@ -73,6 +73,16 @@ Outcome Pod::AddKill(std::string_view container, const OomKill& kill, absl::Time
     outcome = std::max(outcome, history->AddKill(KeyOf(name_), window, kill, ToInstant(now)));
   }
   return outcome;
+}
+
+int Pod::MinutesRun(Instant time, const Window& window) {
+  const auto minute = static_cast<int32_t>(
+      std::chrono::floor<std::chrono::minutes>(time).time_since_epoch().count());
+  // A window that came from a snapshot tells of a pod that was running before we were.
+  constexpr int32_t kLongAgo = 60;
+  if (started_ == kNotStarted && window.last_cpu != kNever) started_ = minute - kLongAgo;
+  started_ = std::min(started_, minute);
+  return minute - started_;
 }
 
 bool Pod::Feeds(const Workload& workload) const {

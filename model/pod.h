@@ -1,6 +1,8 @@
 // A pod: the source of samples and OOM kills for the workloads that it has joined.
 #pragma once
 
+#include <cstdint>
+#include <limits>
 #include <span>
 #include <string>
 #include <string_view>
@@ -51,10 +53,16 @@ class Pod {
     Window window;
   };
 
+  static constexpr int32_t kNotStarted = std::numeric_limits<int32_t>::max();
+
   bool Feeds(const Workload& workload) const;
+  // How long it has run at `time`, which is that of a sample for `window`.
+  int MinutesRun(Instant time, const Window& window);
 
   std::string name_;
   std::vector<Track> tracks_;  // those of one workload are adjacent
+  // Minutes since 1970 at its first sample. Fits in the padding.
+  int32_t started_ = kNotStarted;
   bool running_ = true;
 };
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -61,11 +62,19 @@ struct KnownKill {
   Amount bumped_bytes = 0;
 };
 
+// What Learner::Save gave. The model does not look inside.
+struct LearnerState {
+  std::string bytes;  // empty if there is none
+  // The history's latest sample when the learner was last fed.
+  Instant as_of = kNever;
+};
+
 struct Snapshot {
   Aggregate aggregate;
   std::vector<PodWindow> windows;
   std::vector<KnownKill> kills;  // oldest first
   int absent_loops = 0;
+  LearnerState learner;
 };
 
 }  // namespace vpa::model

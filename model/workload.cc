@@ -30,8 +30,11 @@ History* Workload::Find(std::string_view container) const {
 History& Workload::FindOrAdd(std::string_view container) {
   if (History* history = Find(container)) return *history;
   changed_ = true;
-  return **histories_.insert(std::ranges::lower_bound(histories_, container, {}, NameOf),
-                             std::make_unique<History>(*this, container));
+  History& history =
+      **histories_.insert(std::ranges::lower_bound(histories_, container, {}, NameOf),
+                          std::make_unique<History>(*this, container));
+  if (on_added_) (*on_added_)(*this);
+  return history;
 }
 
 void Workload::SetOverrides(std::vector<RulesOverride> overrides) {

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/functional/any_invocable.h"
 #include "absl/time/time.h"
 #include "model/history.h"
 #include "model/options.h"
@@ -51,6 +52,9 @@ class Workload {
   // Null if there is none.
   History* Find(std::string_view container) const;
   History& FindOrAdd(std::string_view container);
+  // `hook` is called whenever that has added a history, before it is fed. Null for none.
+  using Hook = absl::AnyInvocable<void(Workload&)>;
+  void OnAdded(Hook hook) { on_added_ = hook ? std::make_unique<Hook>(std::move(hook)) : nullptr; }
 
   // Open windows keep their ends.
   void SetOverrides(std::vector<RulesOverride> overrides);
@@ -81,6 +85,7 @@ class Workload {
   std::vector<std::unique_ptr<History>> histories_;
   std::vector<Pod*> pods_;
   std::unique_ptr<std::vector<RulesOverride>> overrides_;  // null for most
+  std::unique_ptr<Hook> on_added_;
   int running_pods_ = 0;
   bool changed_ = true;
   uint8_t tag_ = 0;

@@ -1,6 +1,9 @@
 // Upstream's policy: a percentile, a margin, and bounds that narrow as history grows.
 #pragma once
 
+#include <string>
+#include <string_view>
+
 #include "absl/time/time.h"
 #include "model/resource.h"
 #include "model/snapshot.h"
@@ -20,6 +23,24 @@ struct ClassicOptions {
   model::PerResource<Resource> resources;
   double margin = 0.15;
 };
+
+// The names of flags and annotations. A percentile's has %s for the resource.
+inline constexpr std::string_view kMarginName = "recommendation-margin-fraction";
+inline constexpr struct PercentileName {
+  std::string_view pattern;
+  double ClassicOptions::Resource::* value;
+  std::string_view of;
+} kPercentileNames[] = {
+    {"target-%s-percentile", &ClassicOptions::Resource::target_percentile, "target"},
+    {"recommendation-lower-bound-%s-percentile", &ClassicOptions::Resource::lower_percentile,
+     "lower bound"},
+    {"recommendation-upper-bound-%s-percentile", &ClassicOptions::Resource::upper_percentile,
+     "upper bound"},
+};
+
+inline std::string NameFor(model::Resource resource, std::string_view pattern) {
+  return std::string(pattern).replace(pattern.find("%s"), 2, model::kResourceNames[resource]);
+}
 
 Estimate EstimateClassic(const model::Aggregate& aggregate, model::Resource resource,
                          const ClassicOptions& options);

@@ -3,8 +3,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 
 #include "absl/strings/str_format.h"
+#include "policy/adaptive/learner.h"
 #include "policy/fit.h"
 
 namespace vpa::policy {
@@ -92,11 +94,101 @@ struct Shaper {
   }
 };
 
+bool IsRecommended(const model::History& history, const Settings& settings) {
+  return !history.retired() && !PolicyFor(settings, history.name()).off;
+}
+
+const std::optional<Quantity>& MaxAllowed(const ContainerPolicy& policy, Resource resource,
+                                          const Options& options) {
+  return (policy.max_allowed[resource] ? policy.max_allowed : options.max_allowed)[resource];
+}
+
+ClassicOptions ClassicFor(const Settings& settings, const Options& options,
+                          std::string_view container) {
+  ClassicOptions classic = options.classic;
+  if (settings.classic.empty()) return classic;
+  for (const auto& [name, percentile, resource, value] : settings.classic) {
+    if (!name.empty() && name != container) continue;
+    (percentile != nullptr ? classic.resources[resource].*percentile : classic.margin) = value;
+  }
+  // With a target outside its own bounds, the updater would evict for ever.
+  for (ClassicOptions::Resource& own : classic.resources) {
+    own.lower_percentile = std::min(own.lower_percentile, own.target_percentile);
+    own.upper_percentile = std::max(own.upper_percentile, own.target_percentile);
+  }
+  return classic;
+}
+
+model::PerResource<Estimate> EstimateBoth(const model::Aggregate& aggregate,
+                                          const ClassicOptions& options) {
+  return {EstimateClassic(aggregate, model::kCpu, options),
+          EstimateClassic(aggregate, model::kMemory, options)};
+}
+
+adaptive::Terms TermsFor(const ContainerPolicy& policy, size_t containers, const Settings& settings,
+                         const Options& options) {
+  adaptive::Terms terms = {.risk = settings.risk.value_or(options.risk),
+                           .in_place = settings.in_place};
+  for (const Resource resource : model::kResources) {
+    const auto amount = [&](const std::optional<Quantity>& limit) {
+      return limit ? AmountOf(resource, *limit) : 0;
+    };
+    const Amount least =
+        std::max(Floor(resource, options, containers), amount(policy.min_allowed[resource]));
+    terms.least[resource] = adaptive::LevelOf(static_cast<double>(least));
+    if (const Amount most = amount(MaxAllowed(policy, resource, options)); most > 0) {
+      terms.most[resource] = adaptive::LevelOf(static_cast<double>(most));
+    }
+    if (!policy.controlled[resource]) terms.most[resource] = 0;
+  }
+  return terms;
+}
+
+// Only Prepare sets learners.
+adaptive::Learner* LearnerOf(const model::History& history) {
+  return static_cast<adaptive::Learner*>(history.learner());
+}
+
+model::PerResource<Estimate> EstimateAdaptive(const model::History& history,
+                                              const adaptive::Terms& terms) {
+  const auto both = [](const adaptive::Learner& learner) -> model::PerResource<Estimate> {
+    return {learner.EstimateFor(model::kCpu), learner.EstimateFor(model::kMemory)};
+  };
+  const adaptive::Learner* own = LearnerOf(history);
+  if (own != nullptr && own->terms() == terms) return both(*own);
+  adaptive::Learner preview = own != nullptr ? *own : adaptive::Learner(terms);
+  if (own == nullptr) preview.Absorb(history.dormant_learner(), history);
+  preview.SetTerms(terms);
+  return both(preview);
+}
+
+void SetLearners(model::Workload& workload, const Settings& settings, const Options& options) {
+  const size_t containers =
+      std::max<ptrdiff_t>(1, std::ranges::count_if(workload.histories(), [&](const auto& history) {
+                            return IsRecommended(*history, settings);
+                          }));
+  for (const auto& history : workload.histories()) {
+    const adaptive::Terms terms =
+        TermsFor(PolicyFor(settings, history->name()), containers, settings, options);
+    if (adaptive::Learner* learner = LearnerOf(*history)) {
+      learner->SetTerms(terms);
+    } else {
+      history->SetLearner(std::make_unique<adaptive::Learner>(terms));
+    }
+  }
+}
+
 }  // namespace
 
-void Prepare(model::Workload& /*workload*/, const Settings& /*settings*/,
-             const Options& /*options*/) {
-  // Classic needs only the histograms, which every history keeps.
+void Prepare(model::Workload& workload, const Settings& settings, const Options& options) {
+  if (PolicyOf(settings, options) == Policy::kClassic) {
+    workload.OnAdded(nullptr);
+    for (const auto& history : workload.histories()) history->RemoveLearner();
+    return;
+  }
+  workload.OnAdded(
+      [&settings, &options](model::Workload& own) { SetLearners(own, settings, options); });
+  SetLearners(workload, settings, options);
 }
 
 Recommendation Recommend(const model::Workload& workload, const Settings& settings,
@@ -104,25 +196,25 @@ Recommendation Recommend(const model::Workload& workload, const Settings& settin
   Recommendation result;
   result.reserve(workload.histories().size());
   for (const auto& history : workload.histories()) {
-    if (!history->retired() && !PolicyFor(settings, history->name()).off) {
-      result.push_back({history.get()});
-    }
+    if (IsRecommended(*history, settings)) result.push_back({history.get()});
   }
+  const bool classic = PolicyOf(settings, options) == Policy::kClassic;
   for (auto& [history, resources] : result) {
     const ContainerPolicy& policy = PolicyFor(settings, history->name());
     const bool whole_cores =
         options.allow_whole_cores && std::ranges::count(settings.whole_cores, history->name()) > 0;
+    const model::PerResource<Estimate> estimates =
+        classic ? EstimateBoth(history->aggregate(), ClassicFor(settings, options, history->name()))
+                : EstimateAdaptive(*history, TermsFor(policy, result.size(), settings, options));
     for (const Resource resource : model::kResources) {
       if (!policy.controlled[resource]) continue;
-      const Limits& max = policy.max_allowed[resource] ? policy.max_allowed : options.max_allowed;
       const Shaper shaper = {.resource = resource,
                              .options = options,
                              .floor = Floor(resource, options, result.size()),
                              .whole_cores = whole_cores && resource == model::kCpu,
                              .min = policy.min_allowed[resource],
-                             .max = max[resource]};
-      resources[resource] =
-          shaper.Shape(EstimateClassic(history->aggregate(), resource, options.classic));
+                             .max = MaxAllowed(policy, resource, options)};
+      resources[resource] = shaper.Shape(estimates[resource]);
     }
   }
   if (settings.room) FitInto(*settings.room, result);

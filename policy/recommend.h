@@ -52,11 +52,14 @@ struct ContainerRecommendation {
 using Recommendation = std::vector<ContainerRecommendation>;
 
 // Readies a workload for its policy, which may have to see each sample. Call it before the first
-// sample and whenever `settings` change; containers that appear later are covered. Repeating it
-// is cheap and changes nothing.
+// sample and whenever `settings` change. Containers that appear later are covered, so `settings`
+// and `options` must stay alive while any may. Repeating it is cheap and changes nothing.
 void Prepare(model::Workload& workload, const Settings& settings, const Options& options);
+void Prepare(model::Workload& workload, Settings&& settings, const Options& options) = delete;
 
 // Covers every container that is neither retired nor switched off, even one with no samples.
+// `settings` need not be those of the last Prepare: the result is then what they would give from
+// now on, and the workload stays as it is.
 Recommendation Recommend(const model::Workload& workload, const Settings& settings,
                          const Options& options);
 

@@ -61,11 +61,24 @@ struct ContainerPolicy {
   Limits max_allowed;
 };
 
+// One of classic's numbers, set for one VPA.
+struct ClassicOverride {
+  std::string container;  // empty: every container with no value of its own
+  // Null for the margin, which has no resource.
+  double ClassicOptions::Resource::* percentile = nullptr;
+  model::Resource resource = model::kCpu;
+  double value = 0;
+};
+
 // One VPA's own.
 struct Settings {
   std::vector<ContainerPolicy> containers;
   // Containers whose CPU goes up to whole cores.
   std::vector<std::string> whole_cores;
+  // Those for every container come first.
+  std::vector<ClassicOverride> classic;
+  // One message for each annotation that was ignored, sorted.
+  std::vector<std::string> problems;
   // Empty: as in Options.
   std::optional<Policy> policy;
   std::optional<Risk> risk;

@@ -41,6 +41,11 @@ bool Conditions::IsTrue(std::string_view type) const {
   return condition != nullptr && condition->texts()[1] == "True";
 }
 
+bool Conditions::HasReason(std::string_view type, std::string_view reason) const {
+  const Condition* condition = Find(type);
+  return condition != nullptr && condition->texts()[2] == reason;
+}
+
 void Conditions::Read(kube::Value condition) {
   Texts texts;
   for (size_t i = 0; i < texts.size(); ++i) texts[i] = condition.Get(kKeys[i]).String();

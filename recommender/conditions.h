@@ -22,6 +22,7 @@ class Conditions {
            absl::Time now);
   void Remove(std::string_view type);
   bool IsTrue(std::string_view type) const;
+  bool HasReason(std::string_view type, std::string_view reason) const;
 
   // Adds one element of the stored list.
   void Read(kube::Value condition);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_set.h"
+#include "policy/recommend.h"
 
 namespace vpa::recommender {
 namespace {
@@ -110,6 +111,28 @@ void Namespace::SetSelector(Vpa& vpa, std::optional<kube::Selector> selector) {
   vpa.selector_is_new = selectors_changed_ = true;
 }
 
+void Namespace::SetSettings(Vpa& vpa, policy::Settings settings) {
+  const bool followed_sidecars = FollowsSidecars(vpa);
+  vpa.settings = std::move(settings);
+  policy::Prepare(vpa.workload, vpa.settings, options_.policy);
+  if (followed_sidecars == FollowsSidecars(vpa)) return;
+  absl::flat_hash_set<const PodGroup*> groups;
+  for (const model::Pod* pod : vpa.workload.pods()) groups.insert(AsTracked(pod).group);
+  for (const PodGroup* group : groups) {
+    if (group->pod_template.sidecars == 0) continue;
+    for (TrackedPod* pod : group->pods) Feed(*pod);
+  }
+  for (const PodGroup* group : groups) {
+    for (const std::string& name : group->pod_template.containers) {
+      if (model::History* history = vpa.workload.Find(name)) history->Retire();
+    }
+  }
+}
+
+bool Namespace::FollowsSidecars(const Vpa& vpa) const {
+  return policy::PolicyOf(vpa.settings, options_.policy) == policy::Policy::kAdaptive;
+}
+
 void Namespace::Relink() {
   if (!std::exchange(selectors_changed_, false)) return;
   Moves moves;
@@ -184,15 +207,18 @@ void Namespace::LeaveGroup(TrackedPod& pod, absl::Time now) {
     const kube::Labels& labels = group.pod_template.labels;
     Bequeath(group.family != 0 ? group.family : model::StableHash(labels.packed()), labels,
              *group.unclaimed, now);
-    unclaimed_histories_ -= group.pod_template.containers.size();
+    unclaimed_histories_ -= group.pod_template.WithoutSidecars().size();
   }
   groups_.Erase(group);
 }
 
 void Namespace::Feed(TrackedPod& pod) {
   const PodGroup& group = *pod.group;
-  for (Vpa* vpa : group.vpas) pod.Join(vpa->workload, group.pod_template.containers);
-  if (group.unclaimed) pod.Join(*group.unclaimed, group.pod_template.containers);
+  const PodTemplate& own = group.pod_template;
+  for (Vpa* vpa : group.vpas) {
+    pod.Join(vpa->workload, FollowsSidecars(*vpa) ? own.containers : own.WithoutSidecars());
+  }
+  if (group.unclaimed) pod.Join(*group.unclaimed, own.WithoutSidecars());
 }
 
 void Namespace::SetVpas(PodGroup& group, VpaList vpas) {
@@ -206,10 +232,10 @@ void Namespace::SetVpas(PodGroup& group, VpaList vpas) {
   const bool unclaimed = group.vpas.empty() && !options_.memory_saver && !options_.Ignores(name_);
   if (unclaimed && !group.unclaimed) {
     group.unclaimed = std::make_unique<model::Workload>(options_.model);
-    unclaimed_histories_ += group.pod_template.containers.size();
+    unclaimed_histories_ += group.pod_template.WithoutSidecars().size();
   } else if (!unclaimed && group.unclaimed) {
     group.unclaimed.reset();
-    unclaimed_histories_ -= group.pod_template.containers.size();
+    unclaimed_histories_ -= group.pod_template.WithoutSidecars().size();
   }
   for (TrackedPod* pod : group.pods) Feed(*pod);
 }

@@ -78,6 +78,8 @@ class Namespace {
   void RemoveVpa(Vpa& vpa, absl::Time now);
   // Takes effect at the next Relink. With no selector it matches nothing.
   void SetSelector(Vpa& vpa, std::optional<kube::Selector> selector);
+  // Takes effect at once. A change of policy keeps all history.
+  void SetSettings(Vpa& vpa, policy::Settings settings);
   const auto& vpas() const { return vpas_; }
 
   // Brings pods in step with the selectors, if any has changed.
@@ -101,6 +103,7 @@ class Namespace {
 
   PodGroup& FindOrAddGroup(PodTemplate pod_template, uint64_t family);
   void LeaveGroup(TrackedPod& pod, absl::Time now);
+  bool FollowsSidecars(const Vpa& vpa) const;
   void Feed(TrackedPod& pod);
   void SetVpas(PodGroup& group, VpaList vpas);
   void HandOverHistory(const Moves& moves);

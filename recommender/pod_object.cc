@@ -98,15 +98,26 @@ absl::StatusOr<PodObject> ReadPod(Value object, absl::Time now) {
                    .pod_template = {.labels = kube::Labels::Read(meta.value, 11, "labels")},
                    .family = FamilyOf(meta)};
   absl::InlinedVector<Memory, 4> memories;
-  object.Get(2, "spec").ForEachField([&](const Field& container) {
-    if (!container.Is(2, "containers")) return;
+  const auto add = [&](Value container) {
     const std::string_view name = container.Get(1, "name").String();
-    if (std::ranges::count(pod.pod_template.containers, name) > 0) return;
+    if (std::ranges::count(pod.pod_template.containers, name) > 0) return false;
     pod.pod_template.containers.emplace_back(name);
     memories.push_back(ReadMemory(container.Get(8, "resources")));
+    return true;
+  };
+  absl::InlinedVector<Value, 2> sidecars;
+  object.Get(2, "spec").ForEachField([&](const Field& field) {
+    if (field.Is(2, "containers")) add(field);
+    if (field.Is(20, "initContainers") && field.Get(24, "restartPolicy").String() == "Always") {
+      sidecars.push_back(field);
+    }
   });
+  for (const Value sidecar : sidecars) pod.pod_template.sidecars += add(sidecar) ? 1 : 0;
   object.Get(3, "status").ForEachField([&](const Field& field) {
-    if (field.Is(8, "containerStatuses")) ReadContainerStatus(field, memories, now, pod);
+    if (field.Is(8, "containerStatuses") ||
+        (!sidecars.empty() && field.Is(10, "initContainerStatuses"))) {
+      ReadContainerStatus(field, memories, now, pod);
+    }
     if (!field.Is(1, "phase")) return;
     pod.pending = field.String() == "Pending";
     pod.finished = field.String() == "Succeeded" || field.String() == "Failed";

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,7 +19,14 @@ namespace vpa::recommender {
 // What the replicas of one revision have in common.
 struct PodTemplate {
   kube::Labels labels;
-  std::vector<std::string> containers;  // of spec.containers; no init containers or sidecars
+  // Those of spec.containers, then the native sidecars; no other init containers.
+  std::vector<std::string> containers;
+  size_t sidecars = 0;
+
+  // All that upstream, and so the classic policy, follows.
+  std::span<const std::string> WithoutSidecars() const {
+    return std::span(containers).first(containers.size() - sidecars);
+  }
 
   friend bool operator==(const PodTemplate&, const PodTemplate&) = default;
   template <typename H>

@@ -39,7 +39,16 @@ void PodStore::Update(PodObject pod) {
       if (!report.in_last_state || before == nullptr || before->gone()) continue;
       const std::vector<std::string>& names = before->group->pod_template.containers;
       const auto name = std::ranges::find(names, report.container);
-      if (name != names.end()) report.kill.memory_bytes = before->requests[name - names.begin()];
+      if (name == names.end()) continue;
+      model::OomKill& kill = report.kill;
+      const model::Amount request = before->requests[name - names.begin()];
+      // A resize keeps the limit in proportion, as a rule. Too low a guess is the safer error.
+      if (request < kill.memory_bytes) {
+        kill.limit_bytes =
+            model::ToAmount(static_cast<double>(kill.limit_bytes) * static_cast<double>(request) /
+                            static_cast<double>(kill.memory_bytes));
+      }
+      kill.memory_bytes = request;
     }
     sink_(pod.ns, pod.name, std::move(pod.kills));
   }

@@ -79,9 +79,10 @@ bool StatusWriter::TakeAllFailed() {
 StatusWriter::Draft StatusWriter::Compose(const Vpa& vpa, absl::Time now) const {
   const bool fetching = vpa.past == Vpa::Past::kFetching || vpa.past == Vpa::Past::kOverdue;
   Draft draft = {.recommendation = policy::Recommend(vpa.workload, vpa.settings, options_.policy)};
-  draft.status = ComposeStatus(draft.recommendation,
-                               {vpa.generation, HasPods(vpa), vpa.target_problem, fetching},
-                               vpa.stored.conditions, now);
+  draft.status = ComposeStatus(
+      draft.recommendation,
+      {vpa.generation, HasPods(vpa), vpa.target_problem, fetching, vpa.settings.problems},
+      vpa.stored.conditions, now);
   if (vpa.past == Vpa::Past::kFetching || (fetching && MustHoldBack(vpa, draft.status))) {
     draft.conditions_only = true;
     draft.status = vpa.stored;

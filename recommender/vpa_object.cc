@@ -5,6 +5,7 @@
 #include "absl/strings/strip.h"
 #include "base/status.h"
 #include "kube/object_meta.h"
+#include "policy/annotations.h"
 
 namespace vpa::recommender {
 namespace {
@@ -80,6 +81,7 @@ absl::StatusOr<VpaSpec> ReadVpaSpec(kube::Value vpa, const model::MemoryRules& d
   const auto* const mode =
       std::ranges::find(kUpdateModes, spec.Get("updatePolicy").Get("updateMode").String());
   if (mode != kUpdateModes.end()) result.update_mode = mode - kUpdateModes.begin();
+  result.settings.in_place = kUpdateModes[result.update_mode].starts_with("InPlace");
 
   bool overridden = false;
   spec.Get("resourcePolicy").Get("containerPolicies").ForEachElement([&](kube::Value policy) {
@@ -91,6 +93,7 @@ absl::StatusOr<VpaSpec> ReadVpaSpec(kube::Value vpa, const model::MemoryRules& d
   if (!overridden) result.overrides.clear();
 
   kube::ObjectMeta::Of(vpa).ForEachAnnotation([&](std::string_view key, std::string_view value) {
+    policy::ReadAnnotation(key, value, result.settings);
     if (value == "true" && absl::ConsumePrefix(&key, "vpa-post-processor.kubernetes.io/") &&
         absl::ConsumeSuffix(&key, "_integerCPU")) {
       result.settings.whole_cores.emplace_back(key);

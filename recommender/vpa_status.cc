@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "base/json_writer.h"
 
 namespace vpa::recommender {
@@ -27,10 +29,13 @@ void SetConditions(Conditions& conditions, const Situation& situation, bool prov
   constexpr std::string_view kUnsupported = "ConfigUnsupported";
   conditions.Remove("ConfigDeprecated");
   SetFetchingHistory(conditions, situation.fetching_history, now);
-  if (situation.target_problem.empty()) {
-    conditions.Remove(kUnsupported);
-  } else {
+  if (!situation.target_problem.empty()) {
     conditions.Set(kUnsupported, true, "", situation.target_problem, now);
+  } else if (!situation.annotation_problems.empty()) {
+    conditions.Set(kUnsupported, true, "InvalidAnnotation",
+                   absl::StrJoin(situation.annotation_problems, ". "), now);
+  } else {
+    conditions.Remove(kUnsupported);
   }
   if (situation.has_pods) {
     conditions.Remove(kNoPods);
@@ -41,6 +46,38 @@ void SetConditions(Conditions& conditions, const Situation& situation, bool prov
     conditions.Set(kRecommendationProvided, provided, "", "", now);
   } else {
     conditions.Set(kRecommendationProvided, false, kNoPods, kNoPodsMessage, now);
+  }
+}
+
+// What only the adaptive policy reports. Each message is followed by the containers concerned.
+constexpr struct {
+  std::string_view type;
+  std::string_view reason;
+  std::string_view message;
+  bool (policy::Estimate::*holds)() const;
+} kEstimateConditions[] = {
+    {"LowConfidence", "ShortHistory",
+     "Less than a day of history for: ", &policy::Estimate::IsYoung},
+    {"GrowthCapped", "DailyLimitReached",
+     "The memory target has grown as much as it may in a day. Look for a leak, or raise "
+     "minAllowed, for: ",
+     &policy::Estimate::IsGrowthCapped}};
+
+void SetEstimateConditions(Conditions& conditions, const policy::Recommendation& recommendation,
+                           absl::Time now) {
+  for (const auto& [type, reason, message, holds] : kEstimateConditions) {
+    std::vector<std::string_view> names;
+    for (const auto& [history, resources] : recommendation) {
+      if (std::ranges::any_of(resources,
+                              [&](const auto& own) { return own && (own->estimate.*holds)(); })) {
+        names.push_back(history->name());
+      }
+    }
+    if (!names.empty()) {
+      conditions.Set(type, true, reason, absl::StrCat(message, absl::StrJoin(names, ", ")), now);
+    } else if (conditions.HasReason(type, reason)) {
+      conditions.Remove(type);
+    }
   }
 }
 
@@ -94,6 +131,7 @@ VpaStatus ComposeStatus(const policy::Recommendation& recommendation, const Situ
                       .observed_generation = situation.generation,
                       .complete = true};
   SetConditions(status.conditions, situation, !recommendation.empty(), now);
+  SetEstimateConditions(status.conditions, recommendation, now);
   status.containers.reserve(recommendation.size());
   for (const policy::ContainerRecommendation& source : recommendation) {
     VpaStatus::Container& container = status.containers.emplace_back(source.history->name());

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -44,6 +45,7 @@ struct Situation {
   bool has_pods = false;
   std::string_view target_problem;  // empty if none
   bool fetching_history = false;
+  std::span<const std::string> annotation_problems;
 };
 
 // `conditions` are the stored ones.

@@ -5,7 +5,6 @@
 #include "absl/log/log.h"
 #include "absl/time/clock.h"
 #include "base/status.h"
-#include "policy/recommend.h"
 #include "recommender/vpa_object.h"
 
 namespace vpa::recommender {
@@ -71,7 +70,7 @@ absl::Status VpaStore::Update(const kube::ObjectMeta& meta, kube::Value object) 
   if (vpa.target != spec.target) vpa.resolved = false;
   vpa.target = std::move(spec.target);
   spec.settings.room = std::move(vpa.settings.room);
-  vpa.settings = std::move(spec.settings);
+  ns.SetSettings(vpa, std::move(spec.settings));
   vpa.generation = generation;
   vpa.created = created;
   if (options_.events) vpa.uid = meta.Uid();
@@ -79,7 +78,6 @@ absl::Status VpaStore::Update(const kube::ObjectMeta& meta, kube::Value object) 
   vpa.provided |= vpa.stored.conditions.IsTrue(kRecommendationProvided);
   vpa.workload.set_tag(spec.update_mode + 1);
   vpa.workload.MarkChanged();
-  policy::Prepare(vpa.workload, vpa.settings, options_.policy);
   if (known == nullptr) {
     others_.erase(Name(meta.ns, meta.name));
     vpa.slot = next_slot_++;

@@ -35,7 +35,7 @@ void Loop(benchmark::State& state, policy::Policy policy, int minutes) {
   std::vector<double> noise(10'007);
   for (double& value : noise) value = distribution(random);
 
-  const size_t heap_before = mallinfo2().uordblks;
+  const int heap_before = mallinfo().uordblks;
   std::deque<Container> containers;
   for (int i = 0; i < kWorkloads; ++i) {
     Container& container = containers.emplace_back(model);
@@ -61,7 +61,7 @@ void Loop(benchmark::State& state, policy::Policy policy, int minutes) {
   state.counters["time_per_container"] = benchmark::Counter(
       kWorkloads, benchmark::Counter::kIsIterationInvariantRate | benchmark::Counter::kInvert);
   state.counters["bytes_per_container"] =
-      static_cast<double>(mallinfo2().uordblks - heap_before) / kWorkloads;
+      static_cast<double>(mallinfo().uordblks - heap_before) / kWorkloads;
 }
 
 BENCHMARK_CAPTURE(Loop, classic, policy::Policy::kClassic, 1)->Iterations(720);

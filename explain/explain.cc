@@ -40,6 +40,13 @@ std::string PercentileName(double fraction) {
   return absl::StrCat(number, kEndings[last > 3 || teen ? 0 : last], " percentile");
 }
 
+std::string DescribeBasis(model::Resource resource, const policy::Estimate& estimate) {
+  if (estimate.basis != policy::Basis::kPercentile)
+    return std::string(policy::Describe(estimate.basis));
+  return absl::StrCat("the ", PercentileName(estimate.percentile), " of ",
+                      resource == model::kCpu ? "usage" : "memory peaks");
+}
+
 Resource ExplainResource(model::Resource resource, const policy::ResourceRecommendation& result) {
   const policy::Estimate& estimate = result.estimate;
   return {.target = policy::AmountOf(resource, result.target),
@@ -48,9 +55,8 @@ Resource ExplainResource(model::Resource resource, const policy::ResourceRecomme
           .uncapped_target = policy::AmountOf(resource, result.uncapped_target),
           .target_quantity = result.target.ToString(),
           .confidence = estimate.confidence,
-          .basis = "percentile",
-          .basis_description = absl::StrCat("the ", PercentileName(estimate.percentile), " of ",
-                                            resource == model::kCpu ? "usage" : "memory peaks"),
+          .basis = std::string(policy::NameOf(estimate.basis)),
+          .basis_description = DescribeBasis(resource, estimate),
           .percentile = estimate.percentile,
           .usage = estimate.usage,
           .margin = estimate.margin,

@@ -1,41 +1,37 @@
 #include "policy/estimate.h"
 
-namespace vpa::policy {
+#include <iterator>
 
-std::string_view Describe(Basis basis) {
-  switch (basis) {
-    case Basis::kPercentile:
-      return "a percentile of the decayed history";
-    case Basis::kNoData:
-      return "no samples yet";
-    case Basis::kRecentHours:
-      return "the last few hours";
-    case Basis::kDayMedian:
-      return "the last day's median hour";
-    case Basis::kDayHigh:
-      return "the busier hours";
-    case Basis::kDayPeak:
-      return "the last day's peak";
-    case Basis::kWeekPeak:
-      return "the last eight days' peak";
-    case Basis::kUsualPeak:
-      return "the usual daily peak";
-    case Basis::kDailyProfile:
-      return "the coming hours on recent days";
-    case Basis::kQuietHours:
-      return "one level for the busy hours and one for the quiet";
-    case Basis::kSurge:
-      return "a surge that is under way";
-    case Basis::kRecentPeak:
-      return "a peak of the last few hours";
-    case Basis::kWeeklyPeak:
-      return "a peak that came at this time last week";
-    case Basis::kOomKill:
-      return "an OOM kill";
-    case Basis::kGrowthCap:
-      return "the cap on growth per day";
-  }
-  return "";
-}
+namespace vpa::policy {
+namespace {
+
+// In the order of Basis.
+constexpr struct {
+  std::string_view name;
+  std::string_view description;
+} kBases[] = {
+    {"percentile", "a percentile of the decayed history"},
+    {"no_data", "no samples yet"},
+    {"recent_hours", "usage in the last few hours"},
+    {"day_median", "the last day's median hour"},
+    {"day_high", "usage in the busier hours"},
+    {"day_peak", "the last day's peak"},
+    {"week_peak", "the last eight days' peak"},
+    {"usual_peak", "the usual daily peak"},
+    {"daily_profile", "usage in the coming hours on recent days"},
+    {"quiet_hours", "the usual peak of this part of the day"},
+    {"surge", "a surge that is under way"},
+    {"recent_peak", "a peak of the last few hours"},
+    {"weekly_peak", "a peak that came at this time last week"},
+    {"oom_kill", "the bump after an OOM kill"},
+    {"growth_cap", "demand beyond the cap on growth per day"},
+};
+static_assert(std::size(kBases) == static_cast<size_t>(Basis::kGrowthCap) + 1);
+
+}  // namespace
+
+std::string_view NameOf(Basis basis) { return kBases[static_cast<int>(basis)].name; }
+
+std::string_view Describe(Basis basis) { return kBases[static_cast<int>(basis)].description; }
 
 }  // namespace vpa::policy

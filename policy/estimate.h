@@ -29,6 +29,8 @@ enum class Basis : uint8_t {
   kGrowthCap,
 };
 
+// A name for programs, which never changes.
+std::string_view NameOf(Basis basis);
 // A phrase that completes "the target rests on ...".
 std::string_view Describe(Basis basis);
 

@@ -12,6 +12,7 @@ namespace vpa::recommender {
 Seed::Seed(Vpa& vpa, const history::PodCatalog& catalog, const Options& options)
     : vpa_(vpa.weak_from_this()),
       model_options_(options.model),
+      settings_(vpa.settings),
       workload_(model_options_),
       feeder_(workload_, absl::ToInt64Milliseconds(options.prometheus->resolution)) {
   model_options_.observer = nullptr;  // the past says nothing of today's recommendations
@@ -20,7 +21,7 @@ Seed::Seed(Vpa& vpa, const history::PodCatalog& catalog, const Options& options)
     rules.push_back({policy.container, vpa.workload.RulesFor(policy.container)});
   }
   workload_.SetOverrides(std::move(rules));
-  policy::Prepare(workload_, vpa.settings, options.policy);
+  policy::Prepare(workload_, settings_, options.policy);
   for (const model::Pod* pod : vpa.workload.pods()) {
     if (const std::optional<history::Owner> owner = catalog.TopOwnerOf(pod->name())) {
       owners_.insert(*owner);

@@ -30,6 +30,7 @@ class Seed {
  private:
   std::weak_ptr<Vpa> vpa_;
   model::Options model_options_;
+  const policy::Settings settings_;  // a copy, since the VPA may go first
   model::Workload workload_;
   history::Feeder feeder_;
   absl::flat_hash_set<history::Owner> owners_;  // of the VPA's present pods

@@ -132,7 +132,9 @@ TEST(ResizingTest, AnyHistoryGivesOrderedBoundsAndAStateThatLoads) {
       rig.Run(Minutes(1 + random() % 600), {amount(), amount()});
 
       Rig restored(0, rig.settings);
-      restored.history().Absorb(rig.history().Save(rig.now, 10), model::Source::kSamePods);
+      // Without the histograms, from which it would fill in the time that the clock skipped.
+      restored.history().Absorb({.learner = rig.history().Save(rig.now, 0).learner},
+                                model::Source::kSamePods);
       for (const model::Resource r : model::kResources) {
         const Estimate estimate = rig.Adaptive(r);
         ASSERT_LE(estimate.lower, estimate.target);

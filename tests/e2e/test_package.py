@@ -92,7 +92,8 @@ def test_two_runs_give_the_same_bytes(dist, tmp_path):
 
 
 def test_the_tarball_needs_only_glibc(unpacked):
-    assert run(unpacked / "bin/kubectl-snug", "--version", env={}) == f"snug {VERSION}\n"
+    assert run(unpacked / "bin/snug", "--version", env={}) == f"snug {VERSION}\n"
+    assert "status" in run(unpacked / "bin/kubectl-snug", "--help", env={})
     programs = [unpacked / "bin/snug", *unpacked.glob("lib/libsnug*")]
     loaded = {
         os.path.realpath(line.split(" => ")[1].rpartition(" (")[0])

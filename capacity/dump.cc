@@ -90,7 +90,7 @@ class JsonDump {
           absl::StrCat("object ", objects_, " has no apiVersion", kAdvice));
     }
     inventory_.MarkListed(source->id);
-    const absl::Status status = inventory_.Put(source->id, *object);
+    absl::Status status = inventory_.Put(source->id, *object);
     if (status.ok()) return status;
     return WithContext(absl::StrCat(kind, " ", Inventory::KeyOf(*object)), status);
   }

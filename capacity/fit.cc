@@ -28,9 +28,9 @@ Fit::Fit(const Inventory& inventory, absl::Time now) : inventory_(inventory) {
     } else if (!pod.finished && pod.daemon) {
       present[pod.node].second.Add(pod.demand.Total());
     }
-    for (std::string workload :
+    for (const std::string& workload :
          {inventory.Grandparent(pod), WorkloadKey(pod.ns, pod.owner_kind, pod.owner_name)}) {
-      const Pod*& newest = newest_[std::move(workload)];
+      const Pod*& newest = newest_[workload];
       if (newest == nullptr ||
           std::tie(newest->created, newest->name) < std::tie(pod.created, pod.name)) {
         newest = &pod;

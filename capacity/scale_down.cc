@@ -61,11 +61,12 @@ class Planner {
     std::ranges::stable_sort(order, {}, [&](int node) { return VerdictOf(node).value; });
     for (const int node : order) Keep(node, CheckNode(node));
     // Pods go to nodes that stay anyway, and then to the fullest, so that the emptiest can go.
+    const std::vector<int> fullest_first(order.rbegin(), order.rend());
     for (const bool candidates : {false, true}) {
-      for (auto node = order.rbegin(); node != order.rend(); ++node) {
-        if (VerdictOf(*node).removable() == candidates && !nodes_[*node]->cordoned &&
-            analysis_.nodes[*node].state == NodeState::kReady) {
-          destinations_.push_back(*node);
+      for (const int node : fullest_first) {
+        if (VerdictOf(node).removable() == candidates && !nodes_[node]->cordoned &&
+            analysis_.nodes[node].state == NodeState::kReady) {
+          destinations_.push_back(node);
         }
       }
     }

@@ -266,7 +266,7 @@ absl::StatusOr<Inventory> ListInventory(Kubectl& kubectl) {
   Inventory inventory;
   for (const capacity::Source& source : capacity::kSources) {
     if (source.id == Kind::kLimitRange) continue;
-    const absl::Status status =
+    absl::Status status =
         kubectl.List({.path = kube::CollectionPath(source.api_version, source.resource, ""),
                       .accept = source.part == Part::kMetadata ? kube::Accept::kMetadata
                                                                : kube::Accept::kProtobuf},

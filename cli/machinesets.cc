@@ -38,7 +38,7 @@ absl::Status Repair(Kubectl& kubectl, Outcome& outcome) {
   for (int attempt = 1;; ++attempt) {
     const capacity::Annotations repairs = capacity::Repairs(outcome.findings);
     if (repairs.empty()) return absl::OkStatus();
-    const absl::Status status =
+    absl::Status status =
         kubectl.Send(MergePatch(path, capacity::AnnotationPatch(outcome.set, repairs)));
     outcome.repaired = status.ok();
     if (!absl::IsAborted(status) || attempt == kMaxAttempts) return status;

@@ -14,7 +14,7 @@ namespace {
 
 absl::Status List(Kubectl& kubectl, std::string_view api_version, std::string_view resource,
                   std::string_view ns, absl::FunctionRef<void(kube::Value)> read) {
-  const absl::Status status = kubectl.List(api_version, resource, ns, [&](kube::Value object) {
+  absl::Status status = kubectl.List(api_version, resource, ns, [&](kube::Value object) {
     read(object);
     return absl::OkStatus();
   });

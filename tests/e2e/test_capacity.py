@@ -63,7 +63,8 @@ def test_the_cluster_and_its_dumps_give_one_answer(scene, api, tmp_path):
     blocked = ["LocalStorageRequested", "NoPlaceToMovePods", "NotEnoughPdb"]
     assert [node["today"].get("reason") for node in live] == busy + busy + blocked
     assert [node["rightSized"].get("reason") for node in live] == [None, *busy, *blocked]
-    assert live[0]["memoryBound"]["excessBytes"] == 2 * GI and live[0]["memoryBound"]["enough"]
+    assert live[0]["memoryBound"]["excessBytes"] == 2 * GI
+    assert live[0]["memoryBound"]["enough"]
     on_cpu = analyse("--utilization=cpu", "--threshold=0.4")[0]["today"]
     assert on_cpu["moves"] == [{"pod": f"{scene.name}/web-0", "to": "b"}]
     assert "Of 5 nodes, 0 could go today and 1 with" in run_snug(config, "capacity").stdout

@@ -116,12 +116,15 @@ def test_pools_are_copied_checked_and_resized(scene, api):
     command(scene, "autoscaler")("create --max-nodes-total=10")
 
     refused = snug("create more --from base --min-replicas 8 --max-replicas 9")
-    assert refused.returncode == 1 and "error: --min-replicas=8" in refused.stderr
+    assert refused.returncode == 1
+    assert "error: --min-replicas=8" in refused.stderr
     assert snug("create more --from base --replicas 1 --dry-run").returncode == 0
     assert len(api.items(MACHINE_API, "MachineSet")) == 1
 
     created = snug("create more --from base --min-replicas 2 --max-replicas 9")
-    assert created.returncode == 0 and "info:" in created.stderr and "warning:" in created.stderr
+    assert created.returncode == 0
+    assert "info:" in created.stderr
+    assert "warning:" in created.stderr
     copy = api.get(machineset(scene.name, "more"))
     assert copy["metadata"]["annotations"] == {M + "vCPU": "4"}
     assert copy["spec"]["selector"]["matchLabels"] == {POOL_LABEL: "more"}

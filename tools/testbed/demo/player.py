@@ -40,6 +40,10 @@ class Player:
             )
             for workload, containers in recording.workloads.items()
         }
+        # As in a real cluster, the pods will belong to a ReplicaSet of their Deployment.
+        for (namespace, name), own in self._workloads.items():
+            replicas = objects.controller("ReplicaSet", namespace, name, own.labels, own.containers)
+            own.controller = api.create(objects.owned_by(own.controller, replicas))
 
     def play_until(self, until: int, snug: Recommender) -> None:
         """Plays the next rows, up to and including the recorded time `until`."""

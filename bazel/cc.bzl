@@ -59,7 +59,7 @@ def snug_fuzzer(name, deps, runs = 20000):
         tags = ["fuzz"],
         target_compatible_with = select({
             "//bazel:asan": [],
-            "//conditions:default": ["@platforms//:incompatible"],
+            "//conditions:default": ["//bazel:never"],
         }),
         deps = [name + "_objects"],
     )

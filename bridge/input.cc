@@ -92,6 +92,12 @@ void Apply(const Tuning& tuning, policy::Settings& settings, policy::Options& op
   if (tuning.policy) settings.policy = tuning.policy;
   if (tuning.risk) settings.risk = tuning.risk;
   settings.in_place = tuning.in_place.value_or(settings.in_place);
+  // A VPA's annotations would otherwise hide the values asked for.
+  std::erase_if(settings.classic, [&](const policy::ClassicOverride& own) {
+    if (own.percentile == nullptr) return tuning.margin.has_value();
+    return own.percentile == &policy::ClassicOptions::Resource::target_percentile &&
+           tuning.percentile[own.resource].has_value();
+  });
   options.classic.margin = tuning.margin.value_or(options.classic.margin);
   for (const Resource resource : kResources) {
     if (!tuning.percentile[resource]) continue;

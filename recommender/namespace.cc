@@ -223,7 +223,7 @@ void Namespace::Feed(TrackedPod& pod) {
 
 void Namespace::SetVpas(PodGroup& group, VpaList vpas) {
   // With no containers its pods would join nothing, and RemoveVpa could not find the group.
-  if (group.pod_template.containers.empty()) return;
+  if (group.pod_template.WithoutSidecars().empty()) return;
   for (Vpa* vpa : group.vpas) {
     if (Contains(vpas, vpa)) continue;
     for (TrackedPod* pod : group.pods) pod->Leave(vpa->workload);

@@ -61,7 +61,7 @@ News::Cap News::CapOf(const policy::ResourceRecommendation& own) {
   if (own.decided_by == policy::Step::kMinAllowed) return Cap::kMin;
   // The steps from there on all lower it.
   if (own.decided_by >= policy::Step::kMaxAllowed) return Cap::kMax;
-  return Cap::kNone;
+  return own.estimate.IsGrowthCapped() ? Cap::kMax : Cap::kNone;
 }
 
 bool News::IsNews(Kind kind, const Told& told, const ContainerRecommendation& container,

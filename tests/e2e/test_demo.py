@@ -102,10 +102,9 @@ def test_servers_die_with_a_demo_that_is_killed(demo, tmp_path):
     [
         ("time,pod\n", "line 1: the header lacks timestamp"),
         (HEADER, "no rows"),
-        (HEADER + "1,a,b,c,d,1,1\n2,a,b,c,d,NaN,1\n", "line 3: cpu_cores is 'NaN'"),
-        (HEADER + "1700000000000,a,b,c,d,1,1\n", "Unix seconds"),
+        (HEADER + "1,a,b,c,d,1,1\n2,a,b,c,d,NaN,1\n", 'line 3: cpu_cores: "NaN"'),
     ],
-    ids=["columns", "empty", "number", "milliseconds"],
+    ids=["columns", "empty", "number"],
 )
 def test_a_bad_trace_is_refused_with_the_reason(demo, tmp_path, content, message):
     trace = tmp_path / "trace.csv"

@@ -47,6 +47,15 @@ TEST_F(NewsTest, SmallMovesAddUpToTenPercent) {
   EXPECT_FALSE(Has(News::kMove, 600));
 }
 
+TEST_F(NewsTest, TheGrowthCapIsACap) {
+  Sample();
+  EXPECT_FALSE(Has(News::kCap, 500));
+  policy::Recommendation capped = At(500);
+  capped[0].resources[model::kMemory]->estimate.basis = policy::Basis::kGrowthCap;
+  news_.Note(capped);
+  EXPECT_TRUE(news_.Has(News::kCap));
+}
+
 TEST_F(NewsTest, ACapIsNewsEachTimeItBeginsToBind) {
   settings_.containers = {{.container = "*", .max_allowed = {kube::Quantity::FromMilli(500)}}};
   EXPECT_FALSE(Has(News::kCap, 600));

@@ -59,13 +59,13 @@ def stay_up(demo: Demo) -> None:
 def main() -> None:
     arguments = parse_arguments()
     screen = Screen()
+    screen.step("Building Snug")
+    command.build_snug()
     if arguments.trace:
         screen.step(f"Reading {arguments.trace}")
         recording = read_trace(arguments.trace)
     else:
         recording = shop_recording(end=int(time.time()))
-    screen.step("Building Snug")
-    command.build_snug()
 
     screen.step("Starting etcd and kube-apiserver")
     with ControlPlane() as plane:

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <charconv>
 #include <limits>
-#include <numeric>
 #include <optional>
 
 #include "absl/strings/ascii.h"
@@ -14,6 +13,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "base/duration.h"
+#include "base/edit_distance.h"
 #include "base/status.h"
 #include "base/text.h"
 
@@ -35,20 +35,6 @@ absl::StatusOr<double> ParseNumber(std::string_view text) {
   double number = 0;
   if (absl::StripAsciiWhitespace(text) == text && absl::SimpleAtod(text, &number)) return number;
   return absl::InvalidArgumentError("expected a number like 0.9 or 3e8");
-}
-
-size_t EditDistance(std::string_view a, std::string_view b) {
-  std::vector<size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char c : a) {
-    size_t diagonal = row[0]++;
-    for (size_t j = 1; j <= b.size(); ++j) {
-      const size_t replace = diagonal + (c == b[j - 1] ? 0 : 1);
-      diagonal = row[j];
-      row[j] = std::min({replace, row[j] + 1, row[j - 1] + 1});
-    }
-  }
-  return row.back();
 }
 
 }  // namespace

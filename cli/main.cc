@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
+#include "base/edit_distance.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/commands.h"
@@ -82,6 +83,15 @@ int Main(std::string_view file, std::vector<std::string> args) {
       return Fail(absl::StrCat("unknown command ", Quoted(args[0]), ". ", details), kExitUsage);
     }
     return ExitCode(Print(absl::StrCat("Usage: kubectl snug COMMAND [flags]\n\n", details, "\n")));
+  }
+  // Stray words are ignored, as upstream does, but a slip of the finger must not start a
+  // recommender.
+  for (const Command& command : commands) {
+    const std::string word = Words(command).front();
+    if (args.empty() || args[0].starts_with('-') || args[0].ends_with("recommender")) break;
+    if (EditDistance(args[0], word) > 2) continue;
+    return Fail(absl::StrCat("unknown command ", Quoted(args[0]), "; did you mean ", word, "?"),
+                kExitUsage);
   }
   return Run(
       {.usage = "[flags]        run the recommender\n       snug COMMAND [flags]",

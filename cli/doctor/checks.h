@@ -52,6 +52,7 @@ struct Recommender {
   bool elects = false;
   kube::LeaseOptions lease;
   bool shadow = false;
+  bool events = true;
   bool external_metrics = false;
   std::string storage;
 };

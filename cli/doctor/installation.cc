@@ -87,6 +87,8 @@ std::vector<Permission> NeedsOf(const Recommender& recommender, std::string_view
   std::vector<Permission> needs;
   for (Permission permission : kPermissions) {
     if (permission.resource == kCheckpointResource && recommender.storage == "prometheus") continue;
+    if (permission.resource == "events" && permission.verbs == "create" && !recommender.events)
+      continue;
     if (permission.group == kMetricsGroup && recommender.external_metrics) continue;
     permission.ns = recommender.options.ns.empty() ? ns : recommender.options.ns;
     needs.push_back(permission);

@@ -54,6 +54,7 @@ std::optional<Recommender> ReadRecommender(kube::Value container) {
   flags.Add("leader-elect-resource-name", &instance.lease.name, "");
   flags.Add("leader-elect-resource-namespace", &instance.lease.ns, "");
   flags.Add("shadow", &instance.shadow, "");
+  flags.Add("events", &instance.events, "");
   flags.Add("standalone", &standalone, "");
   flags.Add("storage", &instance.storage, "");
   flags.Add("use-external-metrics", &instance.external_metrics, "");

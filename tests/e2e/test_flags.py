@@ -105,3 +105,9 @@ def test_every_upstream_flag_is_accepted_and_logs_stay_quiet(scene):
     assert snug.log() == settled
     assert settled.count("--profiling") == 1
     assert len(settled.splitlines()) < 30
+
+
+def test_a_mistyped_command_starts_no_recommender():
+    result = subprocess.run([snug_binary(), "stauts"], capture_output=True, text=True)
+    assert result.returncode == 2
+    assert "did you mean status?" in result.stderr

@@ -134,5 +134,9 @@ class Scene(Namespace):
             snug.kill()
             print(f"--- log of recommender {snug.pid}\n{snug.log()[-8000:]}")  # shown on failure
         self.metrics_server.reset()
-        refused = {(r.verb, r.uri) for r in self.requests() if r.code == 403}
+        refused = {
+            (r.verb, r.uri)
+            for r in self.requests()
+            if r.code == 403 and not self.plane.was_starting(r.received)
+        }
         assert not refused, "upstream's permissions must be enough"

@@ -5,6 +5,7 @@ import json
 import secrets
 import subprocess
 import tempfile
+import time
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,6 +34,7 @@ class ControlPlane:
         """If `audited`, `self.audit` lists every request but the administrator's."""
         self._audited = audited
         self._serial = itertools.count(1)
+        self._starts: list[tuple[float, float]] = []
         # Unwound on exit, last first. Whatever serves this cluster may add to it.
         self.cleanup = ExitStack()
 
@@ -116,6 +118,7 @@ class ControlPlane:
 
     def start_api_server(self) -> None:
         """Starts it again, on the same port and data, after `self.api_server.kill()`."""
+        began = time.time()
         self.api_server = self.spawn("kube-apiserver", *self._api_server_flags)
 
         def ready() -> bool:
@@ -123,6 +126,11 @@ class ControlPlane:
             return self.api.answers("/readyz")
 
         self.api_server.wait_for("the API server", ready, seconds=180)
+        self._starts.append((began, time.time()))
+
+    def was_starting(self, at: float) -> bool:
+        """A server that is not ready yet may refuse anyone, since it has not read the roles."""
+        return any(began <= at <= ready for began, ready in self._starts)
 
     def _start(self) -> None:
         scratch = tempfile.TemporaryDirectory(prefix="snug-testbed-")

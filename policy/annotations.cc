@@ -36,7 +36,7 @@ std::optional<ClassicOverride> FindClassic(std::string_view name) {
 // A list such as "0.9, proxy=0.99".
 absl::Status ReadClassic(ClassicOverride entry, std::string_view text, Settings& settings) {
   const bool is_margin = entry.percentile == nullptr;
-  const absl::Status bad_value = absl::InvalidArgumentError(
+  absl::Status bad_value = absl::InvalidArgumentError(
       is_margin ? R"(expected a fraction from 0 to 10, such as "0.15" or "0.15, CONTAINER=0.3")"
                 : R"(expected a fraction from 0 to 1, such as "0.9" or "0.9, CONTAINER=0.99")");
   std::vector<ClassicOverride> entries;

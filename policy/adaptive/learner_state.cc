@@ -9,7 +9,6 @@ namespace vpa::policy::adaptive {
 namespace {
 
 using model::kCpu;
-using model::kMemory;
 
 // The first byte. Any change to a Transfer method needs a new one; a state with another is ignored.
 constexpr uint8_t kVersion = 1;

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cstring>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -32,7 +31,7 @@ class StateIo {
     T stored;
     failed_ = failed_ || input_.size() < sizeof stored;
     if (failed_) return;
-    std::memcpy(&stored, input_.data(), sizeof stored);
+    input_.copy(reinterpret_cast<char*>(&stored), sizeof stored);
     input_.remove_prefix(sizeof stored);
     failed_ = !(stored >= least && stored <= most);
     if (!failed_) value = stored;

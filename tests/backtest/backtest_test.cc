@@ -77,6 +77,7 @@ std::vector<Row> BusyRows() {
 
 TEST(BacktestTest, EmitsUpstreamsValues) {
   std::vector<Row> rows;
+  rows.reserve(60);
   for (int i = 0; i < 60; ++i) rows.push_back(At(i * kMinute, {kCore / 2, kGiB}));
   EXPECT_EQ(Emitted(rows).back(),
             "1700003540,shop,web,app,0.587,0.559,14.913,1238659775,1180340057,31470355978");

@@ -23,7 +23,7 @@ namespace {
 constexpr long kMaxConnections = 256;
 constexpr absl::Duration kLongestTimeout = absl::Hours(24 * 20);  // libcurl's is 2^31 ms
 constexpr curl_off_t kNoConnection = -1;
-// How long input on an HTTP/2 connection is left to gather, unless the last read was this large.
+// How long input is left to gather, unless the last read was this large.
 constexpr absl::Duration kGatherTime = absl::Milliseconds(5);
 constexpr size_t kFloodBytes = size_t{16} << 10;
 
@@ -318,20 +318,25 @@ class HttpClient::Impl {
     return 0;
   }
 
-  // libcurl runs every transfer of a connection whenever it is told of input, and one reply comes
-  // as several packets. So a trickle is left to gather for a moment, though a flood is not.
   void Watch(curl_socket_t socket, int events) {
-    sockets_[socket] = loop_.WhenReady(socket, events, [this, socket, events](int ready) {
-      const int flags = (ready & (POLLIN | POLLHUP) ? CURL_CSELECT_IN : 0) |
-                        (ready & POLLOUT ? CURL_CSELECT_OUT : 0) |
-                        (ready & POLLERR ? CURL_CSELECT_ERR : 0);
-      if (ready != POLLIN || !multiplexed_ || received_ >= kFloodBytes) {
-        return Drive(socket, flags);
-      }
-      sockets_[socket] = loop_.After(kGatherTime, [this, socket, events] {
-        Watch(socket, events);
-        Drive(socket, CURL_CSELECT_IN);
-      });
+    sockets_[socket] = {events, loop_.WhenReady(socket, events, [this, socket](int ready) {
+                          if (ready == POLLIN && received_ < kFloodBytes && !just_gathered_)
+                            return Gather();
+                          Drive(socket, (ready & (POLLIN | POLLHUP) ? CURL_CSELECT_IN : 0) |
+                                            (ready & POLLOUT ? CURL_CSELECT_OUT : 0) |
+                                            (ready & POLLERR ? CURL_CSELECT_ERR : 0));
+                        })};
+  }
+
+  // Waking up costs more than a small reply does, and one reply comes as several packets. So a
+  // trickle is left to gather on all sockets for a moment, though a flood is not.
+  void Gather() {
+    for (auto& [fd, socket] : sockets_) socket.watcher = {};
+    if (gather_.active()) return;
+    gather_ = loop_.After(kGatherTime, [this] {
+      for (const auto& [fd, socket] : sockets_) Watch(fd, socket.events);
+      just_gathered_ = true;  // for one poll
+      gather_ = loop_.After(absl::ZeroDuration(), [this] { just_gathered_ = false; });
     });
   }
 
@@ -351,7 +356,13 @@ class HttpClient::Impl {
   Header authorization_;
 
   CURLM* const multi_ = curl_multi_init();
-  absl::flat_hash_map<curl_socket_t, Pending> sockets_;
+  struct Socket {
+    int events = 0;
+    Pending watcher;
+  };
+  absl::flat_hash_map<curl_socket_t, Socket> sockets_;
+  Pending gather_;
+  bool just_gathered_ = false;
   size_t received_ = 0;  // body bytes since a socket was last ready
   Pending timer_;
   Pending kick_;

@@ -100,7 +100,7 @@ def test_servers_die_with_a_demo_that_is_killed(demo, tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("time,pod\n", "line 1: the header lacks namespace"),
+        ("timestamp,pod\n", "line 1: the header lacks namespace"),
         (HEADER, "no rows"),
         (HEADER + "1,a,b,c,d,1,1\n2,a,b,c,d,NaN,1\n", 'line 3: cpu_cores: "NaN"'),
     ],

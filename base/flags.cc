@@ -31,6 +31,8 @@ std::function<absl::Status(std::string_view)> Store(T* value, Parse parse) {
   };
 }
 
+absl::StatusOr<std::string> ParseText(std::string_view text) { return std::string(text); }
+
 absl::StatusOr<double> ParseNumber(std::string_view text) {
   double number = 0;
   if (absl::StripAsciiWhitespace(text) == text && absl::SimpleAtod(text, &number)) return number;
@@ -75,8 +77,7 @@ FlagSet::Flag& FlagSet::Add(std::string name, bool* value, std::string help) {
 }
 
 FlagSet::Flag& FlagSet::Add(std::string name, std::string* value, std::string help) {
-  const auto copy = [](std::string_view text) { return absl::StatusOr<std::string>(text); };
-  return Add({std::move(name), "STRING", std::move(help), *value, Store(value, copy)});
+  return Add({std::move(name), "STRING", std::move(help), *value, Store(value, ParseText)});
 }
 
 FlagSet::Flag& FlagSet::Add(std::string name, int* value, std::string help) {
@@ -111,6 +112,18 @@ FlagSet::Flag& FlagSet::Add(std::string name, std::chrono::nanoseconds* value, s
   };
   return Add({std::move(name), "DURATION", std::move(help),
               absl::FormatDuration(absl::FromChrono(*value)), Store(value, parse)});
+}
+
+FlagSet::Flag& FlagSet::Add(std::string name, std::optional<std::string>* value, std::string help) {
+  return Add({std::move(name), "STRING", std::move(help), "", Store(value, ParseText)});
+}
+
+FlagSet::Flag& FlagSet::Add(std::string name, std::vector<std::string>* values, std::string help) {
+  const auto append = [values](std::string_view text) {
+    values->emplace_back(text);
+    return absl::OkStatus();
+  };
+  return Add({std::move(name), "STRING", std::move(help), "", append});
 }
 
 FlagSet::Flag& FlagSet::Add(Flag flag) {

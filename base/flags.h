@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -43,6 +44,10 @@ class FlagSet {
   Flag& Add(std::string name, double* value, std::string help);
   Flag& Add(std::string name, absl::Duration* value, std::string help);
   Flag& Add(std::string name, std::chrono::nanoseconds* value, std::string help);
+  // Stays empty unless the flag is given.
+  Flag& Add(std::string name, std::optional<std::string>* value, std::string help);
+  // Collects every repeat.
+  Flag& Add(std::string name, std::vector<std::string>* values, std::string help);
   // Any other kind. `flag.set` says what was expected when it fails.
   Flag& Add(Flag flag);
 

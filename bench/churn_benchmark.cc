@@ -7,8 +7,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "benchmark/benchmark.h"
+#include "kube/labels.h"
 #include "kube/selector.h"
-#include "recommender/cluster.h"
+#include "recommender/cluster/cluster.h"
 
 namespace vpa::recommender {
 namespace {

@@ -11,8 +11,8 @@
 #include "model/pod.h"
 #include "model/workload.h"
 #include "policy/recommend.h"
-#include "recommender/telemetry.h"
-#include "recommender/vpa_status.h"
+#include "recommender/objects/vpa_status.h"
+#include "recommender/telemetry/telemetry.h"
 
 namespace vpa {
 namespace {

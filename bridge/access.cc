@@ -9,6 +9,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "bridge/digest.h"
+#include "kube/path.h"
 
 namespace vpa::bridge {
 namespace {
@@ -128,7 +129,6 @@ void Access::Send(const Review& review, std::string body, Reply<Verdict> reply) 
   in_flight_.push_back(options_.reviewer->Send(
       {.method = "POST",
        .path = kube::CollectionPath(review.api_version, review.resource, ""),
-       .content_type = kube::kJsonType,
        .body = std::move(body),
        .timeout = kReviewTimeout,
        .throttle = false,

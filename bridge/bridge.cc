@@ -9,9 +9,9 @@
 #include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
 #include "base/status.h"
-#include "bridge/address.h"
 #include "bridge/hub.h"
 #include "explain/explain.h"
+#include "net/address.h"
 
 namespace vpa::bridge {
 namespace {
@@ -50,7 +50,7 @@ absl::Status Validate(const Options& options) {
     return absl::InvalidArgumentError(
         "the other --grpc flags do nothing without --grpc-address; add it, or remove them");
   }
-  const absl::StatusOr<Address> address = Address::Parse(options.address);
+  const absl::StatusOr<net::Address> address = net::Address::Parse(options.address);
   RETURN_IF_ERROR(WithContext("--grpc-address", address.status()));
   if (cert.empty() != key.empty() || (cert.empty() && !client_ca.empty())) {
     return absl::InvalidArgumentError(
@@ -72,7 +72,7 @@ absl::StatusOr<std::unique_ptr<Bridge>> Bridge::Start(const Options& options, Ho
   }
   const bool tls = !options.tls.cert_file.empty();
   if (tls) RETURN_IF_ERROR(CheckFiles(options.tls));
-  ASSIGN_OR_RETURN(const Address address, Address::Parse(options.address));
+  ASSIGN_OR_RETURN(const net::Address address, net::Address::Parse(options.address));
   ASSIGN_OR_RETURN(Module* const module, LoadModule());
 
   auto bridge = std::make_unique<Bridge>();

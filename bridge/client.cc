@@ -4,14 +4,14 @@
 
 #include "absl/strings/ascii.h"
 #include "base/status.h"
-#include "bridge/address.h"
 #include "bridge/module.h"
+#include "net/address.h"
 #include "net/tls.h"
 
 namespace vpa::bridge {
 
 absl::StatusOr<std::unique_ptr<Client>> Connect(const ClientOptions& options) {
-  ASSIGN_OR_RETURN(const Address address, Address::Parse(options.address));
+  ASSIGN_OR_RETURN(const net::Address address, net::Address::Parse(options.address));
   ClientOptions own = options;
   own.address = address.host.empty() ? "localhost" + options.address : options.address;
   const bool local = address.host.empty() || address.IsLoopback();

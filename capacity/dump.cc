@@ -16,6 +16,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "kube/json_scanner.h"
+#include "kube/object_meta.h"
 #include "kube/splitter.h"
 #include "yaml-cpp/eventhandler.h"
 #include "yaml-cpp/exceptions.h"
@@ -92,7 +93,7 @@ class JsonDump {
     inventory_.MarkListed(source->id);
     absl::Status status = inventory_.Put(source->id, *object);
     if (status.ok()) return status;
-    return WithContext(absl::StrCat(kind, " ", Inventory::KeyOf(*object)), status);
+    return WithContext(absl::StrCat(kind, " ", kube::ObjectMeta::Of(*object).FullName()), status);
   }
 
   Inventory& inventory_;

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "capacity/pools.h"
 #include "capacity/scale_annotations.h"
+#include "kube/object_meta.h"
 
 namespace vpa::capacity {
 namespace {
@@ -91,7 +92,7 @@ const Pod* Fit::NewestPod(std::string_view workload) const {
 
 const std::vector<Space>& Fit::SpacesFor(const Pod& pod) {
   // A DaemonSet's pod is pinned to one node, and is itself part of the overhead.
-  const auto own = inventory_.daemon_sets.find(absl::StrCat(pod.ns, "/", pod.owner_name));
+  const auto own = inventory_.daemon_sets.find(kube::FullName(pod.ns, pod.owner_name));
   const bool daemon = pod.owner_kind == "DaemonSet" && own != inventory_.daemon_sets.end();
   const NodeRules& rules = daemon ? own->second.rules : *pod.rules;
   const Resources total = pod.demand.Total();

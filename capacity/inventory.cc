@@ -7,19 +7,14 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
-#include "base/status.h"
 #include "kube/object_meta.h"
+#include "kube/path.h"
 
 namespace vpa::capacity {
 namespace {
 
 using kube::ObjectMeta;
 using kube::Value;
-
-std::string_view GroupOf(std::string_view api_version) {
-  const size_t slash = api_version.find('/');
-  return slash == api_version.npos ? "" : api_version.substr(0, slash);
-}
 
 std::optional<Kind> ControllerKind(const Pod& pod) {
   for (const Kind kind : {Kind::kReplicaSet, Kind::kReplicationController, Kind::kJob,
@@ -96,18 +91,13 @@ LimitRange Read(Value object) {
 const Source* FindSource(std::string_view api_version, std::string_view kind) {
   const auto* const found = std::ranges::find_if(kSources, [&](const Source& source) {
     return absl::EqualsIgnoreCase(source.kind, kind) &&
-           GroupOf(source.api_version) == GroupOf(api_version);
+           kube::GroupOf(source.api_version) == kube::GroupOf(api_version);
   });
   return found == kSources.end() ? nullptr : found;
 }
 
 std::string WorkloadKey(std::string_view ns, std::string_view kind, std::string_view name) {
   return absl::StrCat(ns, "/", kind, "/", name);
-}
-
-std::string Inventory::KeyOf(Value object) {
-  const ObjectMeta meta = ObjectMeta::Of(object);
-  return absl::StrCat(meta.ns, meta.ns.empty() ? "" : "/", meta.name);
 }
 
 template <typename Self, typename Visit>
@@ -141,7 +131,7 @@ void Inventory::WithTable(Self& self, Kind kind, Visit visit) {
 }
 
 absl::Status Inventory::Put(Kind kind, Value object) {
-  std::string key = KeyOf(object);
+  std::string key = ObjectMeta::Of(object).FullName();
   if (key.empty() || key.ends_with('/')) return absl::InvalidArgumentError("it has no name");
   WithTable(*this, kind, [&]<typename T>(Table<T>& table) {
     T value = Read<T>(object);
@@ -176,7 +166,7 @@ bool Inventory::ControllerIsGone(const Pod& pod) const {
   if (!kind || !Has(*kind)) return false;
   bool gone = false;
   WithTable(*this, *kind, [&](const auto& table) {
-    gone = !table.contains(absl::StrCat(pod.ns, "/", pod.owner_name));
+    gone = !table.contains(kube::FullName(pod.ns, pod.owner_name));
   });
   return gone;
 }
@@ -185,7 +175,7 @@ std::string Inventory::Grandparent(const Pod& pod) const {
   const std::optional<Kind> kind = ControllerKind(pod);
   if (!kind || kind == Kind::kDaemonSet) return "";
   const Table<std::string>& table = controllers_[ControllerIndex(*kind)];
-  const auto found = table.find(absl::StrCat(pod.ns, "/", pod.owner_name));
+  const auto found = table.find(kube::FullName(pod.ns, pod.owner_name));
   if (found != table.end()) return found->second;
   // A Deployment names its ReplicaSets after itself and this hash.
   std::string_view name = pod.owner_name;

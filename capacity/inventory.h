@@ -106,10 +106,9 @@ std::string WorkloadKey(std::string_view ns, std::string_view kind, std::string_
 
 class Inventory {
  public:
-  // By namespace/name, or by name alone for a kind without namespaces.
+  // By kube::FullName.
   template <typename T>
   using Table = absl::node_hash_map<std::string, T>;
-  static std::string KeyOf(kube::Value object);
 
   // Replaces any object of that name. A malformed one is refused, and changes nothing.
   absl::Status Put(Kind kind, kube::Value object);

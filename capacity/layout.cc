@@ -12,38 +12,6 @@ int CountIn(const absl::flat_hash_map<int, int>& counts, int domain) {
 
 }  // namespace
 
-void PodMatcher::Add(int id, std::string_view ns, const kube::Selector& selector) {
-  // The emptiest bucket, since many selectors may share a label such as the chart's name.
-  Key best = {ns, "", ""};
-  size_t least = SIZE_MAX;
-  selector.ForEachRequiredLabel([&](std::string_view key, std::string_view value) {
-    const auto found = buckets_.find(Key{ns, key, value});
-    if (const size_t size = found == buckets_.end() ? 0 : found->second.size(); size < least) {
-      least = size;
-      best = {ns, key, value};
-    }
-  });
-  buckets_[best].emplace_back(id, &selector);
-}
-
-Ids PodMatcher::Matching(const Pod& pod) const {
-  Ids ids;
-  if (buckets_.empty()) return ids;
-  const auto look = [&](std::string_view key, std::string_view value) {
-    for (const std::string_view ns : {std::string_view(pod.ns), std::string_view()}) {
-      if (const auto found = buckets_.find(Key{ns, key, value}); found != buckets_.end()) {
-        for (const auto& [id, selector] : found->second) {
-          if (selector->Matches(pod.labels)) ids.push_back(id);
-        }
-      }
-      if (ns.empty()) break;
-    }
-  };
-  look("", "");
-  pod.labels.ForEach(look);
-  return ids;
-}
-
 Layout::Layout(std::span<const Node* const> nodes, std::span<const Pod* const> pods,
                std::span<const Resources> requests)
     : nodes_(nodes),

@@ -6,32 +6,15 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/container/inlined_vector.h"
 #include "capacity/node.h"
 #include "capacity/pod.h"
-#include "kube/selector.h"
+#include "capacity/pod_matcher.h"
 
 namespace vpa::capacity {
-
-using Ids = absl::InlinedVector<int, 2>;
-
-// Finds the selectors that match a pod without trying them all.
-class PodMatcher {
- public:
-  // An empty `ns` is every namespace. `selector` must outlive this.
-  void Add(int id, std::string_view ns, const kube::Selector& selector);
-  Ids Matching(const Pod& pod) const;
-
- private:
-  // By namespace, and one label that the selector requires or else none.
-  using Key = std::tuple<std::string_view, std::string_view, std::string_view>;
-  absl::flat_hash_map<Key, std::vector<std::pair<int, const kube::Selector*>>> buckets_;
-};
 
 // Nodes and pods go by their indexes in the constructor's arguments.
 class Layout {

@@ -6,7 +6,9 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "base/json_writer.h"
+#include "kube/labels.h"
 #include "kube/object_meta.h"
+#include "kube/path.h"
 
 namespace vpa::capacity {
 namespace {
@@ -86,6 +88,10 @@ MachineAutoscaler MachineAutoscaler::Read(kube::Value object) {
           .name = std::string(meta.name),
           .target = std::string(acts ? target.Get("name").String() : ""),
           .bounds = {spec.Get("minReplicas").Int(), spec.Get("maxReplicas").Int()}};
+}
+
+std::string PathOf(const MachineSet& set) {
+  return kube::ObjectPath(kMachineApi, "machinesets", set.ns, set.name);
 }
 
 std::string AnnotationPatch(const MachineSet& set, const Annotations& changes) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "capacity/node.h"
+#include "kube/labels.h"
 #include "kube/selector.h"
 #include "kube/value.h"
 
@@ -61,6 +62,8 @@ struct MachineAutoscaler {
   Bounds bounds;
 };
 
+// Of OpenShift's kind.
+std::string PathOf(const MachineSet& set);
 // A merge patch that sets `changes`, and conflicts unless `set` is still current.
 std::string AnnotationPatch(const MachineSet& set, const Annotations& changes);
 // A merge patch that sets the replicas and takes the autoscaling annotations off.

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "absl/strings/str_cat.h"
+#include "kube/labels.h"
 #include "kube/object_meta.h"
 
 namespace vpa::capacity {

@@ -9,6 +9,7 @@
 
 #include "absl/time/time.h"
 #include "capacity/resources.h"
+#include "kube/labels.h"
 #include "kube/selector.h"
 #include "kube/value.h"
 

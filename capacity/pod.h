@@ -12,6 +12,8 @@
 #include "absl/time/time.h"
 #include "capacity/resources.h"
 #include "capacity/rules.h"
+#include "kube/labels.h"
+#include "kube/object_meta.h"
 #include "kube/selector.h"
 #include "kube/value.h"
 
@@ -57,7 +59,7 @@ struct Pod {
   // Never refuses a pod for its rules, since it takes up room all the same.
   static Pod Read(kube::Value object);
 
-  std::string FullName() const { return ns + "/" + name; }
+  std::string FullName() const { return kube::FullName(ns, name); }
   friend bool operator==(const Pod&, const Pod&) = default;
 
   std::string ns;

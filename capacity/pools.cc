@@ -1,6 +1,6 @@
 #include "capacity/pools.h"
 
-#include "absl/strings/str_cat.h"
+#include "capacity/pool_size.h"
 
 namespace vpa::capacity {
 namespace {

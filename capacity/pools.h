@@ -3,11 +3,11 @@
 
 #include <cstdint>
 #include <map>
-#include <optional>
 #include <string>
 
 #include "absl/container/flat_hash_map.h"
 #include "capacity/inventory.h"
+#include "capacity/pool_size.h"
 
 namespace vpa::capacity {
 

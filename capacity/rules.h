@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "capacity/node.h"
+#include "kube/labels.h"
 #include "kube/selector.h"
 #include "kube/value.h"
 

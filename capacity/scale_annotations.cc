@@ -1,6 +1,5 @@
 #include "capacity/scale_annotations.h"
 
-#include <algorithm>
 #include <map>
 #include <utility>
 
@@ -9,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "base/text.h"
+#include "kube/labels.h"
 #include "kube/quantity.h"
 
 namespace vpa::capacity {

@@ -31,4 +31,8 @@ int Fail(std::string_view message, int exit_code) {
 
 int ExitCode(const absl::Status& status) { return status.ok() ? 0 : Fail(status.message()); }
 
+int ExitCode(const absl::StatusOr<int>& code) {
+  return code.ok() ? *code : ExitCode(code.status());
+}
+
 }  // namespace vpa::cli

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "base/flags.h"
 
 namespace vpa::cli {
@@ -39,5 +40,7 @@ void ParseKnown(FlagSet& flags, std::span<const std::string> args);
 int Fail(std::string_view message, int exit_code = kExitFailure);
 // 0 for OK; otherwise as Fail.
 int ExitCode(const absl::Status& status);
+// The code, or as Fail.
+int ExitCode(const absl::StatusOr<int>& code);
 
 }  // namespace vpa::cli

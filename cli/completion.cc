@@ -11,6 +11,7 @@
 #include "cli/kubectl.h"
 #include "cli/terminal.h"
 #include "kube/object_meta.h"
+#include "kube/path.h"
 #include "recommender/options.h"
 
 namespace vpa::cli {

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_format.h"
 #include "base/status.h"
+#include "cli/flag_checks.h"
 #include "kube/quantity.h"
 
 namespace vpa::cli {
@@ -95,10 +96,6 @@ void AddPolicyFlags(FlagSet& flags, policy::Options& policy) {
             "vpa-post-processor.kubernetes.io/<container>_integerCPU: \"true\".");
 }
 
-absl::Status RequireAmount(std::string_view flag, double value) {
-  return Require(std::isfinite(value) && value >= 0, flag, value, "must be 0 or more");
-}
-
 absl::Status ValidateResource(Resource resource, const model::Options& model,
                               const policy::Options& policy) {
   const Percentiles& own = policy.classic.resources[resource];
@@ -143,17 +140,6 @@ absl::Status ValidateEngineFlags(const model::Options& model, const policy::Opti
   RETURN_IF_ERROR(
       RequireAmount("pod-recommendation-min-cpu-millicores", policy.pod_min_millicores));
   return RequireAmount("pod-recommendation-min-memory-mb", policy.pod_min_memory_mib);
-}
-
-absl::Status Require(bool holds, std::string_view flag, const absl::AlphaNum& value,
-                     std::string_view advice) {
-  if (holds) return absl::OkStatus();
-  return absl::InvalidArgumentError(absl::StrCat("--", flag, "=", value, " ", advice));
-}
-
-absl::Status RequirePositive(std::string_view flag, absl::Duration value) {
-  return Require(value >= absl::Milliseconds(1) && value <= kLongestDuration, flag,
-                 absl::FormatDuration(value), "must be from 1ms to 20 years");
 }
 
 }  // namespace vpa::cli

@@ -11,6 +11,8 @@
 #include "base/version.h"
 #include "cli/terminal.h"
 #include "kube/object_meta.h"
+#include "kube/path.h"
+#include "net/await.h"
 
 namespace vpa::cli {
 namespace {
@@ -64,14 +66,11 @@ absl::StatusOr<std::unique_ptr<Kubectl>> Kubectl::Create(const kube::Config& con
 
 absl::Status Kubectl::Send(kube::Request request, Reader read) {
   request.timeout = timeout_;
-  absl::Status status;
-  const net::Pending pending =
-      client_->Send(std::move(request), [&](const absl::StatusOr<kube::Value>& reply) {
-        status = Read(reply, read);
-        Resume();
-      });
-  Wait();
-  return ForPeople(status);
+  return ForPeople(net::Await<absl::Status>(loop_, [&](auto done) {
+    return client_->Send(std::move(request), [&, done](const absl::StatusOr<kube::Value>& reply) {
+      done(Read(reply, read));
+    });
+  }));
 }
 
 absl::Status Kubectl::Send(kube::Request request) {
@@ -87,26 +86,19 @@ absl::Status Kubectl::List(kube::ListRequest request, Reader read) {
   const std::string collection = request.path.substr(0, request.path.find('?'));
   const std::string resource = collection.substr(collection.rfind('/') + 1);
   int skipped = 0;
-  absl::Status status;
-  const net::Pending pending = client_->List(
-      std::move(request),
-      [&](const absl::StatusOr<kube::Value>& object) {
-        const absl::Status problem = Read(object, read);
-        if (problem.ok() || ++skipped > kMaxWarningsPerList) return;
-        const kube::ObjectMeta meta = kube::ObjectMeta::Of(object.value_or(kube::Value()));
-        Warn(Printable(absl::StrCat("skipped one of the ", resource, ", ", meta.ns,
-                                    meta.ns.empty() ? "" : "/", meta.name, ": ",
-                                    problem.message())));
-      },
-      [&](const absl::StatusOr<std::string>& version) {
-        status = version.status();
-        Resume();
-      });
-  Wait();
+  const auto take = [&](const absl::StatusOr<kube::Value>& object) {
+    const absl::Status problem = Read(object, read);
+    if (problem.ok() || ++skipped > kMaxWarningsPerList) return;
+    const kube::ObjectMeta meta = kube::ObjectMeta::Of(object.value_or(kube::Value()));
+    Warn(Printable(absl::StrCat("skipped one of the ", resource, ", ", meta.FullName(), ": ",
+                                problem.message())));
+  };
+  const auto listed = net::Await<absl::StatusOr<std::string>>(
+      loop_, [&](auto done) { return client_->List(std::move(request), take, done); });
   if (skipped > kMaxWarningsPerList) {
     Warn(absl::StrCat("skipped ", skipped - kMaxWarningsPerList, " more ", resource));
   }
-  return ForPeople(WithContext("cannot list " + resource, status));
+  return ForPeople(WithContext("cannot list " + resource, listed.status()));
 }
 
 absl::Status Kubectl::List(std::string_view api_version, std::string_view resource,

@@ -45,10 +45,8 @@ class Kubectl {
   absl::Status List(std::string_view api_version, std::string_view resource, std::string_view ns,
                     Reader read);
 
-  // For asynchronous code, which runs during Wait until it calls Resume.
+  // For asynchronous code, which runs while the caller awaits something on its loop.
   kube::Client& client() { return *client_; }
-  void Wait() { loop_.Run(); }
-  void Resume() { loop_.Stop(); }
 
  private:
   Kubectl(std::string ns, absl::Duration timeout) : ns_(std::move(ns)), timeout_(timeout) {}

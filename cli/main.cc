@@ -13,7 +13,7 @@
 #include "cli/commands.h"
 #include "cli/completion.h"
 #include "cli/kubectl.h"
-#include "cli/serve.h"
+#include "cli/serve/command.h"
 #include "cli/terminal.h"
 
 namespace vpa::cli {

@@ -5,15 +5,16 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "base/duration.h"
 #include "base/read_file.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/engine_flags.h"
+#include "cli/flag_checks.h"
 #include "history/prometheus_client.h"
 #include "history/promql.h"
+#include "kube/credentials.h"
 
 namespace vpa::cli {
 namespace {
@@ -21,19 +22,7 @@ namespace {
 using history::PrometheusSchema;
 using history::PrometheusServer;
 
-constexpr size_t kMaxTokenFileBytes = 1 << 16;
 constexpr int64_t kMaxSteps = 1'000'000;
-
-FlagSet::Flag Repeated(std::string name, std::string type, std::vector<std::string>& values,
-                       std::string help) {
-  return {.name = std::move(name),
-          .type = std::move(type),
-          .help = std::move(help),
-          .set = [&values](std::string_view text) {
-            values.emplace_back(text);
-            return absl::OkStatus();
-          }};
-}
 
 absl::StatusOr<absl::Duration> ReadDuration(std::string_view flag, std::string_view text) {
   absl::StatusOr<absl::Duration> duration = ParsePrometheusDuration(text);
@@ -99,18 +88,20 @@ void PrometheusFlags::Add(FlagSet& flags, std::string default_address) {
   flags.Add("password", &server.password, "Likewise; or $PROMETHEUS_PASSWORD.").secret = true;
   flags.Add("prometheus-ca-file", &server.tls.ca.file, "Trust these PEM certificates instead.");
   flags.Add("prometheus-insecure", &server.tls.insecure, "Do not verify the server's certificate.");
-  flags
-      .Add(Repeated("prometheus-header", "NAME:VALUE", headers_,
-                    "A header to send, such as a tenant's id. May be repeated."))
-      .secret = true;
+  FlagSet::Flag& header = flags.Add("prometheus-header", &headers_,
+                                    "A header to send, such as a tenant's id. May be repeated.");
+  header.type = "NAME:VALUE";
+  header.secret = true;
 
   PrometheusSchema& schema = options_.schema;
   flags.Group("Series in Prometheus (the usual labels are found without these)");
   flags.Add("history-cpu-metric", &schema.cpu_metric, "The counter of CPU seconds.");
   flags.Add("history-memory-metric", &schema.memory_metric, "The gauge of memory bytes.");
   flags.Add("prometheus-cadvisor-job-name", &schema.job, "Read usage from this job alone.");
-  flags.Add(Repeated("prometheus-label", "NAME=VALUE", filters_,
-                     "Read only series with this label, such as one cluster's. May be repeated."));
+  flags
+      .Add("prometheus-label", &filters_,
+           "Read only series with this label, such as one cluster's. May be repeated.")
+      .type = "NAME=VALUE";
   flags.Add("container-namespace-label", &schema.namespace_label,
             "The namespace, in usage series.");
   flags.Add("container-pod-name-label", &schema.pod_label, "The pod, in usage series.");
@@ -121,13 +112,8 @@ void PrometheusFlags::Add(FlagSet& flags, std::string default_address) {
   flags.Add("pod-namespace-label", &schema.pod_labels.namespace_label,
             "The namespace, in those series.");
   flags.Add("pod-name-label", &schema.pod_labels.pod_label, "The pod, in those series.");
-  flags.Add({.name = "pod-label-prefix",
-             .type = "STRING",
-             .help = "What precedes the name of a pod's label in those series.",
-             .set = [&schema](std::string_view text) {
-               schema.pod_labels.prefix = text;
-               return absl::OkStatus();
-             }});
+  flags.Add("pod-label-prefix", &schema.pod_labels.prefix,
+            "What precedes the name of a pod's label in those series.");
 }
 
 absl::Status PrometheusFlags::CheckCredentials() const {
@@ -139,7 +125,7 @@ absl::Status PrometheusFlags::CheckCredentials() const {
         "keep one");
   }
   return WithContext("--prometheus-bearer-token-file",
-                     ReadFile(server.token_file, kMaxTokenFileBytes).status());
+                     ReadFile(server.token_file, kube::kMaxTokenBytes).status());
 }
 
 absl::StatusOr<history::PrometheusOptions> PrometheusFlags::Options() const {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "kube/labels.h"
 #include "kube/selector.h"
 
 namespace vpa::history {

@@ -15,6 +15,7 @@
 #include "kube/backoff.h"
 #include "kube/config.h"
 #include "kube/credentials.h"
+#include "kube/path.h"
 
 namespace vpa::history {
 namespace {
@@ -25,11 +26,6 @@ constexpr size_t kMaxWarnings = 100;
 constexpr absl::Duration kFirstPatience = absl::Seconds(3);
 
 using CurlText = std::unique_ptr<char, decltype(&curl_free)>;
-
-std::string Escape(const std::string& text) {
-  return CurlText(curl_easy_escape(nullptr, text.c_str(), static_cast<int>(text.size())), curl_free)
-      .get();
-}
 
 // Cuts "user:password@" out of `address`, and returns it as basic authentication wants it.
 std::string TakeUserInfo(std::string& address) {
@@ -97,7 +93,7 @@ class PrometheusClient::Call : public net::Operation {
     // Thanos and VictoriaMetrics would otherwise pass off part of the data as all of it.
     form_ = "partial_response=false&deny_partial_response=1";
     for (const auto& [name, value] : query_.parameters) {
-      absl::StrAppend(&form_, "&", Escape(name), "=", Escape(value));
+      absl::StrAppend(&form_, "&", kube::Escape(name), "=", kube::Escape(value));
     }
   }
 

@@ -14,6 +14,7 @@
 #include "base/duration.h"
 #include "base/text.h"
 #include "history/promql.h"
+#include "kube/labels.h"
 #include "model/resource.h"
 
 namespace vpa::history {

@@ -42,7 +42,7 @@ struct Request {
   std::string_view method = "GET";  // a literal
   std::string path;                 // with its query, escaped
   Accept accept = Accept::kJson;
-  std::string_view content_type;  // a literal
+  std::string_view content_type;  // a literal; JSON if empty
   std::string body;
   // For each attempt; time spent throttled does not count.
   absl::Duration timeout = absl::Minutes(1);
@@ -51,6 +51,9 @@ struct Request {
   // Whether to obey Retry-After, and to repeat a GET whose connection broke.
   bool retry = true;
 };
+
+Request Post(std::string path, std::string body);
+Request MergePatch(std::string path, std::string body);
 
 struct ListRequest {
   std::string path;  // of the collection, with any selectors as its query
@@ -127,19 +130,5 @@ class Client {
 
   std::unique_ptr<Transport> transport_;
 };
-
-// `path` with one more query parameter. `value` is escaped.
-std::string WithQuery(std::string_view path, std::string_view name, std::string_view value);
-
-// `text` as one path segment or query value.
-std::string Escape(std::string_view text);
-
-// "/apis/apps/v1/namespaces/web/deployments" from ("apps/v1", "deployments", "web").
-// An empty `ns` means every namespace.
-std::string CollectionPath(std::string_view api_version, std::string_view resource,
-                           std::string_view ns);
-// The same, followed by "/<name>". Names are escaped.
-std::string ObjectPath(std::string_view api_version, std::string_view resource, std::string_view ns,
-                       std::string_view name);
 
 }  // namespace vpa::kube

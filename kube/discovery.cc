@@ -11,6 +11,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
 #include "base/status.h"
+#include "kube/path.h"
 
 namespace vpa::kube {
 namespace {

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
+#include "kube/path.h"
 
 namespace vpa::kube {
 
@@ -26,8 +27,6 @@ void FailureLog::Recovered() {
 }
 
 std::string FailureLog::Advice(std::string_view verb, absl::StatusCode code) const {
-  const size_t slash = api_version_.find('/');
-  const std::string group = slash == std::string::npos ? "" : api_version_.substr(0, slash);
   switch (code) {
     case absl::StatusCode::kNotFound:
       if (verb == "create") return absl::StrCat("Create the namespace ", ns_);
@@ -35,7 +34,8 @@ std::string FailureLog::Advice(std::string_view verb, absl::StatusCode code) con
                              resource_, api_version_);
     case absl::StatusCode::kPermissionDenied:
       return absl::StrFormat(R"(Grant the verb "%s" on "%s" in API group "%s" %s)", verb, resource_,
-                             group, ns_.empty() ? "with a ClusterRole" : "in namespace " + ns_);
+                             GroupOf(api_version_),
+                             ns_.empty() ? "with a ClusterRole" : "in namespace " + ns_);
     case absl::StatusCode::kUnauthenticated:
       return "Check the token, client certificate or exec plugin";
     case absl::StatusCode::kResourceExhausted:

@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "absl/log/log.h"
-#include "absl/strings/str_cat.h"
 #include "kube/object_meta.h"
+#include "kube/path.h"
 #include "kube/wire.h"
 
 namespace vpa::kube {
@@ -143,9 +143,7 @@ void Feed::Reject(Value object, const absl::Status& why) {
   if (rejections_logged_ == kRejectionLinesPerMinute) return;
   const bool last = ++rejections_logged_ == kRejectionLinesPerMinute;
   const ObjectMeta meta = ObjectMeta::Of(object);
-  const std::string name = meta.name.empty()
-                               ? "(name unreadable)"
-                               : absl::StrCat(meta.ns, meta.ns.empty() ? "" : "/", meta.name);
+  const std::string name = meta.name.empty() ? "(name unreadable)" : meta.FullName();
   LOG(WARNING) << "Skipping " << options_.resource << " " << OneLine(name) << ": "
                << OneLine(why.message()) << (last ? " (no more are logged for a minute)" : "");
 }

@@ -21,6 +21,7 @@
 #include "kube/backoff.h"
 #include "kube/client.h"
 #include "kube/failure_log.h"
+#include "kube/path.h"
 #include "kube/wire.h"
 #include "net/event_loop.h"
 

@@ -1,6 +1,12 @@
 #include "kube/object_meta.h"
 
+#include "absl/strings/str_cat.h"
+
 namespace vpa::kube {
+
+std::string FullName(std::string_view ns, std::string_view name) {
+  return absl::StrCat(ns, ns.empty() ? "" : "/", name);
+}
 
 ObjectMeta ObjectMeta::Read(Value metadata) {
   ObjectMeta meta = {.value = metadata};

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "absl/functional/function_ref.h"
@@ -17,6 +18,9 @@ struct OwnerReference {
   std::string_view name;
 };
 
+// "namespace/name", or the name alone for a kind without namespaces.
+std::string FullName(std::string_view ns, std::string_view name);
+
 // Views into the object's Document.
 struct ObjectMeta {
   using EntryVisitor = absl::FunctionRef<void(std::string_view key, std::string_view value)>;
@@ -24,6 +28,8 @@ struct ObjectMeta {
   // Reads the `metadata` of a whole object.
   static ObjectMeta Of(Value object) { return Read(object.Get(1, "metadata")); }
   static ObjectMeta Read(Value metadata);
+
+  std::string FullName() const { return kube::FullName(ns, name); }
 
   // The rest is read on demand, since most callers want only the name.
   std::string_view ResourceVersion() const { return value.Get(6, "resourceVersion").String(); }

@@ -8,7 +8,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "base/status.h"
 #include "kube/object_meta.h"
@@ -17,37 +16,6 @@ namespace vpa::kube {
 namespace {
 
 constexpr size_t kMaxSelectorBytes = size_t{64} << 10;
-
-// Takes the text up to the next NUL, and the NUL.
-std::string_view NextPart(std::string_view& packed) {
-  const std::string_view part = packed.substr(0, packed.find('\0'));
-  packed.remove_prefix(part.size() + 1);
-  return part;
-}
-
-bool IsName(std::string_view text) {
-  return !text.empty() && text.size() <= 63 && absl::ascii_isalnum(text.front()) &&
-         absl::ascii_isalnum(text.back()) && std::ranges::all_of(text, [](char c) {
-           return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.';
-         });
-}
-
-bool IsSubdomain(std::string_view text) {
-  const auto is_lower = [](char c) { return absl::ascii_islower(c) || absl::ascii_isdigit(c); };
-  for (const std::string_view part : absl::StrSplit(text, '.')) {
-    if (part.empty() || !is_lower(part.front()) || !is_lower(part.back()) ||
-        !std::ranges::all_of(part, [&](char c) { return is_lower(c) || c == '-'; })) {
-      return false;
-    }
-  }
-  return text.size() <= 253;
-}
-
-bool IsKey(std::string_view text) {
-  const size_t slash = text.find('/');
-  if (slash == text.npos) return IsName(text);
-  return IsSubdomain(text.substr(0, slash)) && IsName(text.substr(slash + 1));
-}
 
 absl::Status Invalid(std::string_view what, std::string_view text) {
   return absl::InvalidArgumentError(
@@ -68,51 +36,6 @@ std::string_view ConsumeWord(std::string_view& text) {
 }
 
 }  // namespace
-
-Labels::Labels(std::vector<Pair> pairs) {
-  std::erase_if(pairs, [](const Pair& pair) {
-    return pair.first.find('\0') != pair.first.npos || pair.second.find('\0') != pair.second.npos;
-  });
-  std::ranges::sort(pairs);
-  size_t size = 0;
-  for (const auto& [key, value] : pairs) size += key.size() + value.size() + 2;
-  packed_.reserve(size);
-  for (const auto& [key, value] : pairs) {
-    packed_.append(key).append(1, '\0').append(value).append(1, '\0');
-  }
-}
-
-Labels Labels::Read(Value parent, int number, std::string_view name) {
-  std::vector<Pair> pairs;
-  ForEachString(parent, number, name, [&](std::string_view key, std::string_view value) {
-    pairs.emplace_back(key, value);
-  });
-  return Labels(std::move(pairs));
-}
-
-std::optional<std::string_view> Labels::Find(std::string_view key) const {
-  for (std::string_view rest = packed_; !rest.empty();) {
-    const std::string_view found = NextPart(rest);
-    const std::string_view value = NextPart(rest);
-    if (found == key) return value;
-  }
-  return std::nullopt;
-}
-
-void Labels::ForEach(absl::FunctionRef<void(std::string_view, std::string_view)> visit) const {
-  for (std::string_view rest = packed_; !rest.empty();) {
-    const std::string_view key = NextPart(rest);
-    visit(key, NextPart(rest));
-  }
-}
-
-Labels Labels::Intersect(const Labels& other) const {
-  std::vector<Pair> shared;
-  ForEach([&](std::string_view key, std::string_view value) {
-    if (other.Find(key) == value) shared.emplace_back(key, value);
-  });
-  return Labels(std::move(shared));
-}
 
 bool Selector::Requirement::Matches(std::optional<std::string_view> value) const {
   const auto listed = [&] { return value && std::ranges::find(values, *value) != values.end(); };
@@ -155,13 +78,13 @@ std::string Selector::Requirement::ToString() const {
 
 absl::Status Selector::Add(Requirement requirement) {
   auto& [key, op, values] = requirement;
-  if (!IsKey(key)) return Invalid("invalid label key", key);
+  if (!IsLabelKey(key)) return Invalid("invalid label key", key);
   if (values.empty() != (op == Operator::kExists || op == Operator::kAbsent)) {
     return Invalid(values.empty() ? "values are needed for key" : "no values are allowed for key",
                    key);
   }
   for (const std::string& value : values) {
-    if (!value.empty() && !IsName(value)) return Invalid("invalid label value", value);
+    if (!IsLabelValue(value)) return Invalid("invalid label value", value);
     if (int64_t number = 0;
         (op == Operator::kGreater || op == Operator::kLess) && !absl::SimpleAtoi(value, &number)) {
       return Invalid("< and > need an integer, not", value);

@@ -1,6 +1,7 @@
 // The usage history of one container name in one workload.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -32,6 +33,12 @@ struct OomKill {
   // The container's memory limit; 0 if it had none or that is not known.
   Amount limit_bytes = 0;
 };
+
+// Ids for OomKill, which differ between the three kinds. They are stored, so keep them as they are.
+// A container dies at most once a second. `run` counts its runs from 0.
+inline int64_t KillId(absl::Time time) { return 2 * absl::ToUnixSeconds(time); }
+inline int64_t EvictionId(absl::Time time) { return KillId(time) + 1; }
+inline int64_t UndatedKillId(int64_t run) { return -1 - std::clamp<int64_t>(run, 0, INT32_MAX); }
 
 // What became of a sample or an OOM kill, from least to most use.
 enum class Outcome : uint8_t {
@@ -72,6 +79,8 @@ class History {
   // checkpoints have it. Past `max_windows`, the smallest peaks are left out, since their pods
   // will open new windows.
   Snapshot Save(absl::Time now, size_t max_windows) const;
+  // A copy with nothing withheld or left out, for another history to absorb.
+  Snapshot Copy() const;
   // Adds a snapshot, counting once whatever both sides have seen.
   void Absorb(Snapshot snapshot, Source source);
 

@@ -55,6 +55,8 @@ Snapshot History::Save(absl::Time now, size_t max_windows) const {
   return snapshot;
 }
 
+Snapshot History::Copy() const { return Save(absl::InfiniteFuture(), SIZE_MAX); }
+
 void History::Absorb(Snapshot snapshot, Source source) {
   workload_->MarkChanged();
   for (KnownKill& kill : snapshot.kills) {

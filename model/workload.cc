@@ -1,7 +1,6 @@
 #include "model/workload.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "model/pod.h"
 
@@ -51,7 +50,7 @@ const MemoryRules& Workload::RulesFor(std::string_view container) const {
 void Workload::Inherit(const Workload& donor, Source source) {
   for (const auto& theirs : donor.histories_) {
     History& ours = FindOrAdd(theirs->name());
-    ours.Absorb(theirs->Save(absl::InfiniteFuture(), std::numeric_limits<size_t>::max()), source);
+    ours.Absorb(theirs->Copy(), source);
     ours.MarkUnsaved(theirs->kills().empty() ? History::Unsaved::kSamples
                                              : History::Unsaved::kEvent);
   }

@@ -6,7 +6,7 @@
 #include "absl/time/clock.h"
 #include "base/text.h"
 #include "bridge/input.h"
-#include "recommender/pod_object.h"
+#include "recommender/objects/pod_object.h"
 
 namespace vpa::recommender {
 
@@ -19,12 +19,10 @@ absl::StatusOr<bridge::Subject> ClusterBackend::Find(const bridge::Name& name) c
   if (!vpa->announced) {
     return absl::UnavailableError("that VPA is new, and is still being loaded; try again shortly");
   }
-  const auto pods = std::ranges::count_if(
-      vpa->workload.pods(), [](const model::Pod* pod) { return !AsTracked(pod).gone(); });
   return bridge::Subject{.workload = &vpa->workload,
                          .settings = &vpa->settings,
                          .options = &options_.policy,
-                         .pods = static_cast<int>(pods),
+                         .pods = CountPods(*vpa),
                          .target_kind = vpa->target.kind,
                          .target_name = vpa->target.name,
                          .update_mode = kUpdateModes[vpa->update_mode()]};
@@ -43,9 +41,7 @@ void ClusterBackend::Ingest(const bridge::Batch& batch, bridge::Receipt receipt,
       outcome = pod->AddSample(item.container, *item.time, bridge::UsageOf(item), now);
     } else if (pod != nullptr && item.is_kill &&
                std::ranges::count(pod->group->pod_template.containers, item.container) > 0) {
-      model::OomKill kill = bridge::KillOf(item);
-      kill.id = KillId(kill.time);  // so that it counts once if the pod reports it too
-      kills_(batch.ns, item.pod, {{item.container, kill}});
+      kills_(batch.ns, item.pod, {{item.container, bridge::KillOf(item)}});
       outcome = model::Outcome::kCounted;
     }
     bridge::Count(item, outcome, receipt);

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "bridge/backend.h"
-#include "recommender/cluster.h"
+#include "recommender/cluster/cluster.h"
+#include "recommender/inputs/pod_stores.h"
 #include "recommender/options.h"
-#include "recommender/pod_stores.h"
 
 namespace vpa::recommender {
 

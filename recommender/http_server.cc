@@ -6,11 +6,11 @@
 #include <system_error>
 #include <thread>
 
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
 #include "httplib.h"
+#include "net/address.h"
 
 namespace vpa::recommender {
 namespace {
@@ -77,14 +77,12 @@ class Server : public HttpServer {
 absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const std::string& address,
                                                               const Telemetry& telemetry,
                                                               const Health& health) {
-  const size_t colon = address.rfind(':');
-  int port = 0;
-  if (colon == std::string::npos || !absl::SimpleAtoi(address.substr(colon + 1), &port) ||
-      port < 0 || port > 65535) {
+  const absl::StatusOr<net::Address> parsed = net::Address::Parse(address);
+  if (!parsed.ok()) {
     return absl::InvalidArgumentError(
         absl::StrFormat("--address=%s must be HOST:PORT or :PORT, like :8942", address));
   }
-  const std::string_view host = std::string_view(address).substr(0, colon);
+  const auto& [host, port] = *parsed;
   auto server = std::make_unique<Server>(telemetry, health);
   errno = 0;
   if (!server->Listen(std::string(absl::StripSuffix(absl::StripPrefix(host, "["), "]")), port)) {

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "recommender/health.h"
-#include "recommender/telemetry.h"
+#include "recommender/telemetry/health.h"
+#include "recommender/telemetry/telemetry.h"
 
 namespace vpa::recommender {
 

@@ -17,6 +17,7 @@ namespace vpa::recommender {
 
 inline constexpr std::string_view kVpaApiVersion = "autoscaling.k8s.io/v1";
 inline constexpr std::string_view kVpaResource = "verticalpodautoscalers";
+inline constexpr std::string_view kVpaStatusResource = "verticalpodautoscalers/status";
 inline constexpr std::string_view kCheckpointResource = "verticalpodautoscalercheckpoints";
 
 struct ExternalMetricsOptions {

@@ -5,7 +5,8 @@
 
 #include "absl/log/log.h"
 #include "absl/time/clock.h"
-#include "recommender/external_metrics.h"
+#include "recommender/inputs/external_metrics.h"
+#include "recommender/inputs/resource_metrics.h"
 
 namespace vpa::recommender {
 namespace {
@@ -90,7 +91,7 @@ void Recommender::ContinueStartUp() {
   if (phase_ == Phase::kRunning) return BeginLoop();
   ReportFeeds();
   // A wait that has gone on for long is not about to end.
-  const bool stuck = absl::FromChrono(loop_.Now() - started_) > absl::Minutes(1);
+  const bool stuck = loop_.Since(started_) > absl::Minutes(1);
   timer_ = loop_.After(stuck ? absl::Seconds(1) : kStartUpPoll, [this] { ContinueStartUp(); });
 }
 
@@ -100,7 +101,7 @@ bool Recommender::PhaseIsDone() {
       return vpa_feed_.synced();
     case Phase::kTargets:
       targets_.ResolveNew();
-      return !targets_.waiting() || absl::FromChrono(loop_.Now() - step_start_) > kWaitForTargets;
+      return !targets_.waiting() || loop_.Since(step_start_) > kWaitForTargets;
     case Phase::kPods:
       return pod_feed_->synced() && (!nodes_ || nodes_->ready());
     default:
@@ -129,7 +130,7 @@ void Recommender::StartNextPhase() {
       pods += ns->pods().size();
     }
     LOG(INFO) << "Loaded " << vpas << " VPAs and " << pods << " pods in "
-              << absl::Trunc(absl::FromChrono(loop_.Now() - started_), absl::Milliseconds(1));
+              << absl::Trunc(loop_.Since(started_), absl::Milliseconds(1));
     next_tick_ = loop_.Now();
     next_checkpoint_gc_ = next_tick_ + absl::ToChronoNanoseconds(options_.checkpoint_gc_interval);
     health_.StartMonitoring(loop_.Now());
@@ -193,7 +194,7 @@ void Recommender::FinishLoop(const absl::Status& metrics) {
   const Nanos interval = absl::ToChronoNanoseconds(options_.interval);
   next_tick_ += interval;
   if (next_tick_ < loop_.Now()) next_tick_ += (loop_.Now() - next_tick_) / interval * interval;
-  timer_ = loop_.After(absl::FromChrono(next_tick_ - loop_.Now()), [this] { BeginLoop(); });
+  timer_ = loop_.After(-loop_.Since(next_tick_), [this] { BeginLoop(); });
   if (has_new_vpas_) ReactSoon();
 }
 
@@ -294,7 +295,7 @@ void Recommender::Shutdown(absl::AnyInvocable<void()> done) {
 
 void Recommender::ForEachFeed(absl::FunctionRef<void(const kube::Feed&)> visit) const {
   visit(vpa_feed_);
-  targets_.well_known().ForEachFeed(visit);
+  targets_.controllers().well_known.ForEachFeed(visit);
   if (machinesets_) visit(machinesets_->feed());
   if (pod_feed_) visit(*pod_feed_);
   if (eviction_feed_) visit(*eviction_feed_);
@@ -305,7 +306,7 @@ void Recommender::ReportFeeds() {
   ForEachFeed(
       [&](const kube::Feed& feed) { telemetry_.SetFeed(feed.options().resource, feed.stats()); });
   telemetry_.SetClient(client_.stats());
-  telemetry_.SetFeed("scale", targets_.scalable().stats());
+  telemetry_.SetFeed("scale", targets_.controllers().scalable.stats());
   telemetry_.SetFeed("metrics", usage_->stats());
   const auto samples = [&](model::Outcome outcome) {
     return usage_->samples()[static_cast<size_t>(outcome)];

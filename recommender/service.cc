@@ -10,7 +10,7 @@
 #include "recommender/http_server.h"
 #include "recommender/recommender.h"
 #include "recommender/stop_signals.h"
-#include "recommender/telemetry.h"
+#include "recommender/telemetry/telemetry.h"
 
 namespace vpa::recommender {
 namespace {

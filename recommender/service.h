@@ -8,8 +8,8 @@
 #include "bridge/bridge.h"
 #include "kube/config.h"
 #include "kube/leader_election.h"
-#include "recommender/health.h"
 #include "recommender/options.h"
+#include "recommender/telemetry/health.h"
 
 namespace vpa::recommender {
 

@@ -62,9 +62,12 @@ absl::StatusOr<std::vector<Recommender>> FindRecommenders(Kubectl& kubectl);
 
 // Whether the cluster can run a recommender: installation.cc.
 Check CheckCrds(Kubectl& kubectl);
-Check CheckPermissions(Kubectl& kubectl, std::span<const Recommender> recommenders);
+
 Check CheckMetrics(Kubectl& kubectl);
 Check CheckPrometheus(const history::PrometheusOptions& options, const std::string& ns);
+
+// Whether each may do what its flags call for: permissions.cc.
+Check CheckPermissions(Kubectl& kubectl, std::span<const Recommender> recommenders);
 
 // Whether two recommenders write to the same VPAs: recommenders.cc.
 Check CheckRecommenders(const absl::StatusOr<std::vector<Recommender>>& found);

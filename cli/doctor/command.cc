@@ -12,9 +12,9 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/doctor/checks.h"
-#include "cli/fleet/wording.h"
 #include "cli/prometheus_flags.h"
 #include "cli/terminal.h"
+#include "cli/wording.h"
 #include "cli/yaml.h"
 
 namespace vpa::cli {
@@ -40,7 +40,7 @@ Cell ResultOf(const Check& check) {
 
 std::string SummaryOf(const Check& check) {
   if (check.findings.empty()) return check.skipped.empty() ? check.passed : check.skipped;
-  return absl::StrCat(fleet::Count(std::ssize(check.findings), "finding"),
+  return absl::StrCat(Count(std::ssize(check.findings), "finding"),
                       check.skipped.empty() ? "." : ", and perhaps more: ", check.skipped);
 }
 
@@ -163,8 +163,7 @@ Action Define(FlagSet& flags) {
       if (!options.ok()) return Fail(options.status().message(), kExitUsage);
       prometheus = *std::move(options);
     }
-    const absl::StatusOr<int> code = Examine(*arguments, prometheus);
-    return code.ok() ? *code : ExitCode(code.status());
+    return ExitCode(Examine(*arguments, prometheus));
   };
 }
 

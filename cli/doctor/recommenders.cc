@@ -10,8 +10,9 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/doctor/checks.h"
-#include "cli/fleet/wording.h"
+#include "cli/wording.h"
 #include "kube/object_meta.h"
+#include "kube/path.h"
 #include "recommender/options.h"
 
 namespace vpa::cli::doctor {
@@ -87,7 +88,7 @@ absl::StatusOr<std::vector<Recommender>> FindRecommenders(Kubectl& kubectl) {
           if (!found || !Serves(*found, kubectl.ns())) return;
           const std::string account(spec.Get(8, "serviceAccountName").String());
           found->account = {std::string(meta.ns), account.empty() ? "default" : account};
-          found->pod = absl::StrCat(meta.ns, "/", meta.name);
+          found->pod = meta.FullName();
           all.push_back(*std::move(found));
         });
         return absl::OkStatus();
@@ -100,7 +101,7 @@ Check CheckRecommenders(const absl::StatusOr<std::vector<Recommender>>& found) {
   if (!found.ok()) return std::move(check).Skip(found.status());
   std::vector<Recommender> writers = *found;
   std::erase_if(writers, [](const Recommender& instance) { return instance.shadow; });
-  check.passed = fleet::Count(std::ssize(writers), "recommender pod") + ", with no rivals.";
+  check.passed = Count(std::ssize(writers), "recommender pod") + ", with no rivals.";
   if (writers.empty()) {
     check.findings.push_back(
         {.severity = Severity::kInfo,

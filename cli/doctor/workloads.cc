@@ -10,9 +10,10 @@
 #include "base/status.h"
 #include "cli/doctor/checks.h"
 #include "cli/fleet/vpa_set.h"
-#include "cli/fleet/wording.h"
+#include "cli/wording.h"
 #include "kube/object_meta.h"
-#include "recommender/pod_object.h"
+#include "kube/path.h"
+#include "recommender/objects/pod_object.h"
 
 namespace vpa::cli::doctor {
 namespace {
@@ -185,7 +186,7 @@ std::vector<Check> CheckWorkloads(Kubectl& kubectl) {
     const absl::Status status = read.ok() ? find(check) : read;
     checks.push_back(std::move(check).Skip(status));
   };
-  run({"targets", fleet::Count(std::ssize(vpas.all()), "VPA") + ", with no broken target."},
+  run({"targets", Count(std::ssize(vpas.all()), "VPA") + ", with no broken target."},
       [&](Check& check) { return FindBrokenTargets(vpas, resolved, check); });
   run({"overlaps", "No two VPAs select the same pods."}, [&](Check& check) {
     const absl::Status listed = FindOverlaps(kubectl, vpas, targets, check);

@@ -11,6 +11,7 @@
 #include "cli/fleet/source.h"
 #include "cli/fleet/wording.h"
 #include "cli/terminal.h"
+#include "cli/wording.h"
 #include "cli/yaml.h"
 
 namespace vpa::cli {
@@ -49,8 +50,7 @@ std::string Picture(const Container& container, model::Resource resource) {
 std::string ResourceText(const Workload& workload, const Container& container,
                          model::Resource resource) {
   const fleet::Sizing& own = container.resources[resource];
-  std::string out =
-      absl::StrCat("\n  ", Paint(Style::kBold, fleet::kResourceTitles[resource]), ": ");
+  std::string out = absl::StrCat("\n  ", Paint(Style::kBold, kResourceTitles[resource]), ": ");
   out += own.target() ? "target " + Paint(Style::kBold, Show(resource, own.target()))
                       : "no recommendation";
   if (own.request) {

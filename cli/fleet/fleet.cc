@@ -4,6 +4,8 @@
 #include <limits>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
+
 namespace vpa::cli::fleet {
 namespace {
 
@@ -68,6 +70,11 @@ void Container::NoteKill(absl::Time time) {
   if (place == kills.end() || *place != time) kills.insert(place, time);
 }
 
+void Container::SetReasons(explain::Container own) {
+  for (const explain::Kill& kill : own.kills) NoteKill(kill.time);
+  reasons = std::move(own);
+}
+
 Verdict Container::Judge(absl::Time now) const {
   if (!kills.empty() && now - kills.back() < kRecentKill) return Verdict::kOomKilled;
   if (Growth(*this) > kTolerance) return Verdict::kNeedsMore;
@@ -84,6 +91,10 @@ Container& Workload::FindOrAdd(std::string_view container) {
   const auto place = std::ranges::lower_bound(containers, container, {}, &Container::name);
   if (place != containers.end() && place->name == container) return *place;
   return *containers.insert(place, {.name = std::string(container)});
+}
+
+void Fleet::NoteGap(std::string_view what, const absl::Status& why) {
+  if (!why.ok()) gaps.push_back(absl::StrCat(what, ": ", why.message()));
 }
 
 void Totals::Add(const Container& container) {

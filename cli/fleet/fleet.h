@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "explain/explanation.h"
 #include "model/resource.h"
@@ -64,6 +65,8 @@ struct Container {
   std::optional<double> Confidence() const;
   // Adds a kill unless it is known.
   void NoteKill(absl::Time time);
+  // Notes their kills too.
+  void SetReasons(explain::Container own);
   Verdict Judge(absl::Time now) const;
 };
 
@@ -88,6 +91,9 @@ struct Fleet {
   std::vector<Workload> workloads;  // sorted by namespace and name
   // What could not be read, and what is missing for it.
   std::vector<std::string> gaps;
+
+  // Does nothing if `why` is OK.
+  void NoteGap(std::string_view what, const absl::Status& why);
 };
 
 // In cores or bytes, over the pods of containers that have both a request and a target.

@@ -5,13 +5,15 @@
 #include "base/output_file.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "cli/capacity.h"
-#include "cli/capacity_section.h"
+#include "cli/capacity/command.h"
+#include "cli/capacity/inventory.h"
+#include "cli/capacity/section.h"
 #include "cli/fleet/commands.h"
 #include "cli/fleet/section.h"
 #include "cli/fleet/source.h"
 #include "cli/fleet/wording.h"
 #include "cli/terminal.h"
+#include "cli/wording.h"
 #include "cli/yaml.h"
 
 namespace vpa::cli {
@@ -50,10 +52,10 @@ absl::Status Report(const Arguments& arguments) {
   ASSIGN_OR_RETURN(const fleet::Fleet fleet, arguments.source.Load("", explain::Detail::kFull));
   for (const std::string& gap : fleet.gaps) Warn(gap);
   const std::string scope =
-      absl::StrCat(fleet::Count(std::ssize(fleet.workloads), "VPA"), " in ",
+      absl::StrCat(Count(std::ssize(fleet.workloads), "VPA"), " in ",
                    fleet.ns.empty() ? "all namespaces" : "namespace " + fleet.ns);
   report::Page page = {.title = "Requests and recommendations",
-                       .subtitle = absl::StrCat(scope, ", at ", fleet::ShowTime(fleet.now)),
+                       .subtitle = absl::StrCat(scope, ", at ", ShowTime(fleet.now)),
                        .notes = fleet.gaps,
                        .currency = arguments.prices.currency};
   page.sections.push_back(FleetSection(fleet, arguments.prices));

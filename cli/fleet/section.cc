@@ -4,14 +4,16 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "cli/figures.h"
 #include "cli/fleet/wording.h"
+#include "cli/wording.h"
+#include "kube/object_meta.h"
 #include "report/chart.h"
 
 namespace vpa::cli {
 namespace {
 
 using fleet::Container;
-using fleet::kResourceTitles;
 using fleet::Totals;
 using fleet::Workload;
 using model::kResources;
@@ -61,7 +63,7 @@ std::string Drawing(const Workload& workload, const Container& container, Resour
 }
 
 report::Detail DetailOf(const Workload& workload) {
-  report::Detail detail = {absl::StrCat(workload.ns, "/", workload.name), Describe(workload)};
+  report::Detail detail = {kube::FullName(workload.ns, workload.name), Describe(workload)};
   for (const Container& container : workload.containers) {
     report::Panel& panel =
         detail.panels.emplace_back("Container " + container.name, Describe(container));

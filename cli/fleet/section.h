@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/fleet/fleet.h"
-#include "cli/report_flags.h"
+#include "cli/prices.h"
 #include "report/page.h"
 
 namespace vpa::cli {

@@ -12,6 +12,7 @@
 #include "cli/fleet/source.h"
 #include "cli/fleet/wording.h"
 #include "cli/terminal.h"
+#include "cli/wording.h"
 #include "cli/yaml.h"
 
 namespace vpa::cli {
@@ -124,7 +125,7 @@ std::string TotalTable(const fleet::Totals& totals) {
     if (!total.known) continue;
     const auto cell = [&](double units) { return Cell{FormatUnits(resource, units)}; };
     rows.push_back(
-        {{std::string(fleet::kResourceTitles[resource])},
+        {{std::string(kResourceTitles[resource])},
          cell(total.requested),
          cell(total.recommended),
          ChangeCell(total.requested > 0 ? std::optional(total.recommended / total.requested - 1)
@@ -175,8 +176,7 @@ Action Define(FlagSet& flags) {
     if (const absl::Status status = arguments->source.Validate(); !status.ok()) {
       return Fail(status.message(), kExitUsage);
     }
-    const absl::StatusOr<int> code = ShowStatus(*arguments);
-    return code.ok() ? *code : ExitCode(code.status());
+    return ExitCode(ShowStatus(*arguments));
   };
 }
 

@@ -4,10 +4,11 @@
 #include "absl/strings/str_cat.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "kube/labels.h"
 #include "kube/object_meta.h"
-#include "recommender/scalable_controllers.h"
-#include "recommender/target.h"
-#include "recommender/well_known_controllers.h"
+#include "kube/path.h"
+#include "net/await.h"
+#include "recommender/targets/controllers.h"
 
 namespace vpa::cli {
 
@@ -38,7 +39,7 @@ absl::Status VpaSet::Add(kube::Value object) {
                    recommender::ReadVpaSpec(object, options_.model.memory));
   vpa->target = std::move(spec.target);
   vpa->settings = std::move(spec.settings);
-  vpa->workload.set_tag(spec.update_mode + 1);
+  vpa->set_update_mode(spec.update_mode);
   vpas_[{std::string(meta.ns), std::string(meta.name)}] = std::move(vpa);
   return absl::OkStatus();
 }
@@ -46,16 +47,10 @@ absl::Status VpaSet::Add(kube::Value object) {
 absl::Status VpaSet::ResolveTargets() {
   // What these would log, they also return.
   absl::SetMinLogLevel(absl::LogSeverityAtLeast::kFatal);
-  recommender::WellKnownControllers well_known(kubectl_.client(), kubectl_.ns());
-  recommender::ScalableControllers scalable(kubectl_.client(), options_);
+  recommender::Controllers controllers(kubectl_.client(), options_, kubectl_.ns());
   absl::Status obstacle;
   const auto settle = [&](Vpa* vpa) {
-    const absl::StatusOr<const recommender::Controller*> target =
-        recommender::ResolveTarget(vpa->target, [&](const recommender::ObjectRef& ref) {
-          return recommender::WellKnownControllers::Covers(ref.kind)
-                     ? well_known.Find(vpa->ns, ref.kind, ref.name)
-                     : scalable.Find(vpa->ns, ref, /*is_target=*/&ref == &vpa->target);
-        });
+    const absl::StatusOr<const recommender::Controller*> target = controllers.TargetOf(*vpa);
     const absl::Status& status = target.status();
     if (absl::IsUnavailable(status) || absl::IsPermissionDenied(status)) {
       if (status.message().empty()) return false;
@@ -64,12 +59,8 @@ absl::Status VpaSet::ResolveTargets() {
     }
     vpa->resolved = true;
     vpa->target_problem = status.message();
-    if (!target.ok() || (*target)->selects_nothing) return true;
-    if (absl::StatusOr<kube::Selector> parsed = kube::Selector::Parse((*target)->selector);
-        parsed.ok()) {
-      vpa->selector = *std::move(parsed);
-      indexes_[vpa->ns].Add(*vpa);
-    }
+    if (target.ok()) vpa->selector = (*target)->ParseSelector();
+    if (vpa->selector) indexes_[vpa->ns].Add(*vpa);
     return true;
   };
 
@@ -82,8 +73,9 @@ absl::Status VpaSet::ResolveTargets() {
     if (loop.Since(progressed) > kubectl_.timeout()) {
       return absl::DeadlineExceededError("the targets did not arrive; raise --request-timeout");
     }
-    const net::Pending pause = loop.After(absl::Milliseconds(10), [this] { kubectl_.Resume(); });
-    kubectl_.Wait();
+    net::Await<bool>(loop, [&](auto done) {
+      return loop.After(absl::Milliseconds(10), [done] { done(true); });
+    });
   }
 }
 

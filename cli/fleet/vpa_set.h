@@ -6,13 +6,13 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 #include "absl/status/status.h"
 #include "cli/kubectl.h"
+#include "kube/labels.h"
+#include "recommender/cluster/vpa.h"
+#include "recommender/cluster/vpa_index.h"
 #include "recommender/options.h"
-#include "recommender/selector_index.h"
-#include "recommender/vpa.h"
 
 namespace vpa::cli {
 
@@ -44,7 +44,7 @@ class VpaSet {
   Kubectl& kubectl_;
   const recommender::Options& options_;
   Vpas vpas_;
-  std::map<std::string, recommender::SelectorIndex, std::less<>> indexes_;  // by namespace
+  std::map<std::string, recommender::VpaIndex, std::less<>> indexes_;  // by namespace
 };
 
 }  // namespace vpa::cli

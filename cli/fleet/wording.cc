@@ -9,18 +9,13 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "cli/terminal.h"
+#include "cli/wording.h"
 #include "explain/explain.h"
 
 namespace vpa::cli::fleet {
 namespace {
 
 constexpr size_t kMaxKillsShown = 5;
-
-std::string ShowSpan(absl::Duration span) {
-  if (span >= absl::Hours(48)) return absl::StrFormat("%.1f days", absl::ToDoubleHours(span) / 24);
-  if (span >= absl::Hours(2)) return Count(absl::ToInt64Hours(span), "hour");
-  return Count(absl::ToInt64Minutes(span), "minute");
-}
 
 std::string Disagreement(const Workload& workload, model::Resource resource, model::Amount ours,
                          model::Amount published) {
@@ -61,7 +56,7 @@ void AddKills(const Container& container, std::vector<std::string>& sentences) {
 }  // namespace
 
 std::string Show(model::Resource resource, std::optional<model::Amount> amount) {
-  return amount ? FormatUnits(resource, model::InUnits(resource, *amount)) : "-";
+  return amount ? FormatAmount(resource, *amount) : "-";
 }
 
 std::string ShowChange(std::optional<double> change) {
@@ -84,14 +79,6 @@ std::string ShowVerdict(const Entry& entry) {
   return entry.container != nullptr && std::ranges::any_of(entry.container->resources, has_target)
              ? "request unknown"
              : "no recommendation";
-}
-
-std::string Count(int64_t count, std::string_view noun) {
-  return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
-}
-
-std::string ShowTime(absl::Time time) {
-  return absl::FormatTime("%Y-%m-%d %H:%M UTC", time, absl::UTCTimeZone());
 }
 
 std::string Describe(const Workload& workload) {

@@ -10,8 +10,6 @@
 
 namespace vpa::cli::fleet {
 
-inline constexpr model::PerResource<std::string_view> kResourceTitles = {"CPU", "Memory"};
-
 // "587m" or "1.15Gi"; "-" if empty.
 std::string Show(model::Resource resource, std::optional<model::Amount> amount);
 // "+12%"; "-" if empty.
@@ -20,11 +18,6 @@ std::string ShowChange(std::optional<double> change);
 std::string ShowConfidence(std::optional<double> confidence);
 // "needs more"; for an unknown verdict, what is lacking.
 std::string ShowVerdict(const Entry& entry);
-// "1 pod", "2 pods".
-std::string Count(int64_t count, std::string_view noun);
-// "2024-05-31 12:00 UTC".
-std::string ShowTime(absl::Time time);
-
 // Its target, update mode and where its reasons come from.
 std::string Describe(const Workload& workload);
 // Its pods and its history.

@@ -7,8 +7,10 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "capacity/autoscaler.h"
+#include "capacity/pool_size.h"
 #include "capacity/scale_annotations.h"
 #include "gtest/gtest.h"
+#include "kube/labels.h"
 
 namespace vpa::capacity {
 namespace {

@@ -1,4 +1,4 @@
-#include "cli/serve_flags.h"
+#include "cli/serve/flags.h"
 
 #include <chrono>
 #include <string>

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "gtest/gtest.h"
+#include "kube/labels.h"
 
 namespace vpa::history {
 namespace {

@@ -13,6 +13,7 @@
 #include "kube/backoff.h"
 #include "kube/credentials.h"
 #include "kube/object_meta.h"
+#include "kube/path.h"
 #include "tests/kube/api_fixture.h"
 #include "tests/kube/protobuf_text.h"
 

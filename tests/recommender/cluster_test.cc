@@ -1,7 +1,6 @@
 // Which pods feed which VPAs, what becomes of history when that changes, and what waits meanwhile.
-#include "recommender/cluster.h"
+#include "recommender/cluster/cluster.h"
 
-#include <algorithm>
 #include <chrono>
 #include <string>
 #include <string_view>
@@ -10,9 +9,10 @@
 #include "absl/strings/str_cat.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "recommender/health.h"
-#include "recommender/kill_queue.h"
+#include "kube/labels.h"
+#include "recommender/inputs/kill_queue.h"
 #include "recommender/request_queue.h"
+#include "recommender/telemetry/health.h"
 #include "tests/kube/api_fixture.h"
 #include "tests/model/fixture.h"
 

@@ -1,4 +1,4 @@
-#include "recommender/news.h"
+#include "recommender/cluster/news.h"
 
 #include <string>
 #include <vector>

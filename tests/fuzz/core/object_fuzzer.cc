@@ -7,10 +7,11 @@
 
 #include "absl/log/check.h"
 #include "policy/recommend.h"
-#include "recommender/namespace.h"
-#include "recommender/pod_object.h"
-#include "recommender/vpa_object.h"
-#include "recommender/vpa_status.h"
+#include "recommender/cluster/namespace.h"
+#include "recommender/objects/eviction.h"
+#include "recommender/objects/pod_object.h"
+#include "recommender/objects/vpa_object.h"
+#include "recommender/objects/vpa_status.h"
 
 namespace vpa::recommender {
 namespace {

@@ -1,0 +1,21 @@
+// Reads a Fleet from a cluster's VPAs, pods and checkpoints.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "absl/status/status.h"
+#include "cli/fleet/fleet.h"
+#include "cli/kubectl.h"
+#include "explain/explain.h"
+#include "recommender/options.h"
+
+namespace vpa::cli {
+
+// One VPA, or with no name all in the chosen namespaces. With no `detail`, checkpoints are not read
+// and there are no reasons. Only the VPAs must be readable: what else is not becomes a gap.
+absl::Status ReadFleet(Kubectl& kubectl, const recommender::Options& options,
+                       const std::string& name, std::optional<explain::Detail> detail,
+                       fleet::Fleet& fleet);
+
+}  // namespace vpa::cli

@@ -1,0 +1,134 @@
+// The pods and VPAs of one namespace, and which feed which.
+//
+// A pod feeds every VPA whose selector matches it. One that matches none feeds a workload of its
+// own template instead, so that a VPA created later starts with that history, as upstream's does.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
+#include "absl/time/time.h"
+#include "kube/labels.h"
+#include "kube/selector.h"
+#include "model/pod.h"
+#include "model/workload.h"
+#include "recommender/cluster/keyed_set.h"
+#include "recommender/cluster/vpa.h"
+#include "recommender/cluster/vpa_index.h"
+#include "recommender/objects/pod_object.h"
+#include "recommender/options.h"
+
+namespace vpa::recommender {
+
+struct PodGroup;
+
+struct TrackedPod : model::Pod {
+  using model::Pod::Pod;
+  std::string_view key() const { return name(); }
+  // A deleted pod stays a few loops, for reports of its death that come late.
+  bool gone() const { return gone_for >= 0; }
+
+  int8_t gone_for = -1;  // loops
+  uint16_t list_epoch = 0;
+  PodGroup* group = nullptr;
+  MemoryRequests requests;
+};
+
+// Pods with one template. Selectors are matched once per group.
+struct PodGroup {
+  const PodTemplate& key() const { return pod_template; }
+
+  PodTemplate pod_template;
+  uint64_t family = 0;
+  std::vector<TrackedPod*> pods;
+  VpaList vpas;
+  std::unique_ptr<model::Workload> unclaimed;  // only while `vpas` is empty
+};
+
+// The pods of a Vpa's workload are all of this type.
+inline const TrackedPod& AsTracked(const model::Pod* pod) {
+  return static_cast<const TrackedPod&>(*pod);
+}
+
+// Leaves out those that are gone.
+inline int CountPods(const Vpa& vpa) {
+  return static_cast<int>(std::ranges::count_if(
+      vpa.workload.pods(), [](const model::Pod* pod) { return !AsTracked(pod).gone(); }));
+}
+
+class Namespace {
+ public:
+  // `options` must outlive it.
+  Namespace(std::string_view name, const Options& options) : name_(name), options_(options) {}
+
+  std::string_view key() const { return name_; }
+  bool empty() const;
+
+  // Pods. An update keeps the windows of a pod with that name, even one deleted since the last
+  // loop.
+  TrackedPod* FindPod(std::string_view name) const { return pods_.Find(name); }
+  TrackedPod& UpdatePod(PodObject object, absl::Time now);
+  void MarkGone(TrackedPod& pod);
+  // Call once per loop.
+  void ForgetGonePods(absl::Time now);
+  const auto& pods() const { return pods_; }
+
+  // VPAs. The history of one that is removed is kept for the next that selects the same pods.
+  Vpa* FindVpa(std::string_view name) const { return vpas_.Find(name); }
+  Vpa& AddVpa(std::string_view name);
+  void RemoveVpa(Vpa& vpa, absl::Time now);
+  // Takes effect at the next Relink. With no selector it matches nothing.
+  void SetSelector(Vpa& vpa, std::optional<kube::Selector> selector);
+  // Takes effect at once. A change of policy keeps all history.
+  void SetSettings(Vpa& vpa, policy::Settings settings);
+  const auto& vpas() const { return vpas_; }
+
+  // Brings pods in step with the selectors, if any has changed.
+  void Relink();
+
+  // History that outlived its pods or its VPA, and that no VPA has taken yet.
+  void ForEachRemainsTime(absl::FunctionRef<void(absl::Time left)> visit) const;
+  void DropRemains(absl::Time left_before);
+  // Histories outside VPAs.
+  size_t CountUnclaimed() const;
+
+ private:
+  struct Remains {
+    explicit Remains(const model::Options& options) : workload(options) {}
+
+    kube::Labels labels;  // those that all its pods had
+    model::Workload workload;
+    absl::Time left;
+  };
+  using Moves = std::vector<std::pair<PodGroup*, VpaList>>;
+
+  PodGroup& FindOrAddGroup(PodTemplate pod_template, uint64_t family);
+  void LeaveGroup(TrackedPod& pod, absl::Time now);
+  bool FollowsSidecars(const Vpa& vpa) const;
+  void Feed(TrackedPod& pod);
+  void SetVpas(PodGroup& group, VpaList vpas);
+  void HandOverHistory(const Moves& moves);
+  void Bequeath(uint64_t family, const kube::Labels& labels, const model::Workload& workload,
+                absl::Time now);
+
+  const std::string name_;
+  const Options& options_;
+  // In this order so that pods go first, and each leaves its workloads in one step.
+  KeyedSet<std::shared_ptr<Vpa>, std::string_view> vpas_;
+  KeyedSet<std::unique_ptr<PodGroup>, const PodTemplate&> groups_;
+  KeyedSet<std::unique_ptr<TrackedPod>, std::string_view> pods_;
+  std::vector<TrackedPod*> gone_;
+  absl::flat_hash_map<uint64_t, std::unique_ptr<Remains>> remains_;  // by family
+  VpaIndex index_;
+  size_t unclaimed_histories_ = 0;
+  bool selectors_changed_ = false;
+};
+
+}  // namespace vpa::recommender

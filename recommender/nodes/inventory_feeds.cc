@@ -1,0 +1,137 @@
+#include "recommender/nodes/inventory_feeds.h"
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/str_cat.h"
+#include "base/status.h"
+#include "kube/object_meta.h"
+
+namespace vpa::recommender {
+
+using capacity::Inventory;
+using capacity::Kind;
+using capacity::Source;
+
+class InventoryFeeds::KindStore : public kube::Store {
+ public:
+  KindStore(kube::Client& client, const Source& source, absl::Duration retry, InventoryFeeds& owner)
+      : client_(client), source_(source), retry_(retry), owner_(owner) {
+    if (source.part == Source::Part::kCustom) {
+      Probe();
+    } else {
+      Start();
+    }
+  }
+
+  Kind kind() const { return source_.id; }
+  bool settled() const { return feed_ ? feed_->synced() || feed_->stats().failures > 0 : absent_; }
+  bool lacking() const { return feed_ ? !feed_->synced() : !absent_; }
+  bool failing() const { return feed_ && feed_->stats().failures > 0 && !feed_->status().ok(); }
+
+  void BeginList() override {
+    inventory().ForEachKey(kind(), [&](const std::string& key) { unseen_.insert(key); });
+  }
+
+  void EndList() override {
+    for (const std::string& key : std::exchange(unseen_, {})) Erase(key);
+    inventory().MarkListed(kind());
+  }
+
+  absl::Status Upsert(kube::Value object) override {
+    const std::string key = kube::ObjectMeta::Of(object).FullName();
+    unseen_.erase(key);
+    if (!Announces()) return inventory().Put(kind(), object);
+    std::optional<capacity::Node> before;
+    if (const auto found = inventory().nodes.find(key); found != inventory().nodes.end()) {
+      before = found->second;
+    }
+    RETURN_IF_ERROR(inventory().Put(kind(), object));
+    const capacity::Node& after = inventory().nodes.at(key);
+    if (before && before->uid == after.uid) return absl::OkStatus();
+    if (before) owner_.listener_(*before, /*added=*/false);
+    owner_.listener_(after, /*added=*/true);
+    return absl::OkStatus();
+  }
+
+  absl::Status Remove(kube::Value object) override {
+    Erase(kube::ObjectMeta::Of(object).FullName());
+    return object.status();
+  }
+
+ private:
+  Inventory& inventory() const { return owner_.inventory_; }
+  bool Announces() const {
+    return kind() == Kind::kNode && inventory().Has(Kind::kNode) && owner_.listener_;
+  }
+
+  void Erase(const std::string& key) {
+    if (Announces() && inventory().nodes.contains(key)) {
+      owner_.listener_(inventory().nodes.at(key), /*added=*/false);
+    }
+    inventory().Erase(kind(), key);
+  }
+
+  // Discovery is open to every account, unlike the kind itself.
+  void Probe() {
+    probe_ = client_.Send({.path = absl::StrCat("/apis/", source_.api_version)},
+                          [this](const absl::StatusOr<kube::Value>& group) {
+                            if (group.ok() ? Serves(*group) : !absl::IsNotFound(group.status())) {
+                              return Start();
+                            }
+                            absent_ = true;
+                            probe_ = client_.loop().After(retry_, [this] { Probe(); });
+                          });
+  }
+
+  bool Serves(kube::Value group) const {
+    bool found = false;
+    group.Get("resources").ForEachElement([&](kube::Value resource) {
+      found |= resource.Get("name").String() == source_.resource;
+    });
+    return found;
+  }
+
+  void Start() {
+    const bool whole = source_.part != Source::Part::kMetadata;
+    feed_.emplace(
+        client_,
+        kube::FeedOptions{.api_version = std::string(source_.api_version),
+                          .resource = std::string(source_.resource),
+                          .accept = whole ? kube::Accept::kProtobuf : kube::Accept::kMetadata},
+        *this);
+  }
+
+  kube::Client& client_;
+  const Source& source_;
+  const absl::Duration retry_;
+  InventoryFeeds& owner_;
+  absl::flat_hash_set<std::string> unseen_;  // so far, by the list under way
+  bool absent_ = false;
+  net::Pending probe_;
+  std::optional<kube::Feed> feed_;
+};
+
+InventoryFeeds::InventoryFeeds(kube::Client& client, std::span<const Kind> kinds,
+                               absl::Duration retry, NodeListener listener)
+    : listener_(std::move(listener)) {
+  for (const Kind kind : kinds) {
+    stores_.push_back(std::make_unique<KindStore>(client, capacity::SourceOf(kind), retry, *this));
+  }
+}
+
+InventoryFeeds::~InventoryFeeds() = default;
+
+bool InventoryFeeds::settled() const { return std::ranges::all_of(stores_, &KindStore::settled); }
+
+bool InventoryFeeds::failing() const { return std::ranges::any_of(stores_, &KindStore::failing); }
+
+bool InventoryFeeds::Lacks(Kind kind) const {
+  return std::ranges::any_of(
+      stores_, [&](const auto& store) { return store->kind() == kind && store->lacking(); });
+}
+
+}  // namespace vpa::recommender

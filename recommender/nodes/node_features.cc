@@ -1,0 +1,88 @@
+#include "recommender/nodes/node_features.h"
+
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "capacity/fit.h"
+#include "kube/object_meta.h"
+#include "policy/room.h"
+
+namespace vpa::recommender {
+namespace {
+
+using capacity::Kind;
+
+constexpr int kIntervalsBetweenProbes = 10;
+
+std::vector<Kind> KindsFor(const Options& options) {
+  std::vector<Kind> kinds = {Kind::kNode,
+                             Kind::kPod,
+                             Kind::kReplicaSet,
+                             Kind::kJob,
+                             Kind::kDaemonSet,
+                             Kind::kMachineSet,
+                             Kind::kMachineAutoscaler,
+                             Kind::kCapiMachineSet,
+                             Kind::kCapiMachineDeployment};
+  if (options.fit_nodes) kinds.push_back(Kind::kLimitRange);
+  if (options.capacity_metrics) {
+    kinds.insert(kinds.end(), {Kind::kBudget, Kind::kVpa, Kind::kReplicationController,
+                               Kind::kStatefulSet, Kind::kClusterAutoscaler});
+  }
+  return kinds;
+}
+
+const capacity::Pod* PodOf(const Vpa& vpa, const capacity::Inventory& inventory,
+                           const capacity::Fit& fit) {
+  const std::string workload = capacity::WorkloadKey(vpa.ns, vpa.target.kind, vpa.target.name);
+  if (const capacity::Pod* newest = fit.NewestPod(workload)) return newest;
+  // The target is further up the chain of owners.
+  for (const model::Pod* pod : vpa.workload.pods()) {
+    const auto found = inventory.pods.find(kube::FullName(vpa.ns, pod->name()));
+    if (found != inventory.pods.end()) return &found->second;
+  }
+  return nullptr;
+}
+
+policy::Room RoomOf(const capacity::Pod& pod, capacity::Fit& fit) {
+  const capacity::LimitRange limits = fit.LimitsOf(pod.ns);
+  policy::Room room = {.container_max = {limits.container.cpu, limits.container.memory},
+                       .pod_max = {limits.pod.cpu, limits.pod.memory}};
+  for (const auto& [name, role, requests] : pod.demand.containers) {
+    if (role == capacity::Container::Role::kInit) continue;
+    room.containers.push_back({name, {requests.cpu, requests.memory}});
+  }
+  const capacity::Resources& overhead = pod.demand.overhead;
+  for (const auto& [name, cpu, memory] : fit.SpacesFor(pod)) {
+    room.nodes.push_back({name, {cpu - overhead.cpu, memory - overhead.memory}});
+  }
+  return room;
+}
+
+}  // namespace
+
+NodeFeatures::NodeFeatures(kube::Client& client, const Options& options, Telemetry& telemetry)
+    : fit_nodes_(options.fit_nodes),
+      feeds_(client, KindsFor(options), kIntervalsBetweenProbes * options.interval,
+             [this](const capacity::Node& node, bool added) {
+               if (metrics_) metrics_->OnNode(node, added);
+             }) {
+  if (options.capacity_metrics) metrics_.emplace(client, telemetry.registry(), options.interval);
+}
+
+void NodeFeatures::Update(const Cluster& cluster, absl::Time now) {
+  if (metrics_) metrics_->Update(feeds_, now);
+  if (!fit_nodes_) return;
+  capacity::Fit fit(feeds_.inventory(), now);
+  cluster.ForEachVpa([&](Vpa& vpa) {
+    const capacity::Pod* pod = PodOf(vpa, feeds_.inventory(), fit);
+    if (pod == nullptr) return;  // its next pods are likely to be like its last
+    policy::Room room = RoomOf(*pod, fit);
+    if (vpa.settings.room && *vpa.settings.room == room) return;
+    vpa.settings.room = std::make_shared<const policy::Room>(std::move(room));
+    vpa.workload.MarkChanged();
+  });
+}
+
+}  // namespace vpa::recommender

@@ -1,0 +1,203 @@
+#include "recommender/objects/vpa_status.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "base/json_writer.h"
+
+namespace vpa::recommender {
+namespace {
+
+using model::kResourceNames;
+using policy::ResourceRecommendation;
+
+// In the order of VpaStatus::Kind.
+constexpr struct {
+  std::string_view key;
+  kube::Quantity ResourceRecommendation::* value;
+} kKinds[] = {{"target", &ResourceRecommendation::target},
+              {"uncappedTarget", &ResourceRecommendation::uncapped_target},
+              {"lowerBound", &ResourceRecommendation::lower},
+              {"upperBound", &ResourceRecommendation::upper}};
+
+void SetConditions(Conditions& conditions, const Situation& situation, bool provided,
+                   absl::Time now) {
+  constexpr std::string_view kNoPods = "NoPodsMatched";
+  constexpr std::string_view kNoPodsMessage = "No pods match this VPA object";
+  constexpr std::string_view kUnsupported = "ConfigUnsupported";
+  conditions.Remove("ConfigDeprecated");
+  SetFetchingHistory(conditions, situation.fetching_history, now);
+  if (!situation.target_problem.empty()) {
+    conditions.Set(kUnsupported, true, "", situation.target_problem, now);
+  } else if (!situation.annotation_problems.empty()) {
+    conditions.Set(kUnsupported, true, "InvalidAnnotation",
+                   absl::StrJoin(situation.annotation_problems, ". "), now);
+  } else {
+    conditions.Remove(kUnsupported);
+  }
+  if (situation.has_pods) {
+    conditions.Remove(kNoPods);
+  } else {
+    conditions.Set(kNoPods, true, kNoPods, kNoPodsMessage, now);
+  }
+  if (provided || situation.has_pods) {
+    conditions.Set(kRecommendationProvided, provided, "", "", now);
+  } else {
+    conditions.Set(kRecommendationProvided, false, kNoPods, kNoPodsMessage, now);
+  }
+}
+
+// What only the adaptive policy reports. Each message is followed by the containers concerned.
+constexpr struct {
+  std::string_view type;
+  std::string_view reason;
+  std::string_view message;
+  bool (policy::Estimate::*holds)() const;
+} kEstimateConditions[] = {
+    {"LowConfidence", "ShortHistory",
+     "Less than a day of history for: ", &policy::Estimate::IsYoung},
+    {"GrowthCapped", "DailyLimitReached",
+     "The memory target has grown as much as it may in a day. Look for a leak, or raise "
+     "minAllowed, for: ",
+     &policy::Estimate::IsGrowthCapped}};
+
+void SetEstimateConditions(Conditions& conditions, const policy::Recommendation& recommendation,
+                           absl::Time now) {
+  for (const auto& [type, reason, message, holds] : kEstimateConditions) {
+    std::vector<std::string_view> names;
+    for (const auto& [history, resources] : recommendation) {
+      if (std::ranges::any_of(resources,
+                              [&](const auto& own) { return own && (own->estimate.*holds)(); })) {
+        names.push_back(history->name());
+      }
+    }
+    if (!names.empty()) {
+      conditions.Set(type, true, reason, absl::StrCat(message, absl::StrJoin(names, ", ")), now);
+    } else if (conditions.HasReason(type, reason)) {
+      conditions.Remove(type);
+    }
+  }
+}
+
+void WriteContainer(JsonWriter& json, const policy::ContainerRecommendation& container) {
+  json.BeginObject().Key("containerName").String(container.history->name());
+  const bool any = container.resources[model::kCpu] || container.resources[model::kMemory];
+  for (const auto& [key, value] : kKinds) {
+    if (!any && key != "target") continue;
+    json.Key(key).BeginObject();
+    for (const model::Resource resource : model::kResources) {
+      if (const auto& own = container.resources[resource]) {
+        json.Key(kResourceNames[resource]).String((*own.*value).ToString());
+      }
+    }
+    json.EndObject();
+  }
+  json.EndObject();
+}
+
+}  // namespace
+
+VpaStatus VpaStatus::Read(kube::Value status) {
+  VpaStatus result;
+  const kube::Value recommendation = status.Get("recommendation");
+  result.complete = recommendation.present();
+  recommendation.Get("containerRecommendations").ForEachElement([&](kube::Value entry) {
+    Container& container = result.containers.emplace_back();
+    container.name = entry.Get("containerName").String();
+    for (size_t kind = 0; kind < std::size(kKinds); ++kind) {
+      entry.Get(kKinds[kind].key).ForEachEntry([&](std::string_view name, kube::Value value) {
+        const auto* const known = std::ranges::find(kResourceNames, name);
+        if (known == kResourceNames.end()) {
+          result.complete = false;
+        } else {
+          container.values[kind][known - kResourceNames.begin()] = value.ToQuantity().Milli();
+        }
+      });
+    }
+  });
+  result.containers.shrink_to_fit();
+  status.Get("conditions").ForEachElement([&](kube::Value one) { result.conditions.Read(one); });
+  if (const kube::Value generation = status.Get("observedGeneration"); generation.present()) {
+    result.observed_generation = generation.Int();
+  }
+  return result;
+}
+
+VpaStatus ComposeStatus(const policy::Recommendation& recommendation, const Situation& situation,
+                        Conditions conditions, absl::Time now) {
+  VpaStatus status = {.conditions = std::move(conditions),
+                      .observed_generation = situation.generation,
+                      .complete = true};
+  SetConditions(status.conditions, situation, !recommendation.empty(), now);
+  SetEstimateConditions(status.conditions, recommendation, now);
+  status.containers.reserve(recommendation.size());
+  for (const policy::ContainerRecommendation& source : recommendation) {
+    VpaStatus::Container& container = status.containers.emplace_back(source.history->name());
+    for (const model::Resource resource : model::kResources) {
+      for (size_t kind = 0; source.resources[resource] && kind < std::size(kKinds); ++kind) {
+        container.values[kind][resource] =
+            (*source.resources[resource].*kKinds[kind].value).Milli();
+      }
+    }
+  }
+  return status;
+}
+
+Change Compare(const VpaStatus& stored, const VpaStatus& wanted, double tolerance) {
+  if (stored.complete != wanted.complete || stored.conditions != wanted.conditions ||
+      stored.observed_generation != wanted.observed_generation ||
+      stored.containers.size() != wanted.containers.size()) {
+    return Change::kMore;
+  }
+  Change change = Change::kNone;
+  for (size_t i = 0; i < stored.containers.size(); ++i) {
+    const VpaStatus::Container& a = stored.containers[i];
+    const VpaStatus::Container& b = wanted.containers[i];
+    if (a.name != b.name || a.values[VpaStatus::kTarget] != b.values[VpaStatus::kTarget] ||
+        a.values[VpaStatus::kUncappedTarget] != b.values[VpaStatus::kUncappedTarget]) {
+      return Change::kMore;
+    }
+    for (const VpaStatus::Kind kind : {VpaStatus::kLowerBound, VpaStatus::kUpperBound}) {
+      for (const model::Resource resource : model::kResources) {
+        const int64_t before = a.values[kind][resource];
+        const int64_t after = b.values[kind][resource];
+        const double drift = std::abs(static_cast<double>(after) - static_cast<double>(before));
+        if (after != before && drift >= tolerance * static_cast<double>(before)) {
+          change = Change::kBounds;
+        }
+      }
+    }
+  }
+  return change;
+}
+
+void SetFetchingHistory(Conditions& conditions, bool fetching, absl::Time now) {
+  constexpr std::string_view kType = "FetchingHistory";
+  if (!fetching) return conditions.Remove(kType);
+  conditions.Set(kType, true, "", "Loading past usage from Prometheus", now);
+}
+
+std::string ConditionsPatch(const Conditions& conditions) {
+  JsonWriter json;
+  conditions.Write(json.BeginObject().Key("status").BeginObject());
+  return json.EndObject().EndObject().Take();
+}
+
+std::string StatusPatch(const VpaStatus& status, const policy::Recommendation& recommendation) {
+  JsonWriter json;
+  json.BeginArray().BeginObject().Key("op").String("add").Key("path").String("/status");
+  json.Key("value").BeginObject().Key("recommendation").BeginObject();
+  if (!recommendation.empty()) {
+    json.Key("containerRecommendations").BeginArray();
+    for (const auto& container : recommendation) WriteContainer(json, container);
+    json.EndArray();
+  }
+  json.EndObject();
+  status.conditions.Write(json);
+  json.Key("observedGeneration").Int(status.observed_generation);
+  return json.EndObject().EndObject().EndArray().Take();
+}
+
+}  // namespace vpa::recommender

@@ -1,0 +1,70 @@
+// A VPA's status: what is stored, what should be, and whether the difference is worth a write.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "kube/value.h"
+#include "model/resource.h"
+#include "policy/recommend.h"
+#include "recommender/objects/conditions.h"
+
+namespace vpa::recommender {
+
+inline constexpr std::string_view kRecommendationProvided = "RecommendationProvided";
+
+// Only as much as comparing needs.
+struct VpaStatus {
+  enum Kind : uint8_t { kTarget, kUncappedTarget, kLowerBound, kUpperBound };
+  static constexpr int64_t kAbsent = -1;
+
+  struct Container {
+    std::string name;
+    // By kind and resource, in thousandths of a core or byte.
+    std::array<model::PerResource<int64_t>, 4> values = {
+        {{kAbsent, kAbsent}, {kAbsent, kAbsent}, {kAbsent, kAbsent}, {kAbsent, kAbsent}}};
+  };
+
+  static VpaStatus Read(kube::Value status);
+
+  std::vector<Container> containers;
+  Conditions conditions;
+  int64_t observed_generation = kAbsent;
+  // False if `recommendation` is absent, or names a resource that we would not.
+  bool complete = false;
+};
+
+// What the status should say besides the recommendation.
+struct Situation {
+  int64_t generation = 0;
+  bool has_pods = false;
+  std::string_view target_problem;  // empty if none
+  bool fetching_history = false;
+  std::span<const std::string> annotation_problems;
+};
+
+// `conditions` are the stored ones.
+VpaStatus ComposeStatus(const policy::Recommendation& recommendation, const Situation& situation,
+                        Conditions conditions, absl::Time now);
+
+enum class Change : uint8_t {
+  kNone,    // or only bounds, by less than the tolerance
+  kBounds,  // only bounds
+  kMore,
+};
+Change Compare(const VpaStatus& stored, const VpaStatus& wanted, double tolerance);
+
+// Shows or hides the condition FetchingHistory.
+void SetFetchingHistory(Conditions& conditions, bool fetching, absl::Time now);
+// The merge patch that stores these and leaves the recommendation as it is.
+std::string ConditionsPatch(const Conditions& conditions);
+
+// The JSON patch that stores `status`, which was composed from `recommendation`.
+std::string StatusPatch(const VpaStatus& status, const policy::Recommendation& recommendation);
+
+}  // namespace vpa::recommender

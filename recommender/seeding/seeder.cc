@@ -1,0 +1,178 @@
+#include "recommender/seeding/seeder.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/log/log.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "history/usage_loader.h"
+#include "recommender/telemetry/series.h"
+
+namespace vpa::recommender {
+namespace {
+
+// A VPA's history is overdue after this many loops. If Prometheus is down, the VPA stops waiting
+// after more. Loops that are too short for a load count as longer.
+constexpr int kLoopsToBeOverdue = 5;
+constexpr int kLoopsToWait = 30;
+constexpr absl::Duration kShortestLoop = absl::Seconds(1);
+// Its history is still tried for this long. Later it could displace OOM kills counted meanwhile.
+constexpr absl::Duration kKeepTrying = absl::Hours(6);
+constexpr absl::Duration kLongestPause = absl::Minutes(5);
+
+// The two series are upstream's.
+history::PrometheusHooks MakeHooks(Telemetry& telemetry) {
+  const SeriesMaker make(telemetry.registry(), "vpa_recommender_prometheus_client_api_requests_");
+  Counters& counts = make.Counter("count", "Requests to Prometheus.");
+  Histograms& durations =
+      make.Histogram("duration_seconds", "Time taken by a request to Prometheus.");
+  const auto answered = [&counts, &durations](std::string_view method, int code,
+                                              absl::Duration took) {
+    const prometheus::Labels labels = {{"code", absl::StrCat(code)},
+                                       {"method", std::string(method)}};
+    const std::vector<double> bounds = {.01, .02, .05, .1, .2, .3, .4, .5, .6,  .7, .8,
+                                        .9,  1,   2,   5,  10, 20, 30, 60, 120, 300};
+    counts.Add(labels).Increment();
+    durations.Add(labels, bounds).Observe(absl::ToDoubleSeconds(took));
+  };
+  const auto retrying = [](const absl::Status& status) {
+    LOG_EVERY_N_SEC(WARNING, 60) << "Prometheus is failing, will retry: " << status.message();
+  };
+  return {answered, retrying, [](std::string_view message) { LOG(WARNING) << message; }};
+}
+
+}  // namespace
+
+Seeder::Seeder(net::EventLoop& loop, const Options& options, Cluster& cluster, Telemetry& telemetry,
+               std::function<void(Vpa&)> changed)
+    : loop_(loop),
+      options_(options),
+      cluster_(cluster),
+      changed_(std::move(changed)),
+      hooks_(MakeHooks(telemetry)) {}
+
+void Seeder::Decide(Vpa& vpa, bool has_checkpoint) {
+  if (has_checkpoint) vpa.past = Vpa::Past::kSettled;
+  if (has_checkpoint || !vpa.selector) return;
+  vpa.past = Vpa::Past::kFetching;
+  vpa.workload.MarkChanged();
+  Backlog& backlog = backlogs_.try_emplace(vpa.ns, Backlog{.due = loop_.Now()}).first->second;
+  backlog.requests.push_back({vpa.weak_from_this(), loop_.Now()});
+  timer_ = loop_.After(absl::ZeroDuration(), [this] { StartNext(); });
+}
+
+void Seeder::MarkOverdue() {
+  const absl::Duration limit = kLoopsToBeOverdue * std::max(kShortestLoop, options_.interval);
+  const auto mark = [&](const Backlog& backlog) {
+    for (const Request& request : backlog.requests) {
+      const std::shared_ptr<Vpa> vpa = request.vpa.lock();
+      if (!vpa || vpa->past != Vpa::Past::kFetching || loop_.Since(request.since) < limit) continue;
+      vpa->past = Vpa::Past::kOverdue;
+      vpa->workload.MarkChanged();
+    }
+  };
+  if (load_) mark(load_->backlog);
+  for (const auto& [ns, backlog] : backlogs_) mark(backlog);
+}
+
+void Seeder::StartNext() {
+  if (load_ || backlogs_.empty()) return;
+  const auto next =
+      std::ranges::min_element(backlogs_, {}, [](const auto& entry) { return entry.second.due; });
+  if (next->second.due > loop_.Now()) {
+    timer_ = loop_.After(-loop_.Since(next->second.due), [this] { StartNext(); });
+    return;
+  }
+  load_ = std::make_unique<Load>(next->first, std::move(next->second), absl::Now());
+  backlogs_.erase(next);
+  if (!client_) {
+    auto client = history::PrometheusClient::Create(loop_, options_.prometheus->server, hooks_);
+    if (!client.ok()) return Finish(client.status());
+    client_ = *std::move(client);
+  }
+  load_->pending = history::SurveyNamespace(*client_, *options_.prometheus, load_->ns, load_->end,
+                                            [this](absl::StatusOr<history::Survey> survey) {
+                                              survey.ok() ? LoadUsage(*std::move(survey))
+                                                          : Finish(survey.status());
+                                            });
+}
+
+void Seeder::LoadUsage(history::Survey survey) {
+  Load& load = *load_;
+  load.survey = std::move(survey);
+  const history::PodCatalog& catalog = load.survey.catalog;
+  for (const Request& request : load.backlog.requests) {
+    if (const std::shared_ptr<Vpa> vpa = request.vpa.lock(); vpa && vpa->selector) {
+      load.seeds.push_back(std::make_unique<Seed>(*vpa, catalog, options_));
+    }
+  }
+  const Namespace* const ns = cluster_.Find(load.ns);  // it exists if a VPA does
+  history::UsageRequest request = {.end = load.end};
+  for (const auto& [pod, facts] : catalog.pods) {
+    std::vector<Seed*> claimants;
+    for (const auto& seed : load.seeds) {
+      if (seed->Claims(*ns, catalog, pod)) claimants.push_back(seed.get());
+    }
+    if (claimants.empty()) continue;
+    request.pods.push_back(pod);
+    load.seeds_of_pod.push_back(std::move(claimants));
+  }
+  request.step = [&load, pods = request.pods](int64_t time_ms,
+                                              std::span<const history::Point> points) {
+    for (const history::Point& point : points) {
+      for (Seed* seed : load.seeds_of_pod[point.pod]) {
+        seed->feeder().Add(time_ms, pods[point.pod], point.container, point.usage);
+      }
+    }
+    for (const auto& seed : load.seeds) seed->feeder().EndStep();
+    return absl::OkStatus();
+  };
+  load.pending = history::LoadUsage(*client_, *options_.prometheus, load.survey, std::move(request),
+                                    [this](const absl::Status& status) { Finish(status); });
+}
+
+void Seeder::Finish(const absl::Status& status) {
+  const std::unique_ptr<Load> load = std::move(load_);
+  timer_ = loop_.After(absl::ZeroDuration(), [this] { StartNext(); });
+  if (absl::IsNotFound(status)) {
+    LOG(WARNING) << "No history for namespace " << load->ns << ": " << status.message();
+  } else if (!status.ok()) {
+    return Fail(load->ns, std::move(load->backlog), status);
+  } else {
+    const auto found = std::ranges::count_if(load->seeds, [](auto& seed) { return seed->Plant(); });
+    LOG(INFO) << "Loaded history from Prometheus for " << found << " of " << load->seeds.size()
+              << " VPAs in namespace " << load->ns << ", from " << load->seeds_of_pod.size()
+              << " of its " << load->survey.catalog.pods.size() << " pods, in "
+              << absl::Trunc(absl::Now() - load->end, absl::Milliseconds(1));
+  }
+  for (const Request& request : load->backlog.requests) Release(request);
+}
+
+void Seeder::Fail(const std::string& ns, Backlog backlog, const absl::Status& status) {
+  const absl::Duration wait = absl::IsUnavailable(status)
+                                  ? kLoopsToWait * std::max(kShortestLoop, options_.interval)
+                                  : absl::ZeroDuration();
+  std::erase_if(backlog.requests, [&](const Request& request) {
+    if (loop_.Since(request.since) >= std::min(wait, kKeepTrying)) Release(request);
+    return request.vpa.expired() || loop_.Since(request.since) >= kKeepTrying;
+  });
+  LOG(WARNING) << "Cannot load history for namespace " << ns
+               << (backlog.requests.empty() ? ", giving up: " : ", will retry: ")
+               << status.message();
+  if (backlog.requests.empty()) return;
+  Backlog& next = backlogs_[ns];
+  next.requests.insert(next.requests.end(), backlog.requests.begin(), backlog.requests.end());
+  next.pause = std::clamp(backlog.pause * 2, absl::Seconds(1), kLongestPause);
+  next.due = loop_.Now() + absl::ToChronoNanoseconds(next.pause);
+}
+
+void Seeder::Release(const Request& request) {
+  const std::shared_ptr<Vpa> vpa = request.vpa.lock();
+  if (!vpa) return;
+  vpa->past = Vpa::Past::kSettled;
+  vpa->workload.MarkChanged();
+  changed_(*vpa);
+}
+
+}  // namespace vpa::recommender

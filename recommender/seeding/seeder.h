@@ -1,0 +1,70 @@
+// Gives VPAs their past from Prometheus, in the background, a namespace at a time.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "history/prometheus_client.h"
+#include "history/survey.h"
+#include "net/event_loop.h"
+#include "recommender/cluster/cluster.h"
+#include "recommender/options.h"
+#include "recommender/seeding/seed.h"
+#include "recommender/telemetry/telemetry.h"
+
+namespace vpa::recommender {
+
+class Seeder {
+ public:
+  // `options.prometheus` is set. `changed` is told of each VPA that stops waiting or gains history.
+  Seeder(net::EventLoop& loop, const Options& options, Cluster& cluster, Telemetry& telemetry,
+         std::function<void(Vpa&)> changed);
+
+  // For a VPA whose past is undecided. If it has no checkpoint, it waits for Prometheus as soon as
+  // its selector is known.
+  void Decide(Vpa& vpa, bool has_checkpoint);
+  // Call once per loop.
+  void MarkOverdue();
+
+ private:
+  struct Request {
+    std::weak_ptr<Vpa> vpa;
+    net::SteadyTime since;
+  };
+  struct Backlog {
+    std::vector<Request> requests;
+    net::SteadyTime due;
+    absl::Duration pause;  // after the last failure
+  };
+  struct Load {
+    std::string ns;
+    Backlog backlog;
+    absl::Time end;
+    history::Survey survey;
+    std::vector<std::unique_ptr<Seed>> seeds;
+    std::vector<std::vector<Seed*>> seeds_of_pod;
+    net::Pending pending;
+  };
+
+  void StartNext();
+  void LoadUsage(history::Survey survey);
+  void Finish(const absl::Status& status);
+  void Fail(const std::string& ns, Backlog backlog, const absl::Status& status);
+  void Release(const Request& request);
+
+  net::EventLoop& loop_;
+  const Options& options_;
+  Cluster& cluster_;
+  const std::function<void(Vpa&)> changed_;
+  const history::PrometheusHooks hooks_;
+  std::unique_ptr<history::PrometheusClient> client_;
+  std::map<std::string, Backlog> backlogs_;  // by namespace
+  std::unique_ptr<Load> load_;
+  net::Pending timer_;
+};
+
+}  // namespace vpa::recommender

@@ -1,0 +1,45 @@
+// What the recommender needs to know of an object that controls pods.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "kube/object_meta.h"
+#include "kube/selector.h"
+#include "recommender/objects/vpa_object.h"
+
+namespace vpa::recommender {
+
+struct Controller {
+  // Nothing if it selects no pod.
+  std::optional<kube::Selector> ParseSelector() const {
+    absl::StatusOr<kube::Selector> parsed = kube::Selector::Parse(selector);
+    return parsed.ok() && !selects_nothing ? std::optional(*std::move(parsed)) : std::nullopt;
+  }
+
+  // In Selector::Parse's syntax.
+  std::string selector;
+  // Why it has no usable selector, if so.
+  absl::Status selector_problem;
+  std::unique_ptr<ObjectRef> owner;
+  bool selects_nothing = false;
+  uint16_t list_epoch = 0;
+};
+
+inline std::unique_ptr<ObjectRef> OwnerOf(const kube::ObjectMeta& meta) {
+  const auto owner = meta.Controller();
+  if (!owner) return nullptr;
+  return std::make_unique<ObjectRef>(std::string(owner->api_version), std::string(owner->kind),
+                                     std::string(owner->name));
+}
+
+// Look-ups of controllers fail with Unavailable when they cannot tell yet. The message is empty
+// while the first answer is on its way, and otherwise says what keeps it from coming.
+inline absl::Status NotKnownYet(const absl::Status& obstacle = absl::OkStatus()) {
+  return absl::UnavailableError(obstacle.message());
+}
+
+}  // namespace vpa::recommender

@@ -1,0 +1,139 @@
+#include "recommender/targets/well_known_controllers.h"
+
+#include <algorithm>
+
+#include "absl/container/node_hash_map.h"
+#include "absl/strings/str_format.h"
+#include "kube/labels.h"
+#include "kube/object_meta.h"
+#include "kube/selector.h"
+
+namespace vpa::recommender {
+namespace {
+
+using kube::Labels;
+using kube::Selector;
+using kube::Value;
+
+void SetSelector(const absl::StatusOr<Selector>& selector, Controller& controller) {
+  controller.selector_problem = selector.status();
+  if (selector.ok()) controller.selector = selector->ToString();
+}
+
+template <int kFieldNumber>
+void FromLabelSelector(Value spec, Controller& controller) {
+  const Value selector = spec.Get(kFieldNumber, "selector");
+  controller.selects_nothing = !selector.present();
+  SetSelector(Selector::Read(selector), controller);
+}
+
+void FromLabelMap(Value spec, Controller& controller) {
+  SetSelector(Selector::Containing(Labels::Read(spec, 2, "selector")), controller);
+}
+
+void FromJobTemplate(Value spec, Controller& controller) {
+  const Value pod = spec.Get(5, "jobTemplate").Get(2, "spec").Get(6, "template");
+  const Labels labels = Labels::Read(pod.Get(1, "metadata"), 11, "labels");
+  controller.selects_nothing = labels.empty();
+  SetSelector(Selector::Containing(labels), controller);
+}
+
+struct Kind {
+  std::string_view name;
+  std::string_view api_version;
+  std::string_view resource;
+  void (*read_selector)(Value spec, Controller& controller);
+};
+
+constexpr Kind kKinds[] = {
+    {"Deployment", "apps/v1", "deployments", FromLabelSelector<2>},
+    {"StatefulSet", "apps/v1", "statefulsets", FromLabelSelector<2>},
+    {"DaemonSet", "apps/v1", "daemonsets", FromLabelSelector<1>},
+    {"ReplicaSet", "apps/v1", "replicasets", FromLabelSelector<2>},
+    {"Job", "batch/v1", "jobs", FromLabelSelector<4>},
+    {"CronJob", "batch/v1", "cronjobs", FromJobTemplate},
+    {"ReplicationController", "v1", "replicationcontrollers", FromLabelMap},
+};
+
+}  // namespace
+
+class WellKnownControllers::Table : public kube::Store {
+ public:
+  Table(kube::Client& client, const Kind& kind, const std::string& ns)
+      : kind_(kind),
+        feed_(client,
+              {.api_version = std::string(kind.api_version),
+               .resource = std::string(kind.resource),
+               .ns = ns},
+              *this) {}
+
+  absl::StatusOr<const Controller*> Find(std::string_view ns, std::string_view name) const {
+    if (!feed_.synced()) {
+      return feed_.stats().failures > 0 ? NotKnownYet(feed_.status()) : NotKnownYet();
+    }
+    const std::string key = kube::FullName(ns, name);
+    const auto found = controllers_.find(key);
+    if (found != controllers_.end()) return &found->second;
+    return absl::NotFoundError(absl::StrFormat("%s %s does not exist", kind_.name, key));
+  }
+
+  const kube::Feed& feed() const { return feed_; }
+
+  void BeginList() override { ++epoch_; }
+
+  void EndList() override {
+    absl::erase_if(controllers_,
+                   [&](const auto& entry) { return entry.second.list_epoch != epoch_; });
+  }
+
+  absl::Status Upsert(Value object) override {
+    const kube::ObjectMeta meta = kube::ObjectMeta::Of(object);
+    Controller controller = {.owner = OwnerOf(meta), .list_epoch = epoch_};
+    kind_.read_selector(object.Get(2, "spec"), controller);
+    const std::string key = meta.FullName();
+    if (object.status().ok()) {
+      controllers_[key] = std::move(controller);
+    } else if (const auto known = controllers_.find(key); known != controllers_.end()) {
+      known->second.list_epoch = epoch_;  // unreadable is not gone
+    }
+    return object.status();
+  }
+
+  absl::Status Remove(Value object) override {
+    const kube::ObjectMeta meta = kube::ObjectMeta::Of(object);
+    controllers_.erase(meta.FullName());
+    return object.status();
+  }
+
+ private:
+  const Kind& kind_;
+  absl::node_hash_map<std::string, Controller> controllers_;
+  uint16_t epoch_ = 0;
+  kube::Feed feed_;
+};
+
+WellKnownControllers::WellKnownControllers(kube::Client& client, std::string ns)
+    : client_(client), ns_(std::move(ns)), tables_(std::size(kKinds)) {}
+
+WellKnownControllers::~WellKnownControllers() = default;
+
+bool WellKnownControllers::Covers(std::string_view kind) {
+  return std::ranges::find(kKinds, kind, &Kind::name) != std::end(kKinds);
+}
+
+absl::StatusOr<const Controller*> WellKnownControllers::Find(std::string_view ns,
+                                                             std::string_view kind,
+                                                             std::string_view name) {
+  const Kind* const found = std::ranges::find(kKinds, kind, &Kind::name);
+  std::unique_ptr<Table>& table = tables_[found - kKinds];
+  if (!table) table = std::make_unique<Table>(client_, *found, ns_);
+  return table->Find(ns, name);
+}
+
+void WellKnownControllers::ForEachFeed(absl::FunctionRef<void(const kube::Feed&)> visit) const {
+  for (const auto& table : tables_) {
+    if (table) visit(table->feed());
+  }
+}
+
+}  // namespace vpa::recommender

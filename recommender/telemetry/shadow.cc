@@ -1,0 +1,108 @@
+#include "recommender/telemetry/shadow.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "policy/recommend.h"
+#include "recommender/cluster/namespace.h"
+#include "recommender/telemetry/series.h"
+
+namespace vpa::recommender {
+namespace {
+
+using model::Resource;
+constexpr int64_t kAbsent = VpaStatus::kAbsent;
+
+enum Band : uint8_t { kEqual, kOnlyPublished, kOnlyShadow, kLower, kHigher = kLower + 3 };
+constexpr std::array<const char*, ShadowMetrics::kBands> kBandNames = {
+    "equal",         "only_published", "only_shadow",  "lower_0_10",    "lower_10_25",
+    "lower_over_25", "higher_0_10",    "higher_10_25", "higher_over_25"};
+
+size_t BandOf(int64_t own, int64_t published) {
+  if (own == published) return kEqual;
+  if (own == kAbsent) return kOnlyPublished;
+  if (published == kAbsent) return kOnlyShadow;
+  const auto base = static_cast<double>(published);
+  const double gap = std::abs(static_cast<double>(own) - base);
+  return (own < published ? kLower : kHigher) + (gap * 10 > base ? 1 : 0) +
+         (gap * 4 > base ? 1 : 0);
+}
+
+// For one resource. Targets are in thousandths of a core or byte, as VpaStatus has them.
+struct Tally {
+  void Add(int64_t own, int64_t published, double pods) {
+    if (own == kAbsent && published == kAbsent) return;
+    ++containers[BandOf(own, published)];
+    if (own == kAbsent || published == kAbsent) return;
+    own_total += static_cast<double>(own) * pods;
+    published_total += static_cast<double>(published) * pods;
+  }
+
+  std::array<double, ShadowMetrics::kBands> containers = {};
+  double own_total = 0;
+  double published_total = 0;
+};
+
+void Compare(const Vpa& vpa, const policy::Options& options, model::PerResource<Tally>& tallies) {
+  const policy::Recommendation own = policy::Recommend(vpa.workload, vpa.settings, options);
+  const std::vector<VpaStatus::Container>& published = vpa.stored.containers;
+  const double pods = CountPods(vpa);
+  const auto name_of = [](const auto& entry) -> const std::string& {
+    return entry.history->name();
+  };
+  for (const Resource resource : model::kResources) {
+    for (const policy::ContainerRecommendation& entry : own) {
+      const auto other = std::ranges::find(published, name_of(entry), &VpaStatus::Container::name);
+      const auto& values = entry.resources[resource];
+      tallies[resource].Add(
+          values ? values->target.Milli() : kAbsent,
+          other == published.end() ? kAbsent : other->values[VpaStatus::kTarget][resource], pods);
+    }
+    for (const VpaStatus::Container& other : published) {
+      if (std::ranges::find(own, other.name, name_of) != own.end()) continue;
+      tallies[resource].Add(kAbsent, other.values[VpaStatus::kTarget][resource], pods);
+    }
+  }
+}
+
+}  // namespace
+
+ShadowMetrics::ShadowMetrics(prometheus::Registry& registry) {
+  const SeriesMaker make(registry, "snug_shadow_");
+  Gauges& containers =
+      make.Gauge("containers", "Containers of VPAs, by how our target differs from the published.");
+  constexpr model::PerResource<const char*> kTotals = {"target_cpu_cores", "target_memory_bytes"};
+  for (const Resource resource : model::kResources) {
+    Series& series = series_[resource];
+    for (size_t band = 0; band < kBands; ++band) {
+      series.containers[band] =
+          &containers.Add({{"resource", std::string(model::kResourceNames[resource])},
+                           {"difference", kBandNames[band]}});
+    }
+    Gauges& totals = make.Gauge(kTotals[resource],
+                                "Targets times pods, over the containers that have both targets.");
+    series.own_total = &totals.Add({{"source", "shadow"}});
+    series.published_total = &totals.Add({{"source", "published"}});
+  }
+}
+
+void ShadowMetrics::Update(const Cluster& cluster, const policy::Options& options) {
+  model::PerResource<Tally> tallies;
+  cluster.ForEachVpa([&](const Vpa& vpa) {
+    if (vpa.Ready()) Compare(vpa, options, tallies);
+  });
+  for (const Resource resource : model::kResources) {
+    const Tally& tally = tallies[resource];
+    const Series& series = series_[resource];
+    for (size_t band = 0; band < kBands; ++band) {
+      series.containers[band]->Set(tally.containers[band]);
+    }
+    series.own_total->Set(tally.own_total / 1000);
+    series.published_total->Set(tally.published_total / 1000);
+  }
+}
+
+}  // namespace vpa::recommender

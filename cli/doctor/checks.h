@@ -48,13 +48,10 @@ struct ServiceAccount {
 struct Recommender {
   std::string pod;  // namespace/name
   ServiceAccount account;
-  recommender::Options options;  // only which VPAs are its own
+  recommender::Options options;  // only which VPAs are its own, and what takes permissions
   bool elects = false;
   kube::LeaseOptions lease;
-  bool shadow = false;
-  bool events = true;
-  bool external_metrics = false;
-  std::string storage;
+  bool reviews_tokens = false;
 };
 
 // The running ones that serve the chosen namespaces, wherever they run.
@@ -63,7 +60,7 @@ absl::StatusOr<std::vector<Recommender>> FindRecommenders(Kubectl& kubectl);
 // Whether the cluster can run a recommender: installation.cc.
 Check CheckCrds(Kubectl& kubectl);
 
-Check CheckMetrics(Kubectl& kubectl);
+Check CheckMetrics(Kubectl& kubectl, std::span<const Recommender> recommenders);
 Check CheckPrometheus(const history::PrometheusOptions& options, const std::string& ns);
 
 // Whether each may do what its flags call for: permissions.cc.

@@ -108,12 +108,11 @@ absl::StatusOr<int> Examine(const Arguments& arguments,
   ASSIGN_OR_RETURN(const std::unique_ptr<Kubectl> kubectl, arguments.kubectl.Connect());
   RETURN_IF_ERROR(WithContext("cannot use the API server", kubectl->Send({.path = "/api"})));
   const auto running = doctor::FindRecommenders(*kubectl);
+  const std::vector<doctor::Recommender> subjects =
+      Subjects(running.value_or(std::vector<doctor::Recommender>()), arguments.account);
   std::vector<Check> checks = {
-      doctor::CheckCrds(*kubectl),
-      doctor::CheckPermissions(
-          *kubectl,
-          Subjects(running.value_or(std::vector<doctor::Recommender>()), arguments.account)),
-      doctor::CheckMetrics(*kubectl),
+      doctor::CheckCrds(*kubectl), doctor::CheckPermissions(*kubectl, subjects),
+      doctor::CheckMetrics(*kubectl, subjects),
       prometheus ? doctor::CheckPrometheus(*prometheus, kubectl->ns())
                  : Check{.name = "prometheus", .skipped = "no --prometheus-address was given"},
       doctor::CheckRecommenders(running)};

@@ -61,8 +61,13 @@ Check CheckCrds(Kubectl& kubectl) {
   return check;
 }
 
-Check CheckMetrics(Kubectl& kubectl) {
+Check CheckMetrics(Kubectl& kubectl, std::span<const Recommender> recommenders) {
   Check check = {"metrics"};
+  if (std::ranges::all_of(
+          recommenders, [](const auto& one) { return one.options.external_metrics.has_value(); })) {
+    check.passed = "The metrics API is not needed, since usage comes from external metrics.";
+    return check;
+  }
   int64_t pods = 0;
   const absl::Status status =
       kubectl.List("metrics.k8s.io/v1beta1", "pods", kubectl.ns(), [&](kube::Value) {
@@ -72,9 +77,8 @@ Check CheckMetrics(Kubectl& kubectl) {
   if (absl::IsPermissionDenied(status)) return std::move(check).Skip(status);
   check.passed = absl::StrCat("The metrics API has usage for ", Count(pods, "pod"), ".");
   if (absl::IsNotFound(status)) {
-    check.findings.push_back(
-        {.message = "There is no metrics API, so there are no samples.",
-         .fix = "Install metrics-server, unless the recommender uses external metrics."});
+    check.findings.push_back({.message = "There is no metrics API, so there are no samples.",
+                              .fix = "Install metrics-server, or see --use-external-metrics."});
   } else if (!status.ok()) {
     check.findings.push_back(
         {.message = absl::StrCat("The metrics API fails: ", status.message()),

@@ -1,14 +1,20 @@
 // Whether each recommender may do what its flags call for.
 #include <set>
+#include <string>
 #include <string_view>
+#include <tuple>
+#include <vector>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "base/json_writer.h"
 #include "base/status.h"
+#include "capacity/inventory.h"
 #include "cli/doctor/checks.h"
 #include "kube/path.h"
+#include "recommender/nodes/node_features.h"
 #include "recommender/options.h"
 
 namespace vpa::cli::doctor {
@@ -19,38 +25,20 @@ using recommender::kVpaResource;
 using recommender::kVpaStatusResource;
 
 constexpr std::string_view kVpaGroup = "autoscaling.k8s.io";
-constexpr std::string_view kMetricsGroup = "metrics.k8s.io";
 
 struct Permission {
   std::string_view group;
-  std::string_view resource;  // with any subresource
+  std::string resource;  // with any subresource
   std::string_view verbs;
   Severity severity;
   std::string_view loss;
   std::string_view ns;    // empty: all
   std::string_view name;  // likewise
+  // A version of the group, if the permission is needed only where the cluster serves that.
+  std::string_view only_with;
 };
 
 constexpr std::string_view kNoTargets = "VPAs that target this kind get no recommendation";
-constexpr Permission kPermissions[] = {
-    {kVpaGroup, kVpaResource, "list watch", Severity::kError, "it cannot start"},
-    {kVpaGroup, kVpaStatusResource, "patch", Severity::kError, "it cannot publish"},
-    {kVpaGroup, kCheckpointResource, "get list watch create patch delete", Severity::kError,
-     "history does not survive a restart"},
-    {"", "pods", "list watch", Severity::kError, "it cannot start"},
-    {kMetricsGroup, "pods", "list", Severity::kError, "it gets no samples"},
-    {"", "events", "list watch", Severity::kWarning, "evictions for memory are not counted"},
-    {"", "events", "create", Severity::kWarning, "it cannot explain changes in Events"},
-    {"apps", "deployments", "list watch", Severity::kError, kNoTargets},
-    {"apps", "statefulsets", "list watch", Severity::kError, kNoTargets},
-    {"apps", "daemonsets", "list watch", Severity::kError, kNoTargets},
-    {"apps", "replicasets", "list watch", Severity::kWarning, kNoTargets},
-    {"batch", "jobs", "list watch", Severity::kWarning, kNoTargets},
-    {"batch", "cronjobs", "list watch", Severity::kWarning, kNoTargets},
-    {"", "replicationcontrollers", "list watch", Severity::kWarning, kNoTargets},
-    {"*", "*/scale", "get", Severity::kWarning, "VPAs that target custom kinds may get nothing"},
-};
-
 absl::StatusOr<bool> IsAllowed(Kubectl& kubectl, const ServiceAccount& account,
                                const Permission& permission, std::string_view verb) {
   const std::pair<std::string_view, std::string_view> parts =
@@ -75,25 +63,95 @@ absl::StatusOr<bool> IsAllowed(Kubectl& kubectl, const ServiceAccount& account,
   return allowed;
 }
 
-bool IsWrite(std::string_view verb) { return verb != "get" && verb != "list" && verb != "watch"; }
+// In the namespaces that it serves.
+std::vector<Permission> NeedsForRecommending(const recommender::Options& options) {
+  using enum Severity;
+  const auto in = [](std::string_view group, std::string_view resource, std::string_view verbs,
+                     Severity severity, std::string_view loss) {
+    return Permission{group, std::string(resource), verbs, severity, loss};
+  };
+  std::vector<Permission> needs = {
+      in(kVpaGroup, kVpaResource, "list watch", kError, "it cannot start"),
+      in("", "pods", "list watch", kError, "it cannot start"),
+      in("", "events", "list watch", kWarning, "evictions for memory are not counted"),
+      in("apps", "deployments", "list watch", kError, kNoTargets),
+      in("apps", "statefulsets", "list watch", kError, kNoTargets),
+      in("apps", "daemonsets", "list watch", kError, kNoTargets),
+      in("apps", "replicasets", "list watch", kWarning, kNoTargets),
+      in("batch", "jobs", "list watch", kWarning, kNoTargets),
+      in("batch", "cronjobs", "list watch", kWarning, kNoTargets),
+      in("", "replicationcontrollers", "list watch", kWarning, kNoTargets),
+      in("*", "*/scale", "get", kWarning, "VPAs that target custom kinds may get nothing")};
+  if (!options.external_metrics) {
+    needs.push_back(in("metrics.k8s.io", "pods", "list", kError, "it gets no samples"));
+  } else {
+    for (const std::string& metric : options.external_metrics->names) {
+      if (metric.empty()) continue;
+      needs.push_back(in("external.metrics.k8s.io", absl::AsciiStrToLower(metric), "list", kError,
+                         "it gets no samples"));
+    }
+  }
+  if (options.use_checkpoints) {
+    needs.push_back(in(kVpaGroup, kCheckpointResource,
+                       options.shadow ? "get list watch" : "get list watch create patch delete",
+                       kError, "history does not survive a restart"));
+  }
+  if (options.shadow) return needs;
+  needs.push_back(in(kVpaGroup, kVpaStatusResource, "patch", kError, "it cannot publish"));
+  if (options.use_checkpoints) {
+    needs.push_back(
+        in(kVpaGroup, kVpaResource, "get", kWarning, "the checkpoints of deleted VPAs stay"));
+  }
+  if (options.events) {
+    needs.push_back(in("", "events", "create", kWarning, "it cannot explain changes in Events"));
+  }
+  return needs;
+}
+
+// In every namespace, whichever it serves.
+void AddNeedsForNodes(const recommender::Options& options, std::vector<Permission>& needs) {
+  using enum Severity;
+  for (const capacity::Kind kind : recommender::InventoryKindsFor(options)) {
+    const capacity::Source& source = capacity::SourceOf(kind);
+    needs.push_back(
+        {.group = kube::GroupOf(source.api_version),
+         .resource = std::string(source.resource),
+         .verbs = "list watch",
+         .severity = kError,
+         .loss = "--fit-nodes or --capacity-metrics sees only part of the cluster",
+         .only_with = source.part == capacity::Source::Part::kCustom ? source.api_version : ""});
+  }
+  if (options.capacity_metrics) {
+    constexpr std::string_view kLoss =
+        "--capacity-metrics misses what the cluster autoscaler reports";
+    needs.push_back({"", "events", "list watch", kWarning, kLoss});
+    needs.push_back(
+        {"", "configmaps", "list watch", kWarning, kLoss, "", "cluster-autoscaler-status"});
+  }
+  if (options.sync_machinesets && !options.shadow) {
+    needs.push_back({kube::GroupOf(capacity::kMachineApi), "machinesets", "list watch patch",
+                     kError, "--sync-machinesets repairs nothing"});
+  }
+}
 
 std::vector<Permission> NeedsOf(const Recommender& recommender, std::string_view ns) {
-  std::vector<Permission> needs;
-  for (Permission permission : kPermissions) {
-    if (permission.resource == kCheckpointResource && recommender.storage == "prometheus") continue;
-    if (permission.resource == "events" && permission.verbs == "create" && !recommender.events)
-      continue;
-    if (permission.group == kMetricsGroup && recommender.external_metrics) continue;
-    permission.ns = recommender.options.ns.empty() ? ns : recommender.options.ns;
-    needs.push_back(permission);
+  using enum Severity;
+  const recommender::Options& options = recommender.options;
+  std::vector<Permission> needs = NeedsForRecommending(options);
+  for (Permission& permission : needs) permission.ns = options.ns.empty() ? ns : options.ns;
+  AddNeedsForNodes(options, needs);
+  if (recommender.reviews_tokens) {
+    constexpr std::string_view kLoss = "gRPC calls with a token are refused";
+    needs.push_back({"authentication.k8s.io", "tokenreviews", "create", kError, kLoss});
+    needs.push_back({"authorization.k8s.io", "subjectaccessreviews", "create", kError, kLoss});
   }
-  if (!recommender.elects || recommender.shadow) return needs;
-  Permission lease = {"coordination.k8s.io", "leases",         "create",
-                      Severity::kError,      "it cannot lead", recommender.lease.ns};
-  needs.push_back(lease);
-  lease.verbs = "get update";
-  lease.name = recommender.lease.name;
-  needs.push_back(lease);
+  if (recommender.elects && !options.shadow) {
+    const kube::LeaseOptions& lease = recommender.lease;
+    needs.push_back(
+        {"coordination.k8s.io", "leases", "create", kError, "it cannot lead", lease.ns});
+    needs.push_back({"coordination.k8s.io", "leases", "get update", kError, "it cannot lead",
+                     lease.ns, lease.name});
+  }
   return needs;
 }
 
@@ -101,19 +159,30 @@ std::string NameOf(const ServiceAccount& account) {
   return absl::StrCat("ServiceAccount ", account.ns, "/", account.name);
 }
 
-absl::Status FindRefusals(Kubectl& kubectl, const Recommender& recommender, Check& check) {
+// `asked` spares the questions that replicas and features share.
+absl::Status FindRefusals(Kubectl& kubectl, const Recommender& recommender,
+                          std::set<std::string>& asked, Check& check) {
   const ServiceAccount& account = recommender.account;
   if (absl::IsNotFound(kubectl.Send(
           {.path = kube::ObjectPath("v1", "serviceaccounts", account.ns, account.name)}))) {
+    if (!asked.insert(NameOf(account)).second) return absl::OkStatus();
     check.findings.push_back({Severity::kError, NameOf(account), "It does not exist.",
                               "Install the recommender, or name its account with "
                               "--service-account NAMESPACE/NAME."});
     return absl::OkStatus();
   }
   for (const Permission& permission : NeedsOf(recommender, kubectl.ns())) {
+    if (!permission.only_with.empty() &&
+        absl::IsNotFound(kubectl.Send({.path = absl::StrCat("/apis/", permission.only_with)}))) {
+      continue;
+    }
     std::vector<std::string_view> refused;
     for (const std::string_view verb : absl::StrSplit(permission.verbs, ' ')) {
-      if (recommender.shadow && IsWrite(verb)) continue;
+      const std::string question =
+          absl::StrJoin(std::tuple(NameOf(account), permission.group, permission.resource, verb,
+                                   permission.ns, permission.name),
+                        " ");
+      if (!asked.insert(question).second) continue;
       ASSIGN_OR_RETURN(const bool allowed, IsAllowed(kubectl, account, permission, verb));
       if (!allowed) refused.push_back(verb);
     }
@@ -125,7 +194,11 @@ absl::Status FindRefusals(Kubectl& kubectl, const Recommender& recommender, Chec
                       permission.ns.empty() ? "" : " in namespace ", permission.ns, ", so ",
                       permission.loss, "."),
          absl::StrCat("Add to its role: {apiGroups: [\"", permission.group, "\"], resources: [\"",
-                      permission.resource, "\"], verbs: [", verbs, "]}")});
+                      permission.resource, "\"], ",
+                      permission.name.empty()
+                          ? ""
+                          : absl::StrCat("resourceNames: [\"", permission.name, "\"], "),
+                      "verbs: [", verbs, "]}")});
   }
   return absl::OkStatus();
 }
@@ -135,16 +208,17 @@ absl::Status FindRefusals(Kubectl& kubectl, const Recommender& recommender, Chec
 Check CheckPermissions(Kubectl& kubectl, std::span<const Recommender> recommenders) {
   Check check = {"permissions"};
   std::set<std::string> accounts;
+  std::set<std::string> asked;
   for (const Recommender& recommender : recommenders) {
-    if (!accounts.insert(NameOf(recommender.account)).second) continue;  // a replica
-    const absl::Status status = FindRefusals(kubectl, recommender, check);
+    accounts.insert(NameOf(recommender.account));
+    const absl::Status status = FindRefusals(kubectl, recommender, asked, check);
     if (absl::IsPermissionDenied(status)) {
       return std::move(check).Skip(absl::PermissionDeniedError(
           "you may not ask what others may do, which takes create on subjectaccessreviews"));
     }
     if (!status.ok()) return std::move(check).Skip(status);
   }
-  check.passed = absl::StrJoin(accounts, " and ") + " may do all that recommending needs.";
+  check.passed = absl::StrJoin(accounts, " and ") + " may do all that is needed.";
   return check;
 }
 

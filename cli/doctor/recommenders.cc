@@ -45,23 +45,35 @@ std::optional<Recommender> ReadRecommender(kube::Value container) {
   }
 
   Recommender instance;
+  recommender::Options& options = instance.options;
   std::string ignored;
+  std::string storage;
   bool standalone = false;
+  bool external = false;
+  recommender::ExternalMetricsOptions metrics;
   FlagSet flags;
-  flags.Add("recommender-name", &instance.options.name, "");
-  flags.Add("vpa-object-namespace", &instance.options.ns, "");
+  flags.Add("recommender-name", &options.name, "");
+  flags.Add("vpa-object-namespace", &options.ns, "");
   flags.Add("ignored-vpa-object-namespaces", &ignored, "");
   flags.Add("leader-elect", &instance.elects, "");
   flags.Add("leader-elect-resource-name", &instance.lease.name, "");
   flags.Add("leader-elect-resource-namespace", &instance.lease.ns, "");
-  flags.Add("shadow", &instance.shadow, "");
-  flags.Add("events", &instance.events, "");
+  flags.Add("shadow", &options.shadow, "");
+  flags.Add("events", &options.events, "");
+  flags.Add("fit-nodes", &options.fit_nodes, "");
+  flags.Add("capacity-metrics", &options.capacity_metrics, "");
+  flags.Add("sync-machinesets", &options.sync_machinesets, "");
+  flags.Add("grpc-token-auth", &instance.reviews_tokens, "");
   flags.Add("standalone", &standalone, "");
-  flags.Add("storage", &instance.storage, "");
-  flags.Add("use-external-metrics", &instance.external_metrics, "");
+  flags.Add("storage", &storage, "");
+  flags.Add("use-external-metrics", &external, "");
+  flags.Add("external-metrics-cpu-metric", &metrics.names[model::kCpu], "");
+  flags.Add("external-metrics-memory-metric", &metrics.names[model::kMemory], "");
   ParseKnown(flags, args);
   if (standalone) return std::nullopt;
-  instance.options.ignored_namespaces = absl::StrSplit(ignored, ',', absl::SkipEmpty());
+  options.ignored_namespaces = absl::StrSplit(ignored, ',', absl::SkipEmpty());
+  options.use_checkpoints = storage != "prometheus";
+  if (external) options.external_metrics = std::move(metrics);
   return instance;
 }
 
@@ -100,7 +112,7 @@ Check CheckRecommenders(const absl::StatusOr<std::vector<Recommender>>& found) {
   Check check = {"recommenders"};
   if (!found.ok()) return std::move(check).Skip(found.status());
   std::vector<Recommender> writers = *found;
-  std::erase_if(writers, [](const Recommender& instance) { return instance.shadow; });
+  std::erase_if(writers, [](const Recommender& instance) { return instance.options.shadow; });
   check.passed = Count(std::ssize(writers), "recommender pod") + ", with no rivals.";
   if (writers.empty()) {
     check.findings.push_back(

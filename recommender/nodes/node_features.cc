@@ -15,24 +15,6 @@ using capacity::Kind;
 
 constexpr int kIntervalsBetweenProbes = 10;
 
-std::vector<Kind> KindsFor(const Options& options) {
-  std::vector<Kind> kinds = {Kind::kNode,
-                             Kind::kPod,
-                             Kind::kReplicaSet,
-                             Kind::kJob,
-                             Kind::kDaemonSet,
-                             Kind::kMachineSet,
-                             Kind::kMachineAutoscaler,
-                             Kind::kCapiMachineSet,
-                             Kind::kCapiMachineDeployment};
-  if (options.fit_nodes) kinds.push_back(Kind::kLimitRange);
-  if (options.capacity_metrics) {
-    kinds.insert(kinds.end(), {Kind::kBudget, Kind::kVpa, Kind::kReplicationController,
-                               Kind::kStatefulSet, Kind::kClusterAutoscaler});
-  }
-  return kinds;
-}
-
 const capacity::Pod* PodOf(const Vpa& vpa, const capacity::Inventory& inventory,
                            const capacity::Fit& fit) {
   const std::string workload = capacity::WorkloadKey(vpa.ns, vpa.target.kind, vpa.target.name);
@@ -62,9 +44,28 @@ policy::Room RoomOf(const capacity::Pod& pod, capacity::Fit& fit) {
 
 }  // namespace
 
+std::vector<Kind> InventoryKindsFor(const Options& options) {
+  if (!options.fit_nodes && !options.capacity_metrics) return {};
+  std::vector<Kind> kinds = {Kind::kNode,
+                             Kind::kPod,
+                             Kind::kReplicaSet,
+                             Kind::kJob,
+                             Kind::kDaemonSet,
+                             Kind::kMachineSet,
+                             Kind::kMachineAutoscaler,
+                             Kind::kCapiMachineSet,
+                             Kind::kCapiMachineDeployment};
+  if (options.fit_nodes) kinds.push_back(Kind::kLimitRange);
+  if (options.capacity_metrics) {
+    kinds.insert(kinds.end(), {Kind::kBudget, Kind::kVpa, Kind::kReplicationController,
+                               Kind::kStatefulSet, Kind::kClusterAutoscaler});
+  }
+  return kinds;
+}
+
 NodeFeatures::NodeFeatures(kube::Client& client, const Options& options, Telemetry& telemetry)
     : fit_nodes_(options.fit_nodes),
-      feeds_(client, KindsFor(options), kIntervalsBetweenProbes * options.interval,
+      feeds_(client, InventoryKindsFor(options), kIntervalsBetweenProbes * options.interval,
              [this](const capacity::Node& node, bool added) {
                if (metrics_) metrics_->OnNode(node, added);
              }) {

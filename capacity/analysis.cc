@@ -159,7 +159,16 @@ void MeasureNodes(const Residents& residents, Analysis& analysis) {
 }
 
 void NoteAssumptions(const Inventory& inventory, Analysis& analysis) {
+  constexpr size_t kUnreadableShown = 10;
   std::vector<std::string>& notes = analysis.notes;
+  const std::vector<Unreadable>& unreadable = inventory.unreadable;
+  for (size_t i = 0; i < std::min(unreadable.size(), kUnreadableShown); ++i) {
+    notes.push_back(unreadable[i].problem + ".");
+  }
+  if (unreadable.size() > kUnreadableShown) {
+    notes.push_back(
+        absl::StrCat(unreadable.size() - kUnreadableShown, " more object(s) cannot be read."));
+  }
   const auto unknown = std::ranges::count_if(analysis.pools, [](const auto& entry) {
     return entry.second.pool.scaling == Pool::Scaling::kUnknown;
   });

@@ -91,9 +91,8 @@ class JsonDump {
           absl::StrCat("object ", objects_, " has no apiVersion", kAdvice));
     }
     inventory_.MarkListed(source->id);
-    absl::Status status = inventory_.Put(source->id, *object);
-    if (status.ok()) return status;
-    return WithContext(absl::StrCat(kind, " ", kube::ObjectMeta::Of(*object).FullName()), status);
+    inventory_.PutOrNote(source->id, *object);
+    return absl::OkStatus();
   }
 
   Inventory& inventory_;

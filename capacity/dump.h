@@ -17,8 +17,8 @@ inline constexpr size_t kMaxYamlBytes = size_t{64} << 20;
 // Appends more UTF-8 to its argument, or returns false at the end.
 using TextSource = absl::FunctionRef<absl::StatusOr<bool>(std::string&)>;
 
-// Kinds that play no part are passed over. A malformed object of a kind that does is an error,
-// since a node would look emptier, or freer to go, without it.
+// Kinds that play no part are passed over. A malformed object of a kind that does goes
+// into Inventory::unreadable.
 absl::Status ReadDump(TextSource source, Inventory& inventory);
 
 }  // namespace vpa::capacity

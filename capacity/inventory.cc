@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "base/text.h"
 #include "kube/object_meta.h"
 #include "kube/path.h"
 
@@ -140,6 +141,17 @@ absl::Status Inventory::Put(Kind kind, Value object) {
     table.insert_or_assign(std::move(key), std::move(value));
   });
   return object.status();
+}
+
+void Inventory::PutOrNote(Kind kind, Value object) {
+  const absl::Status status = Put(kind, object);
+  if (status.ok()) return;
+  const ObjectMeta meta = ObjectMeta::Of(object);
+  Unreadable& note = unreadable.emplace_back(Printable(absl::StrCat(
+      SourceOf(kind).kind, " ", meta.FullName(), " cannot be read: ", status.message())));
+  if (kind == Kind::kPod) note.node = object.Get(2, "spec").Get(10, "nodeName").String();
+  // It may cover any pod of its namespace, and allow nothing.
+  if (kind == Kind::kBudget) budgets[meta.FullName()] = {std::string(meta.ns), kube::Selector()};
 }
 
 void Inventory::Erase(Kind kind, const std::string& key) {

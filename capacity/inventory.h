@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/node_hash_map.h"
@@ -104,6 +105,12 @@ struct LimitRange {
 
 std::string WorkloadKey(std::string_view ns, std::string_view kind, std::string_view name);
 
+// An object that had to be left out.
+struct Unreadable {
+  std::string problem;  // starts with its kind and name
+  std::string node;     // that of a pod, which may then be fuller than it looks
+};
+
 class Inventory {
  public:
   // By kube::FullName.
@@ -112,6 +119,8 @@ class Inventory {
 
   // Replaces any object of that name. A malformed one is refused, and changes nothing.
   absl::Status Put(Kind kind, kube::Value object);
+  // For one reading of a cluster: as Put, but a malformed object goes into `unreadable`.
+  void PutOrNote(Kind kind, kube::Value object);
   void Erase(Kind kind, const std::string& key);
   void ForEachKey(Kind kind, absl::FunctionRef<void(const std::string&)> visit) const;
 
@@ -136,6 +145,7 @@ class Inventory {
   Table<AutoscalerSettings> autoscalers;
   Table<MachineSet> capi_sets;
   Table<MachineSet> capi_deployments;
+  std::vector<Unreadable> unreadable;
 
  private:
   template <typename Self, typename Visit>

@@ -49,6 +49,8 @@ class Planner {
     for (const auto& [key, budget] : inventory.budgets) {
       if (budget.selector) budgets_.push_back({key, &budget, budget.disruptions_allowed});
     }
+    for (const Unreadable& object : inventory.unreadable)
+      unmeasured_.emplace(object.node, object.problem);
     std::ranges::sort(budgets_, {}, &Allowance::name);
     for (int id = 0; id < std::ssize(budgets_); ++id) {
       budget_matcher_.Add(id, budgets_[id].budget->ns, *budgets_[id].budget->selector);
@@ -65,6 +67,7 @@ class Planner {
     for (const bool candidates : {false, true}) {
       for (const int node : fullest_first) {
         if (VerdictOf(node).removable() == candidates && !nodes_[node]->cordoned &&
+            !unmeasured_.contains(nodes_[node]->name) &&
             analysis_.nodes[node].state == NodeState::kReady) {
           destinations_.push_back(node);
         }
@@ -105,6 +108,9 @@ class Planner {
     }
     if (result.node->scale_down_disabled) {
       return {"ScaleDownDisabledAnnotation", "it is annotated scale-down-disabled"};
+    }
+    if (const auto found = unmeasured_.find(result.node->name); found != unmeasured_.end()) {
+      return {"UnreadablePod", std::string(found->second)};
     }
     if (result.state == NodeState::kNotStarted) return {"NotStarted", "it is still starting"};
     if (verdict.resource.empty())
@@ -286,6 +292,7 @@ class Planner {
   Analysis& analysis_;
   const std::vector<const Node*> nodes_;
   Layout layout_;
+  std::map<std::string_view, std::string_view> unmeasured_;  // why, by node
   std::vector<Allowance> budgets_;
   PodMatcher budget_matcher_;
   std::vector<int> destinations_;  // in order of preference

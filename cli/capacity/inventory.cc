@@ -18,7 +18,10 @@ absl::StatusOr<Inventory> ListInventory(Kubectl& kubectl) {
         kubectl.List({.path = kube::CollectionPath(source.api_version, source.resource, ""),
                       .accept = source.part == Part::kMetadata ? kube::Accept::kMetadata
                                                                : kube::Accept::kProtobuf},
-                     [&](kube::Value object) { return inventory.Put(source.id, object); });
+                     [&](kube::Value object) {
+                       inventory.PutOrNote(source.id, object);
+                       return absl::OkStatus();
+                     });
     if (status.ok()) inventory.MarkListed(source.id);
     if (status.ok() || (source.part == Part::kCustom && absl::IsNotFound(status))) continue;
     // The server refuses a kind before it looks whether it has it, and most clusters lack these.

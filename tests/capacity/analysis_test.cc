@@ -133,6 +133,28 @@ TEST_F(AnalysisTest, FitsAPodToTheNodesItMayUseLessDaemons) {
   EXPECT_EQ(spaces[0].memory, 7 * kGi);
 }
 
+// Nodes a and b each have a pod of one core; c is empty but for a pod that cannot be read.
+TEST_F(AnalysisTest, AMalformedPodKeepsItsOwnNodeOnly) {
+  const Analysis analysis = Study(NodeYaml("a") + NodeYaml("b") + NodeYaml("c") +
+                                  PodYaml("x", "c", {.spec = "overhead: {cpu: lots}"}) +
+                                  PodYaml("p", "a") + PodYaml("q", "b"));
+  EXPECT_THAT(analysis.notes, testing::Contains(HasSubstr("Pod shop/x cannot be read: \"lots\"")));
+  EXPECT_TRUE(analysis.nodes[0].verdicts[kToday].removable());
+  // Nobody knows how much room c has.
+  EXPECT_EQ(analysis.nodes[1].verdicts[kToday].reason, "NoPlaceToMovePods");
+  EXPECT_EQ(analysis.nodes[2].verdicts[kToday].reason, "UnreadablePod");
+}
+
+TEST_F(AnalysisTest, AMalformedBudgetProtectsItsWholeNamespace) {
+  const Analysis analysis =
+      Study(NodeYaml("a") + NodeYaml("b") + PodYaml("p", "a") +
+            PodYaml("q", "b", {2, 2, "", "", "", "ReplicaSet", "other"}) +
+            "--- {apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: z, namespace: "
+            "shop}, status: {disruptionsAllowed: some}}");
+  EXPECT_EQ(analysis.nodes[0].verdicts[kToday].reason, "NotEnoughPdb");
+  EXPECT_TRUE(analysis.nodes[1].verdicts[kToday].removable());
+}
+
 TEST(DumpTest, ReadsJoinedDocumentsInPiecesOfAnySize) {
   const std::string json = R"(
       {"apiVersion": "v1", "items": [{"apiVersion": "v1", "kind": "Node", "metadata": {"name": "a}"}},
@@ -153,7 +175,7 @@ TEST(DumpTest, SaysWhatIsWrong) {
       {"NAME STATUS\na Ready", "kubectl get -o json"},
       {"a: &x 1\nb: *x", "line 2: aliases"},
       {"a: " + std::string(300, '[') + std::string(300, ']'), "too deeply"},
-      {PodYaml("p", "a", {.spec = "overhead: {cpu: lots}"}), "Pod shop/p"},
+
   };
   for (const auto& [text, want] : kCases) {
     Inventory inventory;

@@ -166,7 +166,8 @@ absl::Status ServeFlags::ValidateStandalone(const FlagSet& flags) const {
   }
   for (const char* flag :
        {"kubeconfig", "leader-elect", "shadow", "storage", "seed-from-prometheus",
-        "use-external-metrics", "vpa-object-namespace", "ignored-vpa-object-namespaces"}) {
+        "use-external-metrics", "vpa-object-namespace", "ignored-vpa-object-namespaces",
+        "fit-nodes", "capacity-metrics", "sync-machinesets"}) {
     RETURN_IF_ERROR(Require(!flags.Given(flag), "standalone", "true",
                             absl::StrCat("has no use for --", flag, "; remove one")));
   }

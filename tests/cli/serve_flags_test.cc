@@ -102,6 +102,8 @@ TEST(ServeFlagsTest, ImpossibleValuesAreRefusedWithTheFix) {
       {"--vpa-object-namespace=a --ignored-vpa-object-namespaces=b", "remove one"},
       {"--feature-gates=InPlaceOrRecreate=true", "the gates are PerVPAConfig"},
       {"--stderrthreshold=loud", "INFO, WARNING"},
+      {"--standalone --state-dir=d --grpc-address=localhost:1 --fit-nodes",
+       "no use for --fit-nodes"},
       {"--leader-elect --leader-elect-resource-lock=endpoints", "use \"leases\""},
       {"--leader-elect --leader-elect-renew-deadline=1m", "--leader-elect-lease-duration"},
   };

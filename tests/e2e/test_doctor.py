@@ -3,6 +3,7 @@
 import json
 
 from laptop import published, snug
+from openshift import install_crds
 from past import steady as stored
 from scene import NOW, eventually
 from testbed import objects, rbac
@@ -104,6 +105,33 @@ def test_the_account_and_its_needs_are_read_from_the_pod(scene):
         "It may not create leases in namespace kube-system, so it cannot lead.",
         "It may not get, update leases in namespace kube-system, so it cannot lead.",
     ]
+
+
+def test_each_feature_adds_its_own_permissions(scene):
+    scene.api.create(objects.new("v1", "ServiceAccount", scene.name, "default"))
+    rbac.grant(scene.api, f"system:serviceaccount:{scene.name}:default", rbac.RECOMMENDER_RULES)
+    install_crds(scene.plane)
+    external = ("--use-external-metrics", "--external-metrics-cpu-metric=Cores")
+    recommender_pod(scene, "a", *external)
+    for name in ("b", "c"):  # replicas, which share an account with the first
+        features = ("--capacity-metrics", "--sync-machinesets", "--grpc-token-auth")
+        recommender_pod(scene, name, *external, *features)
+    scene.metrics_server.available = False
+    checks = json.loads(snug(scene, "doctor", "-ojson", code=3).stdout)["checks"]
+    refused = [f["message"].partition(", so ")[0] for f in checks[1]["findings"]]
+    # Cluster API is not installed here, so its kinds are not asked for.
+    assert sorted(text.removeprefix("It may not ") for text in refused) == [
+        "create subjectaccessreviews",
+        "create tokenreviews",
+        f"list cores in namespace {scene.name}",
+        "list, watch clusterautoscalers",
+        "list, watch configmaps",
+        "list, watch machineautoscalers",
+        "list, watch machinesets",
+        "list, watch poddisruptionbudgets",
+        "patch machinesets",
+    ]
+    assert (checks[2]["name"], checks[2]["result"]) == ("metrics", "ok")
 
 
 def test_what_the_user_may_not_see_is_skipped_and_not_passed(scene):

@@ -65,6 +65,18 @@ std::optional<double> Container::Confidence() const {
   return least;
 }
 
+bool Container::IsUnmeasured() const {
+  if (reasons) {
+    return std::ranges::none_of(reasons->resources,
+                                [](const auto& own) { return own && own->usage > 0; });
+  }
+  // With no history at hand, bounds that leave no room at all are the sign.
+  return std::ranges::any_of(resources, [](const Sizing& own) { return !!own.published; }) &&
+         std::ranges::all_of(resources, [](const Sizing& own) {
+           return own.lower == own.published && own.upper == own.published;
+         });
+}
+
 void Container::NoteKill(absl::Time time) {
   const auto place = std::ranges::lower_bound(kills, time);
   if (place == kills.end() || *place != time) kills.insert(place, time);
@@ -77,6 +89,7 @@ void Container::SetReasons(explain::Container own) {
 
 Verdict Container::Judge(absl::Time now) const {
   if (!kills.empty() && now - kills.back() < kRecentKill) return Verdict::kOomKilled;
+  if (IsUnmeasured()) return Verdict::kUnknown;
   if (Growth(*this) > kTolerance) return Verdict::kNeedsMore;
   Verdict verdict = Verdict::kUnknown;
   for (const Sizing& own : resources) {
@@ -98,6 +111,7 @@ void Fleet::NoteGap(std::string_view what, const absl::Status& why) {
 }
 
 void Totals::Add(const Container& container) {
+  if (container.IsUnmeasured()) return;
   for (const Resource resource : kResources) {
     const Sizing& own = container.resources[resource];
     const std::optional<model::Amount> target = own.target();

@@ -63,6 +63,8 @@ struct Container {
   bool IsExplained(model::Resource resource) const;
   // The lower of the two resources'.
   std::optional<double> Confidence() const;
+  // Whether its targets are only the floors that a container gets before its first sample.
+  bool IsUnmeasured() const;
   // Adds a kill unless it is known.
   void NoteKill(absl::Time time);
   // Notes their kills too.
@@ -96,7 +98,7 @@ struct Fleet {
   void NoteGap(std::string_view what, const absl::Status& why);
 };
 
-// In cores or bytes, over the pods of containers that have both a request and a target.
+// In cores or bytes, over the pods of measured containers that have a request and a target.
 struct Total {
   double requested = 0;
   double recommended = 0;

@@ -75,6 +75,7 @@ std::string ShowVerdict(const Entry& entry) {
     return std::string(kWords[static_cast<int>(entry.verdict)]);
   }
   if (!entry.workload->problem.empty()) return "broken target";
+  if (entry.container != nullptr && entry.container->IsUnmeasured()) return "no history";
   const auto has_target = [](const Sizing& own) { return own.target().has_value(); };
   return entry.container != nullptr && std::ranges::any_of(entry.container->resources, has_target)
              ? "request unknown"

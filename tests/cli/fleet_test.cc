@@ -45,6 +45,28 @@ TEST(VerdictTest, ARiskOutweighsASaving) {
   }
 }
 
+TEST(VerdictTest, AFloorWithNoSamplesBehindItIsNoSaving) {
+  fleet::Container container = {.pods = 1,
+                                .counted_pods = 1,
+                                .resources = {{{.request = 2000,
+                                                .counted_requests = 2000,
+                                                .published = 25,
+                                                .lower = 25,
+                                                .upper = 25}}}};
+  const auto spare_cores = [&] {
+    fleet::Totals totals;
+    totals.Add(container);
+    return totals.resources[model::kCpu].spare;
+  };
+  EXPECT_EQ(container.Judge(absl::UnixEpoch()), Verdict::kUnknown);
+  EXPECT_EQ(spare_cores(), 0);
+
+  // The same values, from a history of idling.
+  container.SetReasons({.resources = {explain::Resource{.usage = 10}}});
+  EXPECT_EQ(container.Judge(absl::UnixEpoch()), Verdict::kCanShrink);
+  EXPECT_DOUBLE_EQ(spare_cores(), 1.975);
+}
+
 TEST(VerdictTest, AKillIsARiskForADay) {
   const absl::Time time = absl::UnixEpoch();
   fleet::Container container;

@@ -48,6 +48,16 @@ void BringCommandForward(const std::vector<Command>& commands, std::vector<std::
   }
 }
 
+int RefuseUnknown(const std::vector<Command>& commands, std::string_view typed) {
+  std::string fix = "the commands are:" + ListCommands(commands, "");
+  for (const Command& command : commands) {
+    const std::string word = Words(command).front();
+    if (EditDistance(typed.substr(0, 100), word) <= 2)
+      fix = absl::StrCat("did you mean ", word, "?");
+  }
+  return Fail(absl::StrCat("unknown command ", Quoted(typed), "; ", fix), kExitUsage);
+}
+
 // `file` is the name that the program was started by.
 int Main(std::string_view file, std::vector<std::string> args) {
   const std::vector<Command> commands = Commands();
@@ -57,6 +67,7 @@ int Main(std::string_view file, std::vector<std::string> args) {
   }
   const bool is_plugin = file == "kubectl-snug";
   BringCommandForward(commands, args);
+  if (!args.empty() && args[0] == "version") args = {"serve", "--version"};
   if (!args.empty() && args[0] == "help") {
     args.erase(args.begin());
     args.emplace_back("--help");
@@ -80,18 +91,15 @@ int Main(std::string_view file, std::vector<std::string> args) {
   const std::string details = "Commands, each with its own --help:" + ListCommands(commands, "");
   if (is_plugin) {  // where nobody means to start a recommender
     if (!args.empty() && args[0] != "--help" && args[0] != "-h") {
-      return Fail(absl::StrCat("unknown command ", Quoted(args[0]), ". ", details), kExitUsage);
+      return RefuseUnknown(commands, args[0]);
     }
     return ExitCode(Print(absl::StrCat("Usage: kubectl snug COMMAND [flags]\n\n", details, "\n")));
   }
-  // Stray words are ignored, as upstream does, but a slip of the finger must not start a
-  // recommender.
-  for (const Command& command : commands) {
-    const std::string word = Words(command).front();
-    if (args.empty() || args[0].starts_with('-') || args[0].ends_with("recommender")) break;
-    if (EditDistance(args[0], word) > 2) continue;
-    return Fail(absl::StrCat("unknown command ", Quoted(args[0]), "; did you mean ", word, "?"),
-                kExitUsage);
+  // Upstream ignores stray words, and a pod spec may repeat its program's name. But a person's
+  // slip must not start a second recommender.
+  if (file != "recommender" && !args.empty() && !args[0].empty() && !args[0].starts_with('-') &&
+      !args[0].ends_with("recommender")) {
+    return RefuseUnknown(commands, args[0]);
   }
   return Run(
       {.usage = "[flags]        run the recommender\n       snug COMMAND [flags]",

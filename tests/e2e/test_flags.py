@@ -111,3 +111,15 @@ def test_a_mistyped_command_starts_no_recommender():
     result = subprocess.run([snug_binary(), "stauts"], capture_output=True, text=True)
     assert result.returncode == 2
     assert "did you mean status?" in result.stderr
+
+
+def test_no_other_word_starts_a_recommender():
+    def snug(*args):
+        return subprocess.run([snug_binary(), *args], capture_output=True, text=True, check=False)
+
+    refused = snug("get", "vpa", "--kubeconfig=absent")
+    assert refused.returncode == 2
+    assert 'unknown command "get"; the commands are:' in refused.stderr
+    assert snug("version").stdout == f"snug {(ROOT / 'VERSION').read_text().strip()}\n"
+    # As a pod spec may have it: this gets as far as the kubeconfig.
+    assert snug("./recommender", "stray", "--kubeconfig=absent").returncode == 255

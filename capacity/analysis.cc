@@ -176,7 +176,7 @@ void NoteAssumptions(const Inventory& inventory, Analysis& analysis) {
     notes.push_back(
         absl::StrCat("The bounds of ", unknown,
                      " pool(s) are not in the cluster, so each is taken to be autoscaled "
-                     "down to 0; see --pool-min."));
+                     "down to 0; see `snug capacity --pool-min`."));
   }
   for (const auto& [name, min] : analysis.options.pool_minima) {
     if (analysis.pools.contains(name)) continue;

@@ -187,7 +187,8 @@ class Planner {
     std::map<std::string_view, int> objections;
     for (const int node : destinations_) ++objections[layout_.Objection(pod, node)];
     const std::string why = absl::StrJoin(objections, ", ", [](std::string* out, const auto& one) {
-      absl::StrAppend(out, one.first, " rules out ", one.second);
+      absl::StrAppend(out, one.first, " rules out ", one.second,
+                      one.second == 1 ? " node" : " nodes");
     });
     return {"NoPlaceToMovePods", absl::StrCat("pod ", pods_[pod]->FullName(), " fits no other node",
                                               why.empty() ? "" : ": ", why)};

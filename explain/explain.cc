@@ -153,8 +153,10 @@ std::string Sentence(const Resource& reasons, absl::FunctionRef<std::string(mode
     const std::string lead =
         reasons.percentile > 0 ? reasons.basis_description
                                : absl::StrCat("going by ", reasons.basis_description, ", the need");
-    text = absl::StrFormat("%s is %s, %s %.0f%% margin gives %s", lead, show(reasons.usage),
-                           reasons.margin < 0 ? "less a" : "plus a", std::abs(reasons.margin) * 100,
+    const std::string percent = absl::StrFormat("%.0f", std::abs(reasons.margin) * 100);
+    const bool vowel = percent.starts_with('8') || percent == "11" || percent == "18";
+    text = absl::StrFormat("%s is %s, %s %s %s%% margin gives %s", lead, show(reasons.usage),
+                           reasons.margin < 0 ? "less" : "plus", vowel ? "an" : "a", percent,
                            show(reasons.estimate));
   }
   const std::string target = show(reasons.target);

@@ -22,9 +22,9 @@ constexpr struct {
   std::string_view advice;
 } kOtherFormats[] = {
     {"PK\x03\x04", "a zip archive or a workbook; unpack it, or save it as CSV"},
-    {"\x28\xB5\x2F\xFD", "compressed with zstd; pipe it through zstdcat to --trace -"},
-    {"\xFD\x37zXZ", "compressed with xz; pipe it through xzcat to --trace -"},
-    {"BZh91AY", "compressed with bzip2; pipe it through bzcat to --trace -"},
+    {"\x28\xB5\x2F\xFD", "compressed with zstd; pipe it in through zstdcat, with - as the file"},
+    {"\xFD\x37zXZ", "compressed with xz; pipe it in through xzcat, with - as the file"},
+    {"BZh91AY", "compressed with bzip2; pipe it in through bzcat, with - as the file"},
     {"\x1F\x8B\x08", "gzipped twice; unpack it once"},
     {"PAR1", "a Parquet file; convert it to CSV"},
     {{"\xFF\xFE\0\0", 4}, "in UTF-32; save it as UTF-8"},

@@ -65,6 +65,24 @@ const std::string* FindOddName(const Trace& trace) {
   return nullptr;
 }
 
+// A spreadsheet counts days from 1900. Read as seconds, the years 2000 to 2099 are ten hours of
+// 1970, in which a trace would last some minutes and have samples a second apart at most.
+bool HasDayNumbers(const Trace& trace) {
+  if (trace.first_ms < 36'526'000 || trace.last_ms >= 73'051'000 ||
+      trace.last_ms - trace.first_ms > 1'000'000)
+    return false;
+  const auto close = [](const Sample& a, const Sample& b) {
+    return a.time_ms != b.time_ms && b.time_ms - a.time_ms <= 1000;
+  };
+  for (const WorkloadTrace& workload : trace.workloads) {
+    for (const ContainerTrace& container : workload.containers) {
+      if (std::ranges::adjacent_find(container.samples, close) != container.samples.end())
+        return true;
+    }
+  }
+  return false;
+}
+
 class Reader {
  public:
   explicit Reader(const ReadOptions& options) : options_(options) {}
@@ -268,6 +286,11 @@ class Reader {
           "it has no rows", options_.ns.empty() ? "" : " in namespace " + Quoted(options_.ns)));
     }
     Trace trace = std::move(builder_).Finish();
+    if (HasDayNumbers(trace)) {
+      return absl::InvalidArgumentError(
+          "its timestamps look like a spreadsheet's day numbers; format that column as a date and "
+          "time, like 2024-05-31 12:00:00, and save it again");
+    }
     if (const std::string* odd = FindOddName(trace)) {
       options_.warn(absl::StrCat(Quoted(*odd),
                                  " is not a name that Kubernetes allows; names are "

@@ -91,8 +91,7 @@ class Discovery::Fetch : public net::Operation {
         version.kinds.emplace_back(
             resource.Get("responseKind").Get("kind").String(),
             Resource{.api_version = version.api_version,
-                     .name = std::string(resource.Get("resource").String()),
-                     .namespaced = resource.Get("scope").String() == "Namespaced"});
+                     .name = std::string(resource.Get("resource").String())});
       });
     });
   }
@@ -119,10 +118,9 @@ class Discovery::Fetch : public net::Operation {
       list.Get("resources").ForEachElement([&](Value resource) {
         const std::string_view plural = resource.Get("name").String();
         if (absl::StrContains(plural, '/')) return;  // a subresource
-        version.kinds.emplace_back(resource.Get("kind").String(),
-                                   Resource{.api_version = version.api_version,
-                                            .name = std::string(plural),
-                                            .namespaced = resource.Get("namespaced").Bool()});
+        version.kinds.emplace_back(
+            resource.Get("kind").String(),
+            Resource{.api_version = version.api_version, .name = std::string(plural)});
       });
       return absl::OkStatus();
     });

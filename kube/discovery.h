@@ -14,7 +14,6 @@ namespace vpa::kube {
 struct Resource {
   std::string api_version;  // the server's preferred one for this kind
   std::string name;         // "rollouts"
-  bool namespaced = true;
 };
 
 // Caches what the server offers. The cache is refreshed when it is old, and, rate-limited, when

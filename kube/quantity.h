@@ -32,7 +32,6 @@ class Quantity {
   std::string ToString() const;
 
   bool IsZero() const { return nanos_ == 0; }
-  Format format() const { return format_; }
 
   friend bool operator==(const Quantity& a, const Quantity& b) { return a.nanos_ == b.nanos_; }
   friend auto operator<=>(const Quantity& a, const Quantity& b) { return a.nanos_ <=> b.nanos_; }

@@ -1,4 +1,4 @@
-// The snug/ annotations by which a VPA chooses and tunes its policy. See docs/adaptive.md.
+// The snug/ annotations by which a VPA chooses and tunes its policy. See docs/vpa.md.
 #pragma once
 
 #include <string_view>

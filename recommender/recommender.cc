@@ -217,8 +217,10 @@ void Recommender::UpdateVpas() {
       statuses_.Update(*vpa, now);
       if (checkpoints_) checkpoints_->Maintain(*vpa, loops_);
       census.histories += vpa->workload.histories().size();
+      // As the condition ConfigUnsupported.
+      const bool unsupported = !vpa->target_problem.empty() || !vpa->settings.problems.empty();
       ++census.vpas[vpa->update_mode()][vpa->stored.containers.empty() ? 0 : 1]
-                   [HasPods(*vpa) ? 1 : 0][vpa->target_problem.empty() ? 0 : 1];
+                   [HasPods(*vpa) ? 1 : 0][unsupported ? 1 : 0];
     }
   }
   if (shadow_) shadow_->Update(cluster_, options_.policy);

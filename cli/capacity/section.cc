@@ -3,6 +3,7 @@
 #include <string>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "cli/terminal.h"
@@ -16,6 +17,17 @@ using capacity::kToday;
 using report::Unit;
 
 constexpr const char* kScenarioNames[] = {"Today", "Right-sized"};
+
+// "stays: not underutilized" from the reason "NotUnderutilized".
+std::string Outcome(const capacity::Verdict& verdict) {
+  if (verdict.removable()) return "could go";
+  std::string words = "stays:";
+  for (const char c : verdict.reason) {
+    if (absl::ascii_isupper(c)) words += ' ';
+    words += absl::ascii_tolower(c);
+  }
+  return words;
+}
 
 std::string Story(const capacity::Verdict& verdict) {
   if (!verdict.removable()) return absl::StrCat("It stays: ", verdict.detail, ".");
@@ -42,8 +54,7 @@ report::Row RowOf(const capacity::NodeResult& result) {
   for (const capacity::Scenario scenario : capacity::kScenarios) {
     const capacity::Verdict& verdict = result.verdicts[scenario];
     row.cells.insert(row.cells.end(),
-                     {verdict.utilization.cpu(), verdict.utilization.memory(),
-                      std::string(verdict.removable() ? "could go" : verdict.reason)});
+                     {verdict.utilization.cpu(), verdict.utilization.memory(), Outcome(verdict)});
     row.detail.panels.push_back({kScenarioNames[scenario], Story(verdict)});
   }
   if (result.advice) row.detail.panels.push_back(AdvicePanel(*result.advice));

@@ -36,6 +36,10 @@ const VpaList* Targeting(const ByTarget& targets, std::string_view ns, std::stri
 
 absl::Status FindBrokenTargets(const VpaSet& vpas, const absl::Status& resolved, Check& check) {
   for (const auto& [key, vpa] : vpas.all()) {
+    for (const std::string& problem : vpa->settings.problems) {
+      check.findings.push_back({Severity::kWarning, NameOf(*vpa), problem + ".",
+                                "Correct the annotation, or remove it."});
+    }
     if (!vpa->target_problem.empty()) {
       check.findings.push_back({Severity::kError, NameOf(*vpa), vpa->target_problem + ".",
                                 "Point spec.targetRef at the pods' topmost controller, or delete "

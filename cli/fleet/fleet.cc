@@ -66,15 +66,16 @@ std::optional<double> Container::Confidence() const {
 }
 
 bool Container::IsUnmeasured() const {
+  if (std::ranges::none_of(resources, [](const Sizing& own) { return !!own.target(); }))
+    return false;
   if (reasons) {
     return std::ranges::none_of(reasons->resources,
                                 [](const auto& own) { return own && own->usage > 0; });
   }
   // With no history at hand, bounds that leave no room at all are the sign.
-  return std::ranges::any_of(resources, [](const Sizing& own) { return !!own.published; }) &&
-         std::ranges::all_of(resources, [](const Sizing& own) {
-           return own.lower == own.published && own.upper == own.published;
-         });
+  return std::ranges::all_of(resources, [](const Sizing& own) {
+    return own.lower == own.target() && own.upper == own.target();
+  });
 }
 
 void Container::NoteKill(absl::Time time) {

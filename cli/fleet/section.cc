@@ -91,7 +91,8 @@ report::Row RowOf(const Workload& workload, absl::Time now, const Prices& prices
       confidence = std::min(*own, confidence.value_or(*own));
     }
   }
-  report::Row row = {{workload.name, workload.ns, static_cast<double>(pods)}, DetailOf(workload)};
+  report::Row row = {{workload.name, workload.ns, ShowVerdict(worst), static_cast<double>(pods)},
+                     DetailOf(workload)};
   Totals totals;
   totals.Add(workload);
   for (const fleet::Total& total : totals.resources) {
@@ -100,7 +101,7 @@ report::Row RowOf(const Workload& workload, absl::Time now, const Prices& prices
                                        ChangeOf(total.requested, total.recommended)});
   }
   if (prices.given()) row.cells.emplace_back(Saving(totals, prices));
-  row.cells.insert(row.cells.end(), {confidence.value_or(kUnknown), ShowVerdict(worst)});
+  row.cells.emplace_back(confidence.value_or(kUnknown));
   return row;
 }
 
@@ -111,7 +112,11 @@ double SavingWeight(const Workload& workload) {
 }
 
 report::Table TableOf(const fleet::Fleet& fleet, const Prices& prices) {
-  report::Table table = {"workloads", {{"VPA"}, {"Namespace"}, {"Pods", Unit::kCount}}};
+  report::Table table = {"workloads",
+                         {{"VPA"},
+                          {"Namespace"},
+                          {.title = "Verdict", .alarms = {"OOM-killed", "needs more"}},
+                          {"Pods", Unit::kCount}}};
   for (const Resource resource : kResources) {
     const std::string group = absl::StrCat(kResourceTitles[resource], ", all pods");
     table.columns.insert(table.columns.end(), {{"Requested", report::UnitOf(resource), group},
@@ -120,8 +125,7 @@ report::Table TableOf(const fleet::Fleet& fleet, const Prices& prices) {
   }
   if (prices.given()) table.columns.push_back({"Saving a month", Unit::kMoney});
   table.columns.push_back(
-      {.title = "Confidence", .unit = Unit::kNumber, .help = "About the days of history"});
-  table.columns.push_back({.title = "Verdict", .alarms = {"OOM-killed", "needs more"}});
+      {.title = "Days", .unit = Unit::kNumber, .help = "About how much history there is"});
 
   std::vector<const Workload*> ranked;
   ranked.reserve(fleet.workloads.size());

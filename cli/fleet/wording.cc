@@ -56,6 +56,7 @@ void AddKills(const Container& container, std::vector<std::string>& sentences) {
 }  // namespace
 
 std::string Show(model::Resource resource, std::optional<model::Amount> amount) {
+  if (amount >= model::kMaxAmount) return "unlimited";
   return amount ? FormatAmount(resource, *amount) : "-";
 }
 

@@ -10,7 +10,7 @@
 
 namespace vpa::cli::fleet {
 
-// "587m" or "1.15Gi"; "-" if empty.
+// "587m" or "1.15Gi"; "unlimited" for a bound that is still wide open; "-" if empty.
 std::string Show(model::Resource resource, std::optional<model::Amount> amount);
 // "+12%"; "-" if empty.
 std::string ShowChange(std::optional<double> change);

@@ -175,7 +175,7 @@ absl::Status Change(const Arguments& arguments, const std::string& name) {
 }
 
 // Empty if there is none.
-std::string_view UsageFault(const Arguments& arguments, const std::vector<std::string>& names) {
+std::string UsageFault(const Arguments& arguments, const std::vector<std::string>& names) {
   if (names.size() != 1) return "give the name of one pool";
   if (arguments.create && (!kube::IsSubdomain(names[0]) || names[0].size() > kMaxNameLength)) {
     return "a pool's name is up to 63 lower-case letters and digits, with - or . between them";
@@ -184,7 +184,11 @@ std::string_view UsageFault(const Arguments& arguments, const std::vector<std::s
   if (arguments.replicas.has_value() == (arguments.min || arguments.max)) {
     return "give either --replicas, or --min-replicas and --max-replicas";
   }
-  return "";
+  // A bound that is not given is known only once the pool has been read.
+  PoolSize given = {.replicas = arguments.replicas.value_or(0)};
+  if (!arguments.replicas)
+    given.bounds = {arguments.min.value_or(0), arguments.max.value_or(INT32_MAX)};
+  return std::string(capacity::Validate(given).message());
 }
 
 void AddConnectionFlags(FlagSet& flags, Arguments& arguments) {
@@ -217,7 +221,7 @@ Action DefineChange(FlagSet& flags) {
   AddDryRunFlag(flags, &arguments->dry_run);
   AddConnectionFlags(flags, *arguments);
   return [arguments](const std::vector<std::string>& names) {
-    const std::string_view fault = UsageFault(*arguments, names);
+    const std::string fault = UsageFault(*arguments, names);
     return fault.empty() ? ExitCode(Change(*arguments, names[0])) : Fail(fault, kExitUsage);
   };
 }

@@ -42,7 +42,9 @@ absl::Status Validate(const Arguments& arguments, const std::vector<std::string>
   RETURN_IF_ERROR(Require(!arguments.html.starts_with("--"), "html", Printable(arguments.html),
                           "looks like a flag; name the file, as in --html report.html"));
   RETURN_IF_ERROR(arguments.prices.Validate());
-  RETURN_IF_ERROR(RequirePositive("warm-up", arguments.options.warm_up));
+  if (arguments.options.warm_up != absl::ZeroDuration()) {
+    RETURN_IF_ERROR(RequirePositive("warm-up", arguments.options.warm_up));
+  }
   return ValidateEngineFlags(arguments.options.model, arguments.options.policy);
 }
 

@@ -91,7 +91,7 @@ function renderTable({ columns, rows, sortBy, rowName }, open) {
 
   if (sortBy === undefined) show(0);
   else sort();
-  const hint = rows.some((row) => row.detail) ? "Click a row for its charts \u00b7 " : "";
+  const hint = rows.some((row) => row.detail) ? "Click a row for details \u00b7 " : "";
   const grouped = columns.some((column) => column.group);
   const head = element("thead", {}, grouped ? groupRow(columns) : null, element("tr", {}, headers));
   return styled(

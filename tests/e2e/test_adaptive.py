@@ -66,11 +66,14 @@ def test_sidecars_confidence_and_the_growth_cap(scene):
 def test_a_bad_annotation_is_reported_and_the_default_used(scene):
     web = scene.workload("web")
     annotate(scene, web, recommendation_margin_fraction="lots")
-    scene.start()
+    run = scene.start()
     scene.play(steady(web.pods, NOW - 2 * MINUTE, NOW, cores=0.5, memory=GI))
     eventually(lambda: scene.memory_target("web"), CLASSIC_1GI)
     problem = scene.conditions("web")["ConfigUnsupported"]["message"]
     assert problem.startswith('snug/recommendation-margin-fraction: "lots" is ignored')
+    eventually(
+        lambda: run.metric("vpa_recommender_vpa_objects_count", unsupported_config="true"), 1
+    )
 
     annotate(scene, web, recommendation_margin_fraction="0.5, app=0")
     eventually(lambda: scene.memory_target("web"), 1077095457)  # the end of 1Gi's bucket

@@ -17,6 +17,9 @@ AUTOSCALED = {M + "cluster-api-autoscaler-node-group-max-size": "3"}
 @pytest.fixture(autouse=True)
 def api(plane):
     install_crds(plane)
+    # Those of other tests would count as overhead on every node.
+    for daemon_set in plane.api.items("apps/v1", "DaemonSet"):
+        plane.api.delete(daemon_set)
     yield plane.api
     for item in plane.api.items("v1", "Node") + plane.api.items(MACHINE_API, "MachineSet"):
         plane.api.delete(item)

@@ -63,6 +63,8 @@ def test_a_healthy_namespace(scene):
 def test_faults_in_workloads(scene):
     scene.api.delete(published(scene, "orphan", container()).controller)
     scene.workload("waiting")
+    typo = published(scene, "typo", container())
+    scene.api.patch(typo.vpa, {"metadata": {"annotations": {"snug/polcy": "adaptive"}}})
     web = published(scene, "web", container())
     lookalike = objects.controller("StatefulSet", scene.name, "twin", web.labels)
     scene.api.create(objects.vpa(scene.name, "twin", scene.api.create(lookalike)))
@@ -75,7 +77,12 @@ def test_faults_in_workloads(scene):
     recommender_pod(scene, "snug", image="example.invalid/snug:1")
 
     checks = doctor(scene, code=3)
-    assert found(checks["targets"]) == {"orphan": "error", "twin": "warning", "waiting": "warning"}
+    assert found(checks["targets"]) == {
+        "orphan": "error",
+        "twin": "warning",
+        "typo": "warning",
+        "waiting": "warning",
+    }
     assert found(checks["overlaps"]) == {"twin, web": "error"}
     assert found(checks["hpas"]) == {"web": "error", "off": "info"}
     assert found(checks["coverage"]) == {"bare": "info"}

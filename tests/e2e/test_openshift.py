@@ -131,6 +131,7 @@ def test_pools_are_copied_checked_and_resized(scene, api):
     assert copy["spec"]["template"]["metadata"]["labels"] == {POOL_LABEL: "more"}
     assert copy["spec"]["template"]["spec"]["providerSpec"] == {"value": {"size": "large"}}
 
+    assert snug("edit more --replicas -1").returncode == 2
     assert snug("edit more --max-replicas 5").returncode == 0
     listed = json.loads(snug("list -o json").stdout)["pools"][1]
     assert (listed["replicas"], listed["minReplicas"], listed["maxReplicas"]) == (2, 2, 5)

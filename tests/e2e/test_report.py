@@ -73,7 +73,7 @@ def test_sort_search_and_open_a_workload(scene, browser, tmp_path):
     assert browser.texts(".figure")[:2] == ["$201", "\u221254%"]
     assert browser.texts(NAMES) == ["web", "api", "cache", "new"]
 
-    cpu_requested = "th[scope=col]:nth-child(4) button"
+    cpu_requested = "th[scope=col]:nth-child(5) button"
     browser.click(cpu_requested)
     browser.click(cpu_requested)
     assert browser.texts(NAMES) == ["cache", "api", "web", "new"]

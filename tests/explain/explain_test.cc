@@ -51,6 +51,12 @@ TEST_F(ExplainTest, GivesTheHistoryAndEachStep) {
   EXPECT_EQ(app.resources[kMemory]->decided_by, policy::Step::kFloor);
 }
 
+TEST_F(ExplainTest, TheArticleFitsTheNumber) {
+  Resource cpu = *Only().resources[kCpu];
+  cpu.margin = 0.08;
+  EXPECT_THAT(Sentence(kCpu, cpu), testing::HasSubstr("plus an 8% margin"));
+}
+
 TEST_F(ExplainTest, NamesTheCapThatDecided) {
   settings_.containers = {{.container = "*", .max_allowed = {kube::Quantity::FromMilli(500)}}};
   const Resource cpu = *Only().resources[kCpu];

@@ -73,6 +73,11 @@ TEST(ReadTraceTest, ReadsFilesAsPeopleSaveThem) {
   for (const auto& [name, bytes] : kCases) EXPECT_EQ(Read(bytes), kRows) << name;
 }
 
+TEST(ReadTraceTest, SecondsFromTheStartAreNoDayNumbers) {
+  const std::string rows = "46377,a,b,c,d,1,1,,\n46437,a,b,c,d,1,1,,\n";
+  EXPECT_EQ(Read(kHeader + rows), rows);
+}
+
 TEST(ReadTraceTest, ReadsALargeFileInOrder) {
   std::string rows;
   for (int i = 0; i < 40'000; ++i) absl::StrAppend(&rows, i, ",shop,web,web-a,app,1,", i, ",,\n");
@@ -93,6 +98,7 @@ TEST(ReadTraceTest, NamesTheCause) {
       {kHeader + "60,a,,c,d,1,1,,\n", "line 2: workload is empty"},
       {kHeader + "60,a,b,c,d,,,,\n", "line 2: cpu_cores and memory_bytes are both empty"},
       {kHeader + "60,a,b,c,d,0,5,1000,,\n", "line 2: it has 10 cells, but the header has 9"},
+      {kHeader + "46377.64,a,b,c,d,1,1,,\n46377.65,a,b,c,d,1,1,,\n", "spreadsheet's day numbers"},
       {kHeader + "60,a,b,c,d,1,10", "line 2: it has 7 cells"},
       {kHeader + "60,\"a,b,c,d,1,1,,\n" + kRows, "line 2: a quote is not closed"},
       {kHeader + "60,a,b," + std::string(513, 'p') + ",d,1,1,,\n", "pod is longer than 512"},

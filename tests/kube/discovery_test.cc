@@ -71,9 +71,9 @@ TEST_F(DiscoveryTest, BothFormsGiveTheSameAnswersFromOneFetch) {
   for (const auto& [routes, requests] : {std::pair(kAggregated, 2), std::pair(kLegacy, 6)}) {
     Start(routes, {.max_age_on_miss = absl::Hours(1)});
     const net::Pending concurrent = discovery_->Find("", "Node", [](const auto&) {});
-    EXPECT_THAT(Find("x.io", "Thing").value(), testing::FieldsAre("x.io/v2", "things", true));
-    EXPECT_THAT(Find("x.io", "Old").value(), testing::FieldsAre("x.io/v1", "olds", true));
-    EXPECT_THAT(Find("", "Node").value(), testing::FieldsAre("v1", "nodes", false));
+    EXPECT_THAT(Find("x.io", "Thing").value(), testing::FieldsAre("x.io/v2", "things"));
+    EXPECT_THAT(Find("x.io", "Old").value(), testing::FieldsAre("x.io/v1", "olds"));
+    EXPECT_THAT(Find("", "Node").value(), testing::FieldsAre("v1", "nodes"));
     EXPECT_THAT(Find("x.io", "No").status(),
                 Is(kNotFound, R"(no matches for kind "No" in group "x.io")"));
     EXPECT_THAT(Find("no.io", "Thing").status(), Is(kNotFound));

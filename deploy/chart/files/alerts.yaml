@@ -65,4 +65,4 @@ groups:
         for: 1h
         labels: {severity: info}
         annotations:
-          summary: "{{ $value }} VPAs have a targetRef that cannot be used."
+          summary: "{{ $value }} VPAs have a targetRef or a snug/ annotation that cannot be used."

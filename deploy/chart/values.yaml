@@ -23,7 +23,7 @@ shadow: false
 # One leads and the others stand by.
 replicas: 2
 lease:
-  # By default upstream's, with recommenderName and watchNamespace appended if they are set.
+  # By default upstream's, vpa-recommender-lease, with -recommenderName and .watchNamespace if set.
   name: ""
   namespace: "" # the release's
 
@@ -74,12 +74,14 @@ monitoring:
   # For all three, so that your Prometheus selects them.
   labels: {}
 
-# Any other flag of `snug --help`, such as --recommendation-margin-fraction=0.2.
+# Any other flag of `snug serve --help`, with its value: --recommendation-margin-fraction=0.2.
 extraArgs: []
 extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []
 
+# By docs/performance.md, the requests cover about 15,000 VPAs with 90,000 containers, and the limit
+# covers the largest cluster that Kubernetes supports.
 resources:
   requests:
     cpu: 25m

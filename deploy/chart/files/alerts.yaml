@@ -26,13 +26,18 @@ groups:
         annotations:
           summary: Snug has restarted {{ $value }} times in an hour.
       - alert: SnugNoUsageMetrics
-        expr: increase(snug_feed_failures_total{job="snug", feed="metrics"}[5m]) > 0
+        # Summed, because a long outage fails the health check and the replicas take turns.
+        expr: >-
+          sum by (job, namespace)
+          (increase(snug_feed_failures_total{job="snug", feed="metrics"}[5m])) > 0
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: Snug cannot fetch usage metrics.
       - alert: SnugFeedFailing
-        expr: increase(snug_feed_failures_total{job="snug", feed!="metrics"}[5m]) > 0
+        expr: >-
+          sum by (job, namespace, feed)
+          (increase(snug_feed_failures_total{job="snug", feed!="metrics"}[5m])) > 0
         for: 15m
         labels: {severity: warning}
         annotations:

@@ -7,7 +7,6 @@
 --vpa-object-namespace={{ . }}
 {{- end }}
 {{- with .Values.ignoredNamespaces }}
-{{- if $.Values.watchNamespace }}{{ fail "set watchNamespace or ignoredNamespaces, not both" }}{{ end }}
 --ignored-vpa-object-namespaces={{ join "," . }}
 {{- end }}
 {{- if .Values.shadow }}
@@ -21,7 +20,7 @@
 {{- with .Values.history }}
 {{- if ne .source "checkpoints" }}
 {{ ternary "--seed-from-prometheus" "--storage=prometheus" (eq .source "seeded") }}
---prometheus-address={{ required (printf "history.source=%s needs history.prometheusAddress" .source) .prometheusAddress }}
+--prometheus-address={{ .prometheusAddress }}
 {{- end }}
 {{- end }}
 {{- if or .Values.externalMetrics.cpu .Values.externalMetrics.memory }}
@@ -46,9 +45,6 @@
 {{- end }}
 {{- with .Values.grpc }}
 {{- if .enabled }}
-{{- if ne (empty .tlsSecret) (not (or .tokenAuth .clientCaSecret)) }}
-{{- fail "grpc.tlsSecret goes together with grpc.tokenAuth or grpc.clientCaSecret" }}
-{{- end }}
 --grpc-address={{ if not .tlsSecret }}127.0.0.1{{ end }}:8943
 {{- if .tlsSecret }}
 --grpc-tls-cert-file=/etc/snug/grpc-tls/tls.crt

@@ -1,6 +1,10 @@
-{{/* The name of every object. */}}
+{{/* The name of every object. Unlike a release's, a Service's has no dot and no leading digit. */}}
 {{- define "snug.name" -}}
-{{- ternary .Release.Name (printf "%s-snug" .Release.Name) (contains "snug" .Release.Name) -}}
+{{- $name := replace "." "-" .Release.Name }}
+{{- if regexMatch "^[0-9]" $name }}snug-{{ $name }}
+{{- else if contains "snug" $name }}{{ $name }}
+{{- else }}{{ $name }}-snug
+{{- end }}
 {{- end }}
 
 {{/* For objects outside the release's namespace, where two releases may have one name. */}}
@@ -19,7 +23,6 @@ app.kubernetes.io/component: recommender
 app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 {{- end }}
 
-{{/* The fields of metadata. It ends within the labels, so that more can follow. */}}
 {{- define "snug.metadata" -}}
 name: {{ include "snug.name" . }}
 namespace: {{ .Release.Namespace | quote }}
@@ -27,20 +30,28 @@ labels:
   {{- include "snug.labels" . | nindent 2 }}
 {{- end }}
 
+{{/* Takes root, and any more labels. Those of monitoring.labels win, since they are selected by. */}}
 {{- define "snug.monitoringMetadata" -}}
-{{ include "snug.metadata" . }}
-{{- with .Values.monitoring.labels }}
-{{- toYaml . | nindent 2 }}
+{{- $metadata := include "snug.metadata" .root | fromYaml }}
+{{- range list .labels .root.Values.monitoring.labels }}
+{{- range $key, $value := . }}{{ $_ := set $metadata.labels $key $value }}{{ end }}
 {{- end }}
+{{- toYaml $metadata }}
 {{- end }}
 
-{{/* Releases that serve the same VPAs share a Lease, and others do not. */}}
+{{/*
+vpa-recommender-lease[-RECOMMENDER][.NAMESPACE], so that releases share a Lease only if they serve
+the same VPAs. A recommender's name that could not stand there is replaced by its hash.
+*/}}
 {{- define "snug.leaseName" -}}
-{{- $parts := list "vpa-recommender-lease" }}
-{{- if ne .Values.recommenderName "default" }}
-{{- $parts = append $parts (regexReplaceAll "[^a-z0-9]+" (lower .Values.recommenderName) "-" | trimAll "-") }}
+{{- $name := "vpa-recommender-lease" }}
+{{- with .Values.recommenderName }}
+{{- if ne . "default" }}
+{{- $plain := regexMatch "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$" . }}
+{{- $name = printf "%s-%s" $name (ternary . (sha256sum . | trunc 16) $plain) }}
 {{- end }}
-{{- .Values.lease.name | default (append $parts .Values.watchNamespace | compact | join ".") }}
+{{- end }}
+{{- .Values.lease.name | default (list $name .Values.watchNamespace | compact | join ".") }}
 {{- end }}
 
 {{- define "snug.leaseNamespace" -}}
@@ -48,7 +59,7 @@ labels:
 {{- end }}
 
 {{- define "snug.replicas" -}}
-{{ ternary (min 1 .Values.replicas) .Values.replicas .Values.shadow }}
+{{ ternary (min 1 .Values.replicas) .Values.replicas .Values.shadow | int }}
 {{- end }}
 
 {{/* A role and its binding. Takes root, suffix, rules, and a namespace unless cluster-wide. */}}

@@ -1,5 +1,6 @@
-{{- $volumes := .Values.extraVolumes }}
-{{- $mounts := .Values.extraVolumeMounts }}
+{{- include "snug.checkValues" . }}
+{{- $volumes := .Values.extraVolumes | default list }}
+{{- $mounts := .Values.extraVolumeMounts | default list }}
 {{- range $name, $secret := dict "grpc-tls" .Values.grpc.tlsSecret "grpc-client-ca" .Values.grpc.clientCaSecret }}
 {{- if and $.Values.grpc.enabled $secret }}
 {{- $volumes = append $volumes (dict "name" $name "secret" (dict "secretName" $secret)) }}
@@ -18,7 +19,7 @@ spec:
   template:
     metadata:
       labels:
-        {{- merge (include "snug.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+        {{- merge (include "snug.labels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
       {{- with .Values.podAnnotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
@@ -36,7 +37,7 @@ spec:
           imagePullPolicy: {{ .pullPolicy }}
           {{- end }}
           args:
-            {{- concat (include "snug.args" . | trim | splitList "\n") .Values.extraArgs | toYaml | nindent 12 }}
+            {{- concat (include "snug.args" . | trim | splitList "\n") (.Values.extraArgs | default list) | toYaml | nindent 12 }}
           {{- with .Values.extraEnv }}
           env:
             {{- toYaml . | nindent 12 }}

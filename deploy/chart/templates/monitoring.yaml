@@ -3,7 +3,7 @@
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
-  {{- include "snug.monitoringMetadata" . | nindent 2 }}
+  {{- include "snug.monitoringMetadata" (dict "root" .) | nindent 2 }}
 spec:
   selector:
     matchLabels:
@@ -16,7 +16,7 @@ spec:
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
-  {{- include "snug.monitoringMetadata" . | nindent 2 }}
+  {{- include "snug.monitoringMetadata" (dict "root" .) | nindent 2 }}
 spec:
   {{- $own := printf "job=%q, namespace=%q" (include "snug.name" .) .Release.Namespace }}
   {{- .Files.Get "files/alerts.yaml" | replace `job="snug"` $own | fromYaml | toYaml | nindent 2 }}
@@ -26,8 +26,7 @@ spec:
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  {{- include "snug.monitoringMetadata" . | nindent 2 }}
-    grafana_dashboard: "1"
+  {{- include "snug.monitoringMetadata" (dict "root" . "labels" (dict "grafana_dashboard" "1")) | nindent 2 }}
 data:
   snug.json: |
     {{- .Files.Get "files/dashboard.json" | nindent 4 }}

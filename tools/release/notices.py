@@ -1,15 +1,13 @@
 """Whose work a release holds: licence texts, and a CycloneDX bill of materials."""
 
-import functools
-import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from release.archive import File, Tree, read_tree, to_json, under
 from release.bundle import ENVIRONMENT
+from release.packages import Record, installed, licence_texts
 from testbed import ROOT
 from testbed.command import CommandError
 
@@ -17,6 +15,7 @@ from testbed.command import CommandError
 COMPILED_IN = [ENVIRONMENT / "include/httplib.h", ENVIRONMENT / "include/eigen3/Eigen/Core"]
 
 _LICENCE_NAMES = {"Apache License 2.0": "Apache-2.0", "MIT": "MIT", "ISC": "ISC"}
+_HAS_THE_GPL = "readline"
 
 
 @dataclass(frozen=True)
@@ -31,10 +30,12 @@ class Component:
 def packages_of(files: Iterable[Path]) -> list[Component]:
     """The conda packages that installed `files`."""
     wanted = {str(path.resolve().relative_to(ENVIRONMENT.resolve())) for path in files}
-    owners = [record for record in _records() if not wanted.isdisjoint(record["files"])]
+    records = installed(ENVIRONMENT)
+    owners = [record for record in records.values() if not wanted.isdisjoint(record["files"])]
     if strays := wanted.difference(*(record["files"] for record in owners)):
         raise CommandError(f"no package of the environment installed {min(strays)}")
-    return [_package(record) for record in owners]
+    texts = licence_texts(ENVIRONMENT, [*owners, records[_HAS_THE_GPL]])
+    return [_package(record, texts) for record in owners]
 
 
 def vendored() -> list[Component]:
@@ -98,33 +99,14 @@ def _entry(component: Component) -> dict[str, object]:
     }
 
 
-@functools.cache
-def _records() -> list[dict[str, Any]]:
-    return [json.loads(path.read_bytes()) for path in (ENVIRONMENT / "conda-meta").glob("*.json")]
-
-
-def _package(record: dict[str, Any]) -> Component:
+def _package(record: Record, texts: dict[str, Tree]) -> Component:
     name, version = record["name"], record["version"]
-    texts = _licence_texts(record)
-    if "GCC-exception" in record["license"]:  # these hold the exception, but not the GPL itself
-        texts |= _licence_texts(next(other for other in _records() if other["name"] == "readline"))
+    # GCC's libraries come with the exception, but not with the GPL itself.
+    own = texts[name] | (texts[_HAS_THE_GPL] if "GCC-exception" in record["license"] else {})
     qualifiers = f"build={record['build']}&channel=conda-forge&subdir={record['subdir']}"
     details: dict[str, object] = {
         "purl": f"pkg:conda/{name}@{version}?{qualifiers}",
         "hashes": [{"alg": "SHA-256", "content": record["sha256"]}],
     }
     known_as = "glibc" if name.startswith("sysroot_") else name
-    return Component(known_as, version, record["license"], texts, details)
-
-
-def _licence_texts(record: dict[str, Any]) -> Tree:
-    texts = read_tree(Path(record["extracted_package_dir"], "info/licenses"))
-    for path in record["files"]:
-        if "share/licenses/" in path:
-            texts[Path(path).name] = File((ENVIRONMENT / path).read_bytes())
-    if not texts:
-        raise CommandError(
-            f"the licence of {record['name']} is gone from the package cache; "
-            f"delete {ENVIRONMENT} to have it installed again"
-        )
-    return texts
+    return Component(known_as, version, record["license"], own, details)

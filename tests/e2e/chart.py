@@ -3,6 +3,7 @@
 import json
 import subprocess
 
+from grpcurl import messages_in
 from testbed import ROOT, objects
 from testbed.process import without_proxies
 
@@ -19,7 +20,17 @@ def helm(plane, *args, values=None, succeeds=True):
         env=without_proxies() | homes,
     )
     assert (done.returncode == 0) == succeeds, done.stdout + done.stderr
-    return done.stdout + done.stderr
+    return done.stdout if succeeds else done.stderr
+
+
+def render(plane, name="snug", **values):
+    """The objects by kind, as the API server would store them."""
+    manifests = plane.new_path("manifests.yaml")
+    manifests.write_text(helm(plane, "template", name, CHART, values=values))
+    stored = plane.kubectl(
+        "create", "--dry-run=server", "--validate=strict", "-ojson", "-f", manifests
+    )
+    return {found["kind"]: found for found in messages_in(stored)}
 
 
 class Release:

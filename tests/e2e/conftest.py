@@ -10,8 +10,9 @@ from testbed.fault_proxy import FaultProxy
 from testbed.metrics_server import MetricsServer
 from testbed.prometheus import Prometheus
 
-pytest.register_assert_rewrite("chart", "past", "scene")
+pytest.register_assert_rewrite("chart", "grpcurl", "laptop", "release_files", "scene")
 from chart import Release  # noqa: E402
+from release_files import package  # noqa: E402
 from scene import Scene  # noqa: E402
 
 _serial = itertools.count(1)
@@ -34,12 +35,33 @@ def prometheus():
         yield prometheus
 
 
+@pytest.fixture(scope="session")
+def dist(tmp_path_factory):
+    """The folder of release files."""
+    return package(tmp_path_factory.mktemp("dist"))
+
+
 @pytest.fixture
 def scene(plane, metrics_server, request):
     words = re.sub("[^a-z0-9]+", "-", request.node.name.lower().removeprefix("test_"))
     scene = Scene(plane, metrics_server, f"{words[:50].strip('-')}-{next(_serial)}")
     yield scene
     scene.close()
+
+
+@pytest.fixture
+def own_nodes(plane):
+    """Nodes belong to no namespace, so this clears away what other tests left on or for them."""
+
+    def clear():
+        api = plane.api
+        placed = [pod for pod in api.items("v1", "Pod") if pod["spec"].get("nodeName")]
+        for item in placed + api.items("v1", "Node") + api.items("apps/v1", "DaemonSet"):
+            api.delete(item)
+
+    clear()
+    yield
+    clear()
 
 
 @pytest.fixture

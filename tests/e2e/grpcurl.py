@@ -31,9 +31,6 @@ class Watch(Process):
             for event in messages_in(self.log())
         ]
 
-    def latest(self):
-        return messages_in(self.log())[-1].get("recommendation", {})
-
     def expect(self, *event):
         self.wait_for(f"the event {event}", lambda: event in self.events())
 

@@ -1,8 +1,8 @@
-"""Runs the commands that people run with a kubeconfig, and sets the stage for them."""
+"""Runs the commands that people run by hand, and sets the stage for them."""
 
-import past
 from expected import target_for
 from scene import stored_history
+from testbed.recommender import run_snug
 from testbed.units import GI
 
 MEMORY = target_for(GI)
@@ -12,9 +12,14 @@ def published(scene, name, container, cpu="587m", **workload):
     """A workload with the checkpoint and status that a week of 500m and 1Gi leaves."""
     result = scene.workload(name, container, **workload)
     scene.store(name, stored_history(GI))
-    entry = {"containerName": "app", "target": {"cpu": cpu, "memory": str(MEMORY)}}
-    scene.api.patch_status(result.vpa, {"recommendation": {"containerRecommendations": [entry]}})
+    scene.publish(result, cpu=cpu, memory=str(MEMORY))
     return result
+
+
+def run(*args, code=0, **options):
+    done = run_snug(*args, seconds=120, **options)
+    assert done.returncode == code, done.stderr
+    return done
 
 
 def snug(scene, command, *args, account=None, env=None, **options):
@@ -22,4 +27,4 @@ def snug(scene, command, *args, account=None, env=None, **options):
     plane = scene.plane
     kubeconfig = plane.kubeconfig({"token": account.token}) if account else plane.admin_kubeconfig
     env = {"KUBECONFIG": str(kubeconfig)} | (env or {})
-    return past.snug(command, "-n", scene.name, *args, env=env, **options)
+    return run(command, "-n", scene.name, *args, env=env, **options)

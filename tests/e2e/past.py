@@ -1,21 +1,16 @@
 """Past usage for a real Prometheus, and the commands that read it."""
 
 import json
-import subprocess
 
+from laptop import run
 from scene import NOW
-from testbed.process import without_proxies
-from testbed.prometheus import info, usage
-from testbed.recommender import snug_binary
+from testbed.time_series import info, usage
 from testbed.units import DAY, GI, MINUTE
 
 END = NOW // 3600 * 3600
 TWO_DAYS = range(END - 2 * DAY, END + 1, MINUTE)
 YESTERDAY = range(END - DAY, END + 1, MINUTE)
 DAY_BEFORE = range(END - 2 * DAY, END - DAY, MINUTE)
-
-# Upstream's targets for steady usage: the end of its bucket, plus 15%.
-HALF_A_CORE_AND_1GI = {"cpu": "587m", "memory": "1238659775"}
 
 
 def steady(namespace, pod, times=TWO_DAYS, cores=0.5, memory=GI, container="app", **labels):
@@ -36,20 +31,6 @@ def owner(metric, namespace, kind, name, **labels):
     )
 
 
-def snug(*args, code=0, env=None, stdin=None, stdout=subprocess.PIPE):
-    done = subprocess.run(
-        [snug_binary(), *map(str, args)],
-        stdout=stdout,
-        stderr=subprocess.PIPE,
-        text=True,
-        timeout=120,
-        input=stdin,
-        env=without_proxies() | (env or {}),
-    )
-    assert done.returncode == code, done.stderr
-    return done
-
-
 def reading(server, namespace):
     """The flags with which a command reads a namespace from `server`."""
     return [f"--prometheus-address={server.url}", f"--history-end={END}", "-n", namespace]
@@ -57,7 +38,7 @@ def reading(server, namespace):
 
 def targets(*flags, **options):
     """What `snug recommend` gives, by "workload/container"."""
-    output = json.loads(snug("recommend", "-o", "json", *flags, **options).stdout)
+    output = json.loads(run("recommend", "-o", "json", *flags, **options).stdout)
     return {
         f"{workload['workload']}/{container['container']}": container["target"]
         for workload in output["workloads"]

@@ -112,6 +112,17 @@ class Scene(Namespace):
     def store(self, vpa, status, container="app"):
         return self.api.create(objects.checkpoint(self.name, vpa, container, status))
 
+    def target(self, vpa):
+        """Of the container "app"; empty if there is none."""
+        return self.targets(vpa).get("app", {})
+
+    def events(self):
+        """Their messages, by reason. A reason must not come twice."""
+        listed = self.api.items("v1", "Event", self.name)
+        messages = {event["reason"]: event["message"] for event in listed}
+        assert len(messages) == len(listed)
+        return messages
+
     def targets(self, vpa):
         return {name: entry["target"] for name, entry in self.recommendations(vpa).items()}
 

@@ -4,8 +4,10 @@ import json
 
 import pytest
 
-from openshift import CAP, MACHINE_API, M, documented_rules, install_crds, machineset, run_snug
-from scene import NOW, eventually
+from documented import documented_rules
+from laptop import run
+from openshift import CAP, MACHINE_API, M, install_crds, machineset
+from scene import NOW, eventually, spike
 from testbed import nodes, objects, rbac
 from testbed.fault_proxy import refuse
 from testbed.pod_metrics import steady
@@ -15,13 +17,10 @@ AUTOSCALED = {M + "cluster-api-autoscaler-node-group-max-size": "3"}
 
 
 @pytest.fixture(autouse=True)
-def api(plane):
+def api(plane, own_nodes):
     install_crds(plane)
-    # Those of other tests would count as overhead on every node.
-    for daemon_set in plane.api.items("apps/v1", "DaemonSet"):
-        plane.api.delete(daemon_set)
     yield plane.api
-    for item in plane.api.items("v1", "Node") + plane.api.items(MACHINE_API, "MachineSet"):
+    for item in plane.api.items(MACHINE_API, "MachineSet"):
         plane.api.delete(item)
 
 
@@ -51,15 +50,12 @@ def test_the_cluster_and_its_dumps_give_one_answer(scene, api, tmp_path):
     place(scene, "guarded", "e", "1", "4Gi")
     budget = {"selector": {"matchLabels": {"app": "guarded"}}, "minAvailable": 1}
     api.create(objects.new("policy/v1", "PodDisruptionBudget", scene.name, "one", spec=budget))
-    target = [{"containerName": "app", "target": {"memory": "2Gi"}}]
-    api.patch_status(web.vpa, {"recommendation": {"containerRecommendations": target}})
+    scene.publish(web, memory="2Gi")
     account = scene.plane.account(documented_rules("capacity.md", "snug capacity"))
-    config = scene.plane.kubeconfig({"token": account.token})
+    config = "--kubeconfig={}".format(scene.plane.kubeconfig({"token": account.token}))
 
     def analyse(*flags):
-        result = run_snug(config, "capacity", "-o", "json", *flags)
-        assert result.returncode == 0, result.stderr
-        return json.loads(result.stdout)["nodes"]
+        return json.loads(run("capacity", config, "-o", "json", *flags).stdout)["nodes"]
 
     live = analyse()
     busy = ["NotUnderutilized"]
@@ -70,9 +66,7 @@ def test_the_cluster_and_its_dumps_give_one_answer(scene, api, tmp_path):
     assert live[0]["memoryBound"]["enough"]
     on_cpu = analyse("--utilization=cpu", "--threshold=0.4")[0]["today"]
     assert on_cpu["moves"] == [{"pod": f"{scene.name}/web-0", "to": "b"}]
-    assert "Of 5 nodes, 0 could go today and 1 with" in run_snug(config, "capacity").stdout
-    page = run_snug(scene.plane.admin_kubeconfig, "report", "-o", "-").stdout
-    assert f"by moving {scene.name}/web-0 to b" in page.replace("\\/", "/")
+    assert "Of 5 nodes, 0 could go today and 1 with" in run("capacity", config).stdout
 
     for form in ("json", "yaml"):
         dump = tmp_path / f"dump.{form}"
@@ -104,6 +98,19 @@ def test_a_recommendation_is_cut_to_fit(scene, api):
     limits = {"limits": [{"type": "Container", "max": {"memory": "3Gi"}}]}
     api.create(objects.new("v1", "LimitRange", scene.name, "limits", spec=limits))
     eventually(targets, [3 * GI, 3 * GI])
+
+
+def test_an_event_names_the_node_that_bound_a_target(scene, api):
+    grant(scene, "--fit-nodes")
+    nodes.add_node(api, "small", "8", "1Gi", {})
+    web = scene.quiet_web("--fit-nodes")
+    scene.play(spike(web.pods[0], GI))
+    # 300Mi and 1Gi lie in the buckets that end at 315Mi and 1027Mi.
+    eventually(
+        lambda: scene.events().get("TargetCapped"),
+        "Container app: the memory target rose from 363Mi to 1.00Gi: the 90th percentile of memory "
+        "peaks is 1.00Gi, plus a 15% margin gives 1.15Gi, lowered to 1.00Gi to fit node small.",
+    )
 
 
 def test_metrics_count_nothing_twice_across_relists_and_restarts(scene, api, proxy):

@@ -1,8 +1,5 @@
 """The Helm chart on a real API server, each feature under the permissions that it is given."""
 
-import json
-import subprocess
-
 import pytest
 
 import past
@@ -10,42 +7,14 @@ from chart import CHART, helm
 from expected import target_for
 from grpcurl import Grpcurl, address_of
 from openshift import CAP, M, install_crds, machineset
-from scene import NOW, eventually, hour_of
-from testbed import ROOT, objects, rbac
+from scene import NOW, eventually, hour_of, stored_history
+from testbed import objects, rbac
 from testbed.api import ApiError
+from testbed.control_plane import ControlPlane
+from testbed.namespace import Namespace
 from testbed.units import GI
 
-MANIFESTS = ROOT / "deploy/manifests"
 READS = {"get", "list", "watch"}
-
-
-def test_passes_lint_and_has_the_programs_version(plane):
-    helm(plane, "lint", "--strict", CHART)
-    version = (ROOT / "VERSION").read_text().strip()
-    assert f"version: {version}\nappVersion: {version}\n" in (CHART / "Chart.yaml").read_text()
-
-
-def test_plain_manifests_are_current_and_valid(plane, tmp_path):
-    subprocess.run([ROOT / "tools/manifests", tmp_path], check=True)
-    fresh, stored = ({p.name: p.read_text() for p in d.iterdir()} for d in (tmp_path, MANIFESTS))
-    assert fresh == stored, "run tools/manifests"
-    plane.kubectl("apply", "--dry-run=server", "--validate=strict", "--filename", MANIFESTS)
-
-
-@pytest.mark.parametrize(
-    ("values", "complaint"),
-    [
-        ({"replicaCount": 2}, "replicaCount"),
-        ({"policy": "fast"}, "adaptive"),
-        ({"watchNamespace": "a\n--shadow"}, "watchNamespace"),
-        ({"watchNamespace": "a", "ignoredNamespaces": ["b"]}, "not both"),
-        ({"grpc": {"enabled": True, "tlsSecret": "tls"}}, "goes together"),
-        ({"grpc": {"enabled": True, "tokenAuth": True}}, "goes together"),
-        ({"history": {"source": "seeded"}}, "needs history.prometheusAddress"),
-    ],
-)
-def test_refuses_bad_values(plane, values, complaint):
-    assert complaint in helm(plane, "template", CHART, values=values, succeeds=False)
 
 
 def test_two_replicas_serve_the_cluster_and_use_every_permission(scene, install):
@@ -57,17 +26,9 @@ def test_two_replicas_serve_the_cluster_and_use_every_permission(scene, install)
     assert budget["selector"]["matchLabels"].items() <= release.pod["metadata"]["labels"].items()
 
     # Each well-known kind is watched once a VPA targets it. Others are read through their scale.
-    for kind in (
-        "ReplicaSet",
-        "StatefulSet",
-        "DaemonSet",
-        "ReplicationController",
-        "Job",
-        "CronJob",
-    ):
+    for kind in objects.CONTROLLER_KINDS:
         scene.workload(kind.lower(), kind=kind, replicas=0, **ours)
-    scene.api.create(objects.custom_resource_definition("chart.example", "Set", scalable=True))
-    scene.plane.wait_until_served("/apis/chart.example/v1/sets")
+    scene.plane.define("chart.example", "Set", scalable=True)
     status = {"replicas": 1, "selector": "app=none"}
     custom = objects.new("chart.example/v1", "Set", scene.name, "s", spec={"replicas": 1})
     target = scene.api.create(custom | {"status": status})
@@ -172,6 +133,7 @@ def unused_for_nodes(release):
     return {what for _, what in release.unused(":cluster")} - {"machinedeployments"}
 
 
+@pytest.mark.usefixtures("own_nodes")
 def test_fit_nodes(scene, install):
     install_crds(scene.plane)
     web = scene.workload("web")
@@ -215,14 +177,36 @@ def test_pods_meet_the_restricted_level(scene, install):
         scene.api.create(pod | {"metadata": {"namespace": scene.name, "name": "lax"}})
 
 
-def test_crds_are_optional_and_outlive_the_release(plane):
-    assert "CustomResourceDefinition" not in helm(plane, "template", CHART)
-    path = plane.new_path("crds")
-    only = ["--set=crds.install=true", f"--output-dir={path}"]
-    helm(plane, "template", CHART, *only)
-    rendered = path / "snug/templates/crds.yaml"
-    applied = plane.kubectl("apply", "--server-side", "--dry-run=server", "-ojson", "-f", rendered)
-    assert {
-        crd["spec"]["names"]["kind"]: crd["metadata"]["annotations"]["helm.sh/resource-policy"]
-        for crd in json.loads(applied)["items"]
-    } == {objects.VPA: "keep", objects.CHECKPOINT: "keep"}
+def test_upgrades_and_uninstalls_keep_the_crds_and_all_history():
+    with ControlPlane(vpa_crds=False) as plane:
+
+        def change(command, *args, **values):
+            helm(plane, command, "snug", *args, "--namespace=default", values=values)
+
+        def crds():
+            return plane.api.items("apiextensions.k8s.io/v1", "CustomResourceDefinition")
+
+        def state():
+            return (
+                [crd["metadata"].get("deletionTimestamp") for crd in crds()],
+                shop.vpas(),
+                shop.checkpoints(),
+            )
+
+        change("install", CHART)
+        assert crds() == []
+        change("upgrade", CHART, crds={"install": True})
+        plane.wait_for_vpa_crds()
+        shop = Namespace(plane.api, "shop")
+        shop.workload("web")
+        plane.api.create(objects.checkpoint("shop", "web", "app", stored_history(GI)))
+        before = state()
+
+        change("upgrade", CHART, crds={"install": False}, shadow=True)
+        assert state() == before
+        change("upgrade", CHART, crds={"install": True})
+        change("uninstall")
+        assert state() == before
+        assert plane.api.items("apps/v1", "Deployment", "default") == []
+        change("install", CHART, crds={"install": True})  # it takes its CRDs back
+        assert state() == before

@@ -4,6 +4,8 @@ import json
 import shutil
 import sys
 
+import pytest
+
 from expected import target_for
 from scene import NOW, eventually, spike
 from testbed import fault_proxy
@@ -78,11 +80,22 @@ def test_a_client_certificate(scene):
     assert scene.writes()
 
 
-def test_a_proxy_url(scene):
-    with Tunnel(scene.plane) as tunnel:
+@pytest.mark.parametrize("scheme", ["http", "https", "socks5"])
+def test_a_proxy_url_with_a_password(scene, scheme):
+    with Tunnel(scene.plane, scheme) as tunnel:
         scene.connect(cluster={"proxy-url": tunnel.url})
         scene.quiet_web()
         assert tunnel.connections() > 0
+    scene.snug.wait_for("a complaint that the proxy is gone", lambda: "Cannot" in scene.snug.log())
+    assert "hush" not in scene.snug.log()
+
+
+def test_an_https_proxy_needs_a_certificate_from_the_servers_ca(scene, tmp_path):
+    with Tunnel(scene.plane, "https", Authority(tmp_path / "stranger").server()) as tunnel:
+        scene.connect(cluster={"proxy-url": tunnel.url})
+        snug = scene.launch()
+        snug.wait_for("the refusal", lambda: "certificate" in snug.log())
+        assert (tunnel.connections(), scene.requests()) == (0, [])
 
 
 def test_a_server_is_distrusted_until_the_ca_file_vouches_for_it(scene, proxy, tmp_path):

@@ -1,14 +1,13 @@
 """The manual against the binary and against itself."""
 
 import re
-import subprocess
 
+from laptop import run
 from testbed import ROOT
-from testbed.recommender import snug_binary
 
 
 def test_the_flags_page_is_the_binarys_help():
-    shown = subprocess.check_output([snug_binary(), "serve", "--help"], text=True)
+    shown = run("serve", "--help").stdout
     assert f"```text\n{shown}```" in (ROOT / "docs/flags.md").read_text()
 
 

@@ -1,17 +1,17 @@
 """snug doctor: each fault is found, and its harmless look-alike is not."""
 
 import json
+import time
 
 from laptop import published, snug
 from openshift import install_crds
 from past import steady as stored
-from scene import NOW, eventually
 from testbed import objects, rbac
 from testbed.control_plane import ControlPlane
 from testbed.namespace import Namespace
 from testbed.objects import container
 from testbed.pod_metrics import steady
-from testbed.prometheus import info
+from testbed.time_series import info
 from testbed.units import GI
 
 
@@ -154,7 +154,8 @@ def test_prometheus(scene, prometheus):
     def result(code=0):
         return doctor(scene, f"--prometheus-address={prometheus.url}", code=code)["prometheus"]
 
-    lately = range(NOW - 600, NOW, 60)
+    now = int(time.time())  # it looks back only an hour, which the suite may outlast
+    lately = range(now - 600, now, 60)
     assert "Prometheus has nothing for" in result(code=3)["findings"][0]["message"]
     prometheus.write(stored(scene.name, "web-1", lately))
     assert "kube-state-metrics" in result()["findings"][0]["fix"]
@@ -164,10 +165,9 @@ def test_prometheus(scene, prometheus):
 
 
 def test_a_cluster_with_nothing_installed():
-    with ControlPlane() as plane:
-        plane.kubectl("delete", "crd", "--all")
+    with ControlPlane(vpa_crds=False) as plane:
         bare = Namespace(plane.api, "default")
         bare.plane, bare.account = plane, plane.account()
-        eventually(lambda: len(doctor(bare, code=3)["crds"]["findings"]), 2)
+        assert len(doctor(bare, code=3)["crds"]["findings"]) == 2
         assert "metrics-server" in doctor(bare, code=3)["metrics"]["findings"][0]["fix"]
         assert "install the CRDs" in snug(bare, "status", code=1).stderr

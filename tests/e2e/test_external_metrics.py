@@ -5,10 +5,10 @@ from urllib.parse import parse_qs
 
 import pytest
 
-from past import HALF_A_CORE_AND_1GI
+from expected import HALF_A_CORE_AND_1GI
 from scene import NOW, eventually
 from testbed import objects, rbac
-from testbed.metrics_server import serve_api
+from testbed.aggregation import serve_api
 from testbed.units import timestamp
 
 API = "external.metrics.k8s.io/v1beta1"
@@ -63,13 +63,9 @@ def test_one_bad_pod_or_reply_leaves_the_other_samples(scene, replies):
         ("memory_usage", "app=garbled,pod=garbled-4"): [item("1Gi", name="app")],
     }
     scene.start(*FLAGS)
-
-    def target(vpa):
-        return scene.recommendations(vpa).get("app", {}).get("target")
-
-    eventually(lambda: target("web"), HALF_A_CORE_AND_1GI)
-    eventually(lambda: target("old"), {"cpu": "587m", "memory": "250Mi"})
-    eventually(lambda: target("garbled"), {"cpu": "25m", "memory": "1238659775"})
+    eventually(lambda: scene.target("web"), HALF_A_CORE_AND_1GI)
+    eventually(lambda: scene.target("old"), {"cpu": "587m", "memory": "250Mi"})
+    eventually(lambda: scene.target("garbled"), {"cpu": "25m", "memory": "1238659775"})
     assert scene.snug.metric("snug_feed_rejected_objects_total", feed="metrics") > 0
     assert scene.snug.metric("snug_feed_failures_total", feed="metrics") == 0
     assert "Skipped an external metric of pod" in scene.snug.log()
@@ -89,7 +85,5 @@ def test_the_chart_grants_just_the_named_metrics(scene, replies, install):
     served["memory_usage", "app=chart,pod=chart-1"] = [item("1Gi", container="app")]
     release = install(externalMetrics={"cpu": "CPU_usage", "memory": "memory_usage"})
     release.start()
-    eventually(
-        lambda: scene.recommendations("chart").get("app", {}).get("target"), HALF_A_CORE_AND_1GI
-    )
+    eventually(lambda: scene.target("chart"), HALF_A_CORE_AND_1GI)
     assert {("list", "cpu_usage"), ("list", "memory_usage")} <= release.granted()

@@ -19,6 +19,7 @@ from testbed.fault_proxy import (
     watch_error,
 )
 from testbed.pod_metrics import to_json
+from testbed.protobuf import PROTOBUF
 from testbed.tunnel import Tunnel
 from testbed.units import GI
 
@@ -26,7 +27,6 @@ POD_WATCH = r"GET /api/v1/.*/pods\?.*watch="
 POD_LIST = r"GET /api/v1/.*/pods\?(?!.*watch=)"
 METRICS = r"GET /apis/metrics\.k8s\.io/.*/pods"
 STATUS_WRITE = r"PATCH .*/status"
-PROTOBUF = "application/vnd.kubernetes.protobuf"
 
 BAD_REPLIES = {
     "500": refuse(500),
@@ -101,7 +101,7 @@ def test_a_bad_list_of_pods_changes_nothing(scene, proxy, name):
         wait_for_hits(rule)
         scene.snug.wait_loops(2)
     assert failures(scene, "pods") > 0
-    assert "pods" in scene.snug.log()
+    assert "Cannot list pods" in scene.snug.log()
     assert len(scene.writes()) == writes
 
     scene.oom_kill(web.pods[0], NOW)

@@ -1,14 +1,13 @@
 """The command line: upstream's flags and exit codes, and what a mistake is told."""
 
 import socket
-import subprocess
 
 import pytest
 
+from laptop import run
 from scene import hour_of
 from testbed import ROOT
 from testbed.process import LOOPBACK
-from testbed.recommender import snug_binary
 
 # Every flag of upstream 1.7.1 that the testbed does not set, at a value that changes nothing.
 UPSTREAM_FLAGS = """
@@ -45,24 +44,14 @@ UPSTREAM_FLAGS = """
 """
 
 
-def run(*args):
-    # With no environment and no kubeconfig there is no cluster that it could find.
-    return subprocess.run(
-        [snug_binary(), *args], capture_output=True, text=True, env={}, timeout=60
-    )
-
-
 def test_version():
-    result = run("--version")
-    assert result.returncode == 0
-    assert (ROOT / "VERSION").read_text().strip() in result.stdout
+    assert (ROOT / "VERSION").read_text().strip() in run("--version").stdout
 
 
 def test_help_names_the_flags():
-    result = run("--help")
-    assert result.returncode == 0
+    shown = run("--help").stdout
     for flag in ("recommender-interval", "leader-elect", "status-tolerance", "checkpoint-interval"):
-        assert f"--{flag}" in result.stdout
+        assert f"--{flag}" in shown
 
 
 @pytest.mark.parametrize(
@@ -108,18 +97,12 @@ def test_every_upstream_flag_is_accepted_and_logs_stay_quiet(scene):
 
 
 def test_a_mistyped_command_starts_no_recommender():
-    result = subprocess.run([snug_binary(), "stauts"], capture_output=True, text=True)
-    assert result.returncode == 2
-    assert "did you mean status?" in result.stderr
+    assert "did you mean status?" in run("stauts", code=2).stderr
 
 
 def test_no_other_word_starts_a_recommender():
-    def snug(*args):
-        return subprocess.run([snug_binary(), *args], capture_output=True, text=True, check=False)
-
-    refused = snug("get", "vpa", "--kubeconfig=absent")
-    assert refused.returncode == 2
+    refused = run("get", "vpa", "--kubeconfig=absent", code=2)
     assert 'unknown command "get"; the commands are:' in refused.stderr
-    assert snug("version").stdout == f"snug {(ROOT / 'VERSION').read_text().strip()}\n"
+    assert run("version").stdout == f"snug {(ROOT / 'VERSION').read_text().strip()}\n"
     # As a pod spec may have it: this gets as far as the kubeconfig.
-    assert snug("./recommender", "stray", "--kubeconfig=absent").returncode == 255
+    run("./recommender", "stray", "--kubeconfig=absent", code=255)

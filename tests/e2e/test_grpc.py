@@ -1,14 +1,13 @@
 """The gRPC API in a cluster, and who may call it."""
 
-import subprocess
 from pathlib import Path
 
+import laptop
 from expected import target_for
 from grpcurl import PROTO, Grpcurl, address_of
 from scene import NOW, QUIET, eventually, hour_of
 from testbed import objects, rbac
 from testbed.namespace import Namespace
-from testbed.recommender import snug_binary
 from testbed.units import GI, timestamp
 
 LISTEN = "--grpc-address=127.0.0.1:0"
@@ -34,10 +33,10 @@ def with_token(scene, token):
     return Grpcurl(address_of(scene.snug), *trust, *header)
 
 
-def explain_through_server(scene, vpa, *flags):
-    where = [f"--kubeconfig={scene.plane.admin_kubeconfig}", f"--namespace={scene.name}"]
-    command = [snug_binary(), "explain", vpa, f"--server={address_of(scene.snug)}", *where, *flags]
-    return subprocess.run(command, capture_output=True, text=True, timeout=60)
+def explain_through_server(scene, vpa, *flags, **options):
+    return laptop.snug(
+        scene, "explain", vpa, f"--server={address_of(scene.snug)}", *flags, **options
+    )
 
 
 def test_the_api_is_not_even_loaded_unless_asked_for(scene):
@@ -134,9 +133,8 @@ def test_a_token_sees_only_the_namespaces_where_it_may_read_vpas(scene):
     token_file = plane.new_path("token")
     token_file.write_text(f"{reader.token}\n")
     trust = f"--server-ca-file={plane.authority.certificate}"
-    assert explain_through_server(scene, "mine", trust).returncode != 0
-    shown = explain_through_server(scene, "mine", trust, f"--server-token-file={token_file}")
-    assert shown.returncode == 0, shown.stderr
+    explain_through_server(scene, "mine", trust, code=1)
+    explain_through_server(scene, "mine", trust, f"--server-token-file={token_file}")
 
     with (
         api.watch(plane.new_path("watch")) as everywhere,

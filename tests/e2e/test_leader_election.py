@@ -150,9 +150,15 @@ def test_a_lease_is_shared_with_upstream(scene):
     scene.api.create(LEASE | {"spec": held | renewal(0)})
     scene.workload("web")
     standby = replica(scene)
-    for count in range(1, 25):
-        assert scene.api.patch(LEASE, {"spec": renewal(count)})["spec"].items() >= held.items()
-        time.sleep(0.1)
+    # A dozen looks at it, at least 200 ms apart, outlast the lease.
+    count = itertools.count(1)
+
+    def renewed_under_its_eyes():
+        renewed = scene.api.patch(LEASE, {"spec": renewal(next(count))})
+        assert renewed["spec"].items() >= held.items()
+        return standby.snug.metric("snug_feed_attempts_total", feed="leases") > 12
+
+    standby.snug.wait_for("the standby to keep looking", renewed_under_its_eyes)
     assert "status" not in scene.vpa("web")
 
     standby.wait_until_leading()

@@ -4,18 +4,11 @@ import json
 
 import pytest
 
-from openshift import (
-    CAP,
-    MACHINE_API,
-    POOL_LABEL,
-    M,
-    documented_rules,
-    install_crds,
-    machineset,
-    run_snug,
-)
+from documented import documented_rules
+from openshift import CAP, MACHINE_API, POOL_LABEL, M, install_crds, machineset
 from scene import eventually
 from testbed import rbac
+from testbed.recommender import run_snug
 
 AUTOSCALER = ("autoscaling.openshift.io/v1", "ClusterAutoscaler")
 POOL_AUTOSCALER = ("autoscaling.openshift.io/v1beta1", "MachineAutoscaler")
@@ -35,7 +28,7 @@ def command(scene, name):
     account = scene.plane.account(documented_rules("openshift.md", f"snug {name}"))
     config = scene.plane.kubeconfig({"token": account.token})
     return lambda line, **options: run_snug(
-        config, name, *line.split(), "-n", scene.name, **options
+        name, *line.split(), "-n", scene.name, f"--kubeconfig={config}", seconds=120, **options
     )
 
 

@@ -11,23 +11,16 @@ import shlex
 
 import pytest
 
-from past import (
-    DAY_BEFORE,
-    END,
-    HALF_A_CORE_AND_1GI,
-    TWO_DAYS,
-    YESTERDAY,
-    owner,
-    reading,
-    snug,
-    steady,
-    targets,
-)
+from expected import HALF_A_CORE_AND_1GI
+from laptop import run
+from past import DAY_BEFORE, END, TWO_DAYS, YESTERDAY, owner, reading, steady, targets
 from testbed import objects
 from testbed.certificates import Authority
-from testbed.http_server import hang_up
+from testbed.gateway import Gateway
 from testbed.process import Port
-from testbed.prometheus import CPU_METRIC, MEMORY_METRIC, Gateway, Prometheus, info, usage
+from testbed.prometheus import Prometheus
+from testbed.tcp_server import hang_up
+from testbed.time_series import CPU_METRIC, MEMORY_METRIC, info, usage
 from testbed.units import DAY, GI, HOUR, MI, MINUTE, quantity
 
 WEB = "web-6dc6b6bb67-tvc2j"
@@ -35,7 +28,7 @@ STEADY_WEB = {"web/app": HALF_A_CORE_AND_1GI}
 
 
 def exported(*flags):
-    return list(csv.DictReader(snug("export", "-o", "-", *flags).stdout.splitlines()))
+    return list(csv.DictReader(run("export", "-o", "-", *flags).stdout.splitlines()))
 
 
 def refusal(message):
@@ -225,7 +218,7 @@ def test_one_failing_namespace_leaves_the_rest(tmp_path):
         )
         flags = reading(gateway, "")
         assert targets(*flags, code=1) == STEADY_WEB
-        failed = snug("export", "-o", tmp_path / "trace.csv", *flags, code=1)
+        failed = run("export", "-o", tmp_path / "trace.csv", *flags, code=1)
     assert 'namespace "bad" is left out' in failed.stderr
     assert "limit reached" in failed.stderr
     assert not list(tmp_path.iterdir())
@@ -233,7 +226,7 @@ def test_one_failing_namespace_leaves_the_rest(tmp_path):
 
 def test_an_empty_result_names_the_query_and_the_labels(prometheus, shop):
     def error(namespace, *flags):
-        return snug("recommend", *reading(prometheus, namespace), *flags, code=1).stderr
+        return run("recommend", *reading(prometheus, namespace), *flags, code=1).stderr
 
     prometheus.write(steady("odd", "", container="", kubernetes_pod=WEB, ctr="app"))
     assert f'{MEMORY_METRIC}{{namespace="odd",pod!=""' in error("odd")
@@ -274,17 +267,17 @@ def test_credentials_tls_tenant_and_prefix(prometheus, tmp_path):
         login = {"PROMETHEUS_USERNAME": "me", "PROMETHEUS_PASSWORD": "hush@word"}
         assert targets(*common, trust, env=login) == STEADY_WEB
 
-        wrong = snug("recommend", *common, trust, "--prometheus-bearer-token=hush-old", code=1)
+        wrong = run("recommend", *common, trust, "--prometheus-bearer-token=hush-old", code=1)
         assert "401" in wrong.stderr
         assert "hush" not in wrong.stderr
-        assert "certificate" in snug("recommend", *common, code=1).stderr
+        assert "certificate" in run("recommend", *common, code=1).stderr
 
 
 def test_a_server_that_is_not_there_keeps_the_old_file(tmp_path):
     port = Port()
     (tmp_path / "trace.csv").write_text("old")
     address = f"--prometheus-address=http://{port.address}"
-    assert "connect" in snug("export", address, "-o", tmp_path / "trace.csv", code=1).stderr
+    assert "connect" in run("export", address, "-o", tmp_path / "trace.csv", code=1).stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
     port.release()
 
@@ -297,7 +290,7 @@ def test_a_backtest_of_prometheus_is_that_of_its_export(prometheus, tmp_path):
         info("kube_pod_container_resource_requests", YESTERDAY, value, resource=resource, **names)
         for resource, value in (("cpu", 2), ("memory", 3 * GI))
     )
-    direct = snug("backtest", "-o", "json", *reading(prometheus, "rollout"))
+    direct = run("backtest", "-o", "json", *reading(prometheus, "rollout"))
     assert "Reading Prometheus" in direct.stderr
     total = json.loads(direct.stdout)["total"]
     assert (total["today"]["cpu_reserved"], total["today"]["memory_reserved"]) == pytest.approx(
@@ -306,9 +299,9 @@ def test_a_backtest_of_prometheus_is_that_of_its_export(prometheus, tmp_path):
     assert total["classic"]["cpu_reserved"] == pytest.approx(0.587 / 0.5)
 
     trace = tmp_path / "trace.csv.gz"
-    snug("export", "-o", trace, *reading(prometheus, "rollout"))
-    assert snug("backtest", "-o", "json", "--trace", trace).stdout == direct.stdout
-    piped = snug("backtest", "--trace=-", stdin=gzip.decompress(trace.read_bytes()).decode())
+    run("export", "-o", trace, *reading(prometheus, "rollout"))
+    assert run("backtest", "-o", "json", "--trace", trace).stdout == direct.stdout
+    piped = run("backtest", "--trace=-", stdin=gzip.decompress(trace.read_bytes()).decode())
     assert "4.00x" in piped.stdout
     assert "\r" not in piped.stderr
 
@@ -348,10 +341,10 @@ def test_kubectl_accepts_the_patches(prometheus, scene):
     prometheus.write([info("kube_pod_init_container_info", YESTERDAY, **names)])
     prometheus.write([owner("kube_pod_owner", scene.name, "Job", "migrate", pod="once")])
 
-    printed = snug("recommend", "-o", "kubectl", *reading(prometheus, scene.name))
+    printed = run("recommend", "-o", "kubectl", *reading(prometheus, scene.name))
     assert "no patch for Job" in printed.stderr
     commands = [shlex.split(line) for line in printed.stdout.splitlines()]
-    patches = snug("recommend", "-o", "patch", *reading(prometheus, scene.name)).stdout
+    patches = run("recommend", "-o", "patch", *reading(prometheus, scene.name)).stdout
     assert [command[-1] for command in commands] == patches.splitlines()
     for command in commands:
         scene.plane.kubectl(*command[1:])
@@ -369,7 +362,7 @@ def test_kubectl_accepts_the_patches(prometheus, scene):
     ],
 )
 def test_wrong_use(args, message):
-    assert message in snug(*args, code=2).stderr
+    assert message in run(*args, code=2).stderr
 
 
 @pytest.mark.parametrize(
@@ -384,5 +377,5 @@ def test_wrong_use(args, message):
     ],
 )
 def test_wrong_flags_are_named(prometheus, flag):
-    failed = snug("recommend", *reading(prometheus, "shop"), flag, code=2)
+    failed = run("recommend", *reading(prometheus, "shop"), flag, code=2)
     assert flag.partition("=")[0] in failed.stderr

@@ -4,18 +4,16 @@ import threading
 
 import pytest
 
-from past import DAY_BEFORE, HALF_A_CORE_AND_1GI, YESTERDAY, owner, steady
+from expected import HALF_A_CORE_AND_1GI
+from past import DAY_BEFORE, YESTERDAY, owner, steady
 from scene import NOW, eventually
 from testbed import pod_metrics
-from testbed.prometheus import Gateway, info
+from testbed.gateway import Gateway
+from testbed.time_series import info
 from testbed.units import DAY, GI, MI, MINUTE, quantity
 
 FLOORS = {"cpu": "25m", "memory": "250Mi"}
 UNTIL_NOW = range(NOW - 2 * DAY, NOW + 1, MINUTE)
-
-
-def target(scene, vpa):
-    return scene.recommendations(vpa).get("app", {}).get("target")
 
 
 def storing_in(server):
@@ -24,10 +22,6 @@ def storing_in(server):
 
 def seeding_from(server):
     return ["--seed-from-prometheus", f"--prometheus-address={server.url}"]
-
-
-def saved_samples(scene, vpa):
-    return (scene.checkpoint(vpa) or {}).get("status", {}).get("totalSamplesCount", 0)
 
 
 @pytest.fixture
@@ -49,7 +43,7 @@ def test_two_days_of_history_count_as_two_days(scene, prometheus, resolution):
     prometheus.write(steady(scene.name, "web-1", UNTIL_NOW))
     prometheus.write(steady(scene.name, "web-1", UNTIL_NOW, container="init"))
     snug = scene.start(*storing_in(prometheus), f"--history-resolution={resolution}")
-    assert snug.wait_for("a recommendation", lambda: target(scene, "web")) == HALF_A_CORE_AND_1GI
+    assert snug.wait_for("a recommendation", lambda: scene.target("web")) == HALF_A_CORE_AND_1GI
     (app,) = scene.recommendations("web").values()
     # A confidence of 2 puts the upper bound at 1 + 1/2 times the target.
     assert float(quantity(app["upperBound"]["cpu"])) == pytest.approx(0.587 * 1.5, rel=0.02)
@@ -82,9 +76,9 @@ def test_dead_pods_are_matched_by_owner_then_labels_then_name(scene, prometheus)
     )
     scene.start(*storing_in(prometheus))
     for name in (*matched, "report"):
-        eventually(lambda name=name: target(scene, name), HALF_A_CORE_AND_1GI)
+        eventually(lambda name=name: scene.target(name), HALF_A_CORE_AND_1GI)
     for name in ("disowned", "relabelled"):
-        eventually(lambda name=name: target(scene, name), FLOORS)
+        eventually(lambda name=name: scene.target(name), FLOORS)
 
 
 @pytest.mark.parametrize("query", ["pods{{team='a'}}[8d]", "last_over_time(pods[{days}d])"])
@@ -104,7 +98,7 @@ def test_upstreams_label_flags(scene, prometheus, query):
         "--pod-name-label=p",
         "--pod-label-prefix=l_",
     )
-    eventually(lambda: target(scene, "web"), HALF_A_CORE_AND_1GI)
+    eventually(lambda: scene.target("web"), HALF_A_CORE_AND_1GI)
 
 
 def test_seeding_rides_out_an_outage_and_happens_once(scene, prometheus, gateway):
@@ -115,19 +109,19 @@ def test_seeding_rides_out_an_outage_and_happens_once(scene, prometheus, gateway
     eventually(lambda: "FetchingHistory" in scene.conditions("web"), True)
     # Sampling goes on meanwhile, of times that Prometheus has too.
     scene.play(pod_metrics.steady(web.pods, NOW - 30 * MINUTE, NOW, cores=0.5, memory=300 * MI))
-    eventually(lambda: (target(scene, "web") or {}).get("cpu"), "587m")
+    eventually(lambda: scene.target("web").get("cpu"), "587m")
     snug.wait_loops(20)
     assert not scene.checkpoints()
 
     gateway.up.set()
-    eventually(lambda: target(scene, "web"), HALF_A_CORE_AND_1GI)
+    eventually(lambda: scene.target("web"), HALF_A_CORE_AND_1GI)
     assert "FetchingHistory" not in scene.conditions("web")
-    eventually(lambda: saved_samples(scene, "web") > 0, True)
-    assert saved_samples(scene, "web") == pytest.approx(2 * DAY / MINUTE, abs=15)
+    eventually(lambda: scene.saved_samples("web") > 0, True)
+    assert scene.saved_samples("web") == pytest.approx(2 * DAY / MINUTE, abs=15)
 
     scene.workload("later")
-    eventually(lambda: target(scene, "later"), HALF_A_CORE_AND_1GI)
-    eventually(lambda: saved_samples(scene, "later") > 0, True)
+    eventually(lambda: scene.target("later"), HALF_A_CORE_AND_1GI)
+    eventually(lambda: scene.saved_samples("later") > 0, True)
     assert snug.terminate() == 0
     again = scene.start(*seeding_from(gateway))
     again.wait_loops(3)
@@ -137,16 +131,15 @@ def test_seeding_rides_out_an_outage_and_happens_once(scene, prometheus, gateway
 def test_a_published_target_is_not_lowered_while_history_loads(scene, prometheus, gateway):
     web = scene.workload("web")
     published = {"cpu": "2", "memory": "4Gi"}
-    entry = {"containerName": "app", "target": published, "uncappedTarget": published}
-    scene.api.patch_status(web.vpa, {"recommendation": {"containerRecommendations": [entry]}})
+    scene.publish(web, **published)
     prometheus.write(steady(scene.name, "web-1", UNTIL_NOW))
     snug = scene.start(*storing_in(gateway))
     scene.play(pod_metrics.steady(web.pods, NOW - MINUTE, NOW, cores=0.1, memory=GI))
     snug.wait_loops(60)  # by when the history is overdue
     eventually(lambda: "FetchingHistory" in scene.conditions("web"), True)
-    assert target(scene, "web") == published
+    assert scene.target("web") == published
     gateway.up.set()
-    eventually(lambda: target(scene, "web"), HALF_A_CORE_AND_1GI)
+    eventually(lambda: scene.target("web"), HALF_A_CORE_AND_1GI)
 
 
 def test_refused_credentials_hold_nothing_up_and_a_new_token_is_used(
@@ -162,7 +155,7 @@ def test_refused_credentials_hold_nothing_up_and_a_new_token_is_used(
     snug.wait_for("the advice", lambda: "HTTP 401; check --prometheus-bearer" in snug.log())
     eventually(lambda: list(scene.conditions("web")), ["RecommendationProvided"])
     (tmp_path / "token").write_text("hush-new")
-    eventually(lambda: target(scene, "web"), HALF_A_CORE_AND_1GI)
+    eventually(lambda: scene.target("web"), HALF_A_CORE_AND_1GI)
     assert "hush" not in snug.log()
 
 

@@ -2,16 +2,15 @@
 
 import csv
 import os
-import subprocess
 
 import pytest
 
-from laptop import published, snug
+from laptop import published, run, snug
 from scene import NOW
+from testbed import nodes
 from testbed.browser import Browser, NoBrowserError
 from testbed.demo.trace import COLUMNS, OPTIONAL_COLUMNS
 from testbed.objects import container
-from testbed.recommender import snug_binary
 from testbed.units import DAY, GI, HOUR
 from testbed.waiting import wait_for
 
@@ -57,7 +56,7 @@ def backtest(tmp_path, names, times):
         for cores, name in enumerate(names, 1):
             rows.writerows([t, "shop", name, name, name, 0.5, GI, cores, 2 * GI] for t in times)
     flags = [f"--trace={trace.name}", "--policy=classic", f"--html={tmp_path}/page.html"]
-    subprocess.run([snug_binary(), "backtest", *flags], check=True, capture_output=True)
+    run("backtest", *flags)
     return tmp_path / "page.html"
 
 
@@ -89,6 +88,36 @@ def test_sort_search_and_open_a_workload(scene, browser, tmp_path):
     wait_for("the request's line", lambda: has_ink(browser, "--today"))
     browser.click("dialog button")
     wait_for("the dialog to close", lambda: not browser.texts("dialog"))
+
+
+@pytest.mark.usefixtures("own_nodes")
+def test_the_nodes_section(scene, browser, tmp_path):
+    for name in ("a", "b"):
+        nodes.add_node(scene.api, name, "4", "8Gi", {nodes.POOL_LABEL: "workers"})
+    web = scene.workload("web", container(cpu="1", memory="6Gi"), kind="StatefulSet")
+    scene.publish(web, cpu="500m", memory="1Gi")
+    nodes.bind(scene.api, web.pods[0], "a")
+    nodes.bind(scene.api, scene.workload("db", container(cpu="3", memory="2Gi")).pods[0], "b")
+    page = tmp_path / "report.html"
+    run("report", "-o", page, f"--kubeconfig={scene.plane.admin_kubeconfig}")
+    browser.open(page)
+
+    section = "main > section:last-child"
+    assert browser.texts(f"{section} h2") == ["Nodes"]
+    assert browser.texts(f"{section} .figure") == ["2", "0", "1"]
+    assert browser.texts(f"{section} .bars .number") == ["2", "2", "1"]
+    stays = "NotUnderutilized"
+    assert browser.texts(f"{section} td") == [
+        *("a", "workers", "25.0%", "75.0%", stays, "12.5%", "12.5%", "could go"),
+        *("b", "workers", "75.0%", "25.0%", stays, "75.0%", "25.0%", stays),
+    ]
+    browser.click(f"{section} td")
+    assert browser.texts("dialog h3") == ["Today", "Right-sized", "Only memory keeps it"]
+    assert browser.texts("dialog section p")[1:] == [
+        f"It could go, by moving {scene.name}/web-1 to b.",
+        "The autoscaler would consider it with 2.00Gi less requested. "
+        f"Recommendations achieve that. {scene.name}/web-1: 6.00Gi to 1.00Gi.",
+    ]
 
 
 def test_names_stay_text_in_the_dark(browser, tmp_path):

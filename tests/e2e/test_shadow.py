@@ -22,11 +22,6 @@ def differences(snug, resource):
     }
 
 
-def publish(scene, workload, container="app", **target):
-    entry = {"containerName": container, "target": target}
-    scene.api.patch_status(workload.vpa, {"recommendation": {"containerRecommendations": [entry]}})
-
-
 def test_takes_up_stored_history_and_writes_nothing(scene):
     web = scene.workload("web")
     gone = scene.workload("gone")
@@ -72,10 +67,10 @@ def test_exports_how_far_it_is_from_the_published_targets(scene):
     published = {"same": 587, "near": 600, "mid": 700, "far": 1000, "over": 560, "high": 500}
     workloads = {name: scene.workload(name) for name in published}
     for name, millicores in published.items():
-        publish(scene, workloads[name], cpu=f"{millicores}m")
+        scene.publish(workloads[name], cpu=f"{millicores}m")
     scene.add_pod(workloads["far"])
     workloads["renamed"] = scene.workload("renamed")
-    publish(scene, workloads["renamed"], container="old", cpu="1")
+    scene.publish(workloads["renamed"], container="old", cpu="1")
 
     snug = scene.start("--shadow")
     pods = [pod for workload in workloads.values() for pod in workload.pods]

@@ -2,19 +2,18 @@
 
 import os
 import shutil
-import subprocess
 
 import pytest
 
 from expected import target_for
 from grpcurl import PROTO, SERVICE, Grpcurl, address_of
+from laptop import run
 from scene import NOW, eventually
 from testbed import ROOT
 from testbed.certificates import Authority
 from testbed.process import Process
 from testbed.recommender import snug_binary
 from testbed.units import GI, HOUR, MINUTE, timestamp
-from testbed.waiting import PATIENCE_SECONDS
 
 SERVE = ("serve", "--standalone", "--grpc-address=127.0.0.1:0")
 
@@ -49,11 +48,8 @@ def app_of(recommendation):
     return recommendation["containers"][0]
 
 
-def refused_start(*arguments, binary=None):
-    command = [binary or snug_binary(), *arguments]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_SECONDS)
-    assert result.returncode == 1, result
-    return result.stderr
+def refused_start(*arguments):
+    return run(*arguments, code=1).stderr
 
 
 def test_grpcurl_lists_and_calls_every_method(start, tmp_path):
@@ -195,4 +191,6 @@ def test_unsafe_or_impossible_flags_are_refused(tmp_path, flags, advice):
 def test_a_missing_module_is_named(tmp_path):
     (tmp_path / "bin").mkdir()
     alone = shutil.copy(snug_binary(), tmp_path / "bin")
-    assert "libsnug_grpc.so" in refused_start(*SERVE, f"--state-dir={tmp_path}", binary=alone)
+    snug = Process([alone, *SERVE, f"--state-dir={tmp_path}"], tmp_path / "log")
+    assert snug.wait() == 1
+    assert "libsnug_grpc.so" in snug.log()

@@ -81,13 +81,13 @@ def test_under_throttling_kills_and_changed_targets_overtake_drifted_bounds(scen
     scene.play(hour_of(list(pods.values()), end=NOW - HOUR))
     scene.expect_memory(target_for(GI), names[-1])
     assert scene.snug.terminate() == 0
-    scene.start("--kube-api-qps=8", "--kube-api-burst=1", "--checkpoint-interval=1h")
+    scene.start("--kube-api-qps=4", "--kube-api-burst=1", "--checkpoint-interval=1h")
     began = time.time()
 
     def written():
         return [r.name for r in scene.writes() if r.received > began]
 
-    # A second hour halves every upper bound: 60 writes, which take over seven seconds.
+    # A second hour halves every upper bound: 60 writes, which take fifteen seconds.
     changed = names[9::25]
     spikes = [s for name in changed for s in spike(pods[name], 2 * GI)]
     scene.play(hour_of(list(pods.values())) + spikes)

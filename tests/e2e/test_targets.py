@@ -5,31 +5,17 @@ import pytest
 from expected import AFTER_AN_HOUR, target_for
 from scene import eventually, hour_of
 from testbed import objects
-from testbed.api import collection_path
 from testbed.namespace import Namespace, Workload
+from testbed.objects import CONTROLLER_KINDS as KINDS
 from testbed.units import GI
 
 GROUP = "example.com"
-KINDS = [
-    "Deployment",
-    "ReplicaSet",
-    "StatefulSet",
-    "DaemonSet",
-    "ReplicationController",
-    "Job",
-    "CronJob",
-]
-
-
-def define(plane, kind, scalable):
-    plane.api.create(objects.custom_resource_definition(GROUP, kind, scalable=scalable))
-    plane.wait_until_served(collection_path(f"{GROUP}/v1", kind))
 
 
 @pytest.fixture(scope="module")
 def _custom_kinds(plane):
-    define(plane, "Rollout", scalable=True)
-    define(plane, "Operator", scalable=False)
+    plane.define(GROUP, "Rollout", scalable=True)
+    plane.define(GROUP, "Operator")
 
 
 def custom(scene, kind, name, selector=""):

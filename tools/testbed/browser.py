@@ -1,8 +1,6 @@
 """Headless Chromium, driven over WebDriver's HTTP protocol."""
 
-import base64
 import contextlib
-import http.client
 import json
 import os
 import shutil
@@ -11,8 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from testbed.api import Json
-from testbed.process import LOOPBACK, Port, Process
-from testbed.waiting import PATIENCE_SECONDS
+from testbed.process import Port, Process
 
 _ELEMENT = "element-6066-11e4-a52e-4f735466cecf"
 _FLAGS = [
@@ -96,10 +93,6 @@ class Browser:
         """The messages since the last call."""
         return [entry["message"] for entry in self._call("POST", "/se/log", type="browser")]
 
-    def screenshot(self) -> bytes:
-        """A PNG file."""
-        return base64.b64decode(self._call("GET", "/screenshot"))
-
     def _ready(self) -> bool:
         try:
             return bool(self._call("GET", "/status")["ready"])
@@ -114,12 +107,9 @@ class Browser:
         return f"/element/{found[_ELEMENT]}"
 
     def _call(self, method: str, path: str, /, **body: object) -> Any:
-        connection = http.client.HTTPConnection(LOOPBACK, self._port.number, PATIENCE_SECONDS)
-        with contextlib.closing(connection):
-            payload = json.dumps(body) if method == "POST" else None
-            connection.request(method, self._root + path, payload)
-            reply = connection.getresponse()
-            value = json.load(reply)["value"]
-        if reply.status != 200:
+        payload = json.dumps(body).encode() if method == "POST" else b""
+        code, reply = self._port.request(method, self._root + path, payload)
+        value = json.loads(reply)["value"]
+        if code != 200:
             raise RuntimeError(f"WebDriver {method} {path}: {value['message']}")
         return value

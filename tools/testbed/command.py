@@ -4,11 +4,12 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NoReturn
 
 from testbed import ROOT
 from testbed.api import ApiError
+from testbed.recommender import run_snug
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -21,6 +22,13 @@ def build_snug() -> None:
     """Builds out/snug, unless $SNUG_BINARY names another program."""
     if not os.environ.get("SNUG_BINARY") and subprocess.run([ROOT / "tools/build"]).returncode:
         raise CommandError("the build failed")
+
+
+def snug_output(*args: str, env: Mapping[str, str] | None = None) -> str:
+    done = run_snug(*args, env=env)
+    if done.returncode:
+        raise CommandError(f"snug {args[0]} failed: {done.stderr.strip()}")
+    return done.stdout
 
 
 def run(name: str, main: Callable[[], None]) -> NoReturn:

@@ -30,9 +30,10 @@ class Account:
 class ControlPlane:
     """Runs inside a `with` block, and leaves nothing behind."""
 
-    def __init__(self, *, audited: bool = False) -> None:
+    def __init__(self, *, audited: bool = False, vpa_crds: bool = True) -> None:
         """If `audited`, `self.audit` lists every request but the administrator's."""
         self._audited = audited
+        self._vpa_crds = vpa_crds
         self._serial = itertools.count(1)
         self._starts: list[tuple[float, float]] = []
         # Unwound on exit, last first. Whatever serves this cluster may add to it.
@@ -108,8 +109,12 @@ class ControlPlane:
         path.write_text(json.dumps(config, indent=2))
         return path
 
-    def install_vpa_crds(self) -> None:
-        self.kubectl("apply", "--server-side", "--validate=false", "--filename", VPA_CRDS)
+    def define(self, group: str, kind: str, *, scalable: bool = False) -> None:
+        """Adds a custom kind, in version v1."""
+        self.api.create(objects.custom_resource_definition(group, kind, scalable=scalable))
+        self.wait_until_served(collection_path(f"{group}/v1", kind))
+
+    def wait_for_vpa_crds(self) -> None:
         for kind in (objects.VPA, objects.CHECKPOINT):
             self.wait_until_served(collection_path(objects.VPA_API, kind))
 
@@ -175,7 +180,9 @@ class ControlPlane:
                 "--audit-log-maxsize=100000",  # MB: never rotate
             ]
         self.start_api_server()
-        self.install_vpa_crds()
+        if self._vpa_crds:
+            self.kubectl("apply", "--server-side", "--validate=false", "--filename", VPA_CRDS)
+            self.wait_for_vpa_crds()
 
     def _start_etcd(self) -> str:
         clients = f"http://{self.new_port().address}"

@@ -7,6 +7,7 @@ A crash may lose no more than this:
 """
 
 import argparse
+import itertools
 import random
 import threading
 import time
@@ -15,6 +16,7 @@ from datetime import datetime
 
 from testbed import command, objects
 from testbed.api import Json
+from testbed.arithmetic import FIRST_BUCKET, MARGIN, RATIO, bumped
 from testbed.control_plane import ControlPlane
 from testbed.metrics_server import MetricsServer
 from testbed.namespace import Namespace, Workload, memory_target_of, recommendations_of
@@ -28,7 +30,7 @@ _CHECKPOINT_LOOPS = 15
 # How long a write that was started at once may take to land.
 _WRITE_LOOPS = 5
 
-_MARGIN = 1.15
+_WITH_MARGIN = 1 + MARGIN
 _BUSY = Usage(1.0, 500 * MI)
 # Served at first after each restart, so that forgotten history shows as a lower target.
 _IDLE = Usage(0.05, 100 * MI)
@@ -36,10 +38,6 @@ _IDLE_LOOPS = 3
 # Among fewer than ten peaks the 90th percentile is the highest, with no tie for rounding to tip.
 _PODS_PER_LIFETIME = 8
 _LARGEST_PEAK = 500e9  # well inside the histogram
-
-
-def _bumped(size: float) -> float:
-    return max(size * 1.2, size + 100 * MI)
 
 
 @dataclass(eq=False)
@@ -86,6 +84,8 @@ class CrashTest:
         self._plane = plane
         self._metrics = metrics
         self._random = random.Random(seed)
+        # In turn, so that even a short run has each.
+        self._kinds = itertools.cycle(["peak", "kill", "peak", "rollout"])
         self._namespace = Namespace(plane.api, name)
         self._kubeconfig = plane.kubeconfig({"token": plane.account().token})
         self._services = [
@@ -180,7 +180,7 @@ class CrashTest:
         if unsettled or service.at_most > _LARGEST_PEAK:
             return
         higher = int(service.at_most * self._random.uniform(1.1, 1.15))
-        kind = self._random.choice(["peak", "peak", "rollout", "kill"])
+        kind = next(self._kinds)
         if kind == "peak" or service.pods_ever == _PODS_PER_LIFETIME:
             rise = _Rise(service, self._random.choice(service.workload.pods), higher, is_kill=False)
             self._result.peaks += 1
@@ -191,7 +191,7 @@ class CrashTest:
                 return
             then = self._random.choice(objects.AFTERMATHS)
             self._namespace.oom_kill(pod, self._epoch + self._poll, then=then)
-            rise = _Rise(service, pod, _bumped(int(service.at_most)), is_kill=True)
+            rise = _Rise(service, pod, bumped(int(service.at_most)), is_kill=True)
             self._result.oom_kills += 1
         service.at_most = rise.size
         with self._lock:
@@ -237,22 +237,22 @@ class CrashTest:
         vpas = self._namespace.vpas()
         for service in self._services:
             vpa = vpas[name_of(service.workload.vpa)]
-            least = service.at_least * _MARGIN
+            least = service.at_least * _WITH_MARGIN
             if memory_target_of(vpa) < least and any(r.service is service for r in self._rises):
                 vpa = self._await_recount(snug, service, least)
             # A target is the margin above the end of the peak's bucket.
-            most = (service.at_most * 1.05 + 1e7) * _MARGIN
+            most = (service.at_most * RATIO + FIRST_BUCKET["memory"]) * _WITH_MARGIN
             if not least <= (target := memory_target_of(vpa)) <= most:
                 self._violation(service, f"memory target {target}, not {least:.0f} to {most:.0f}")
             cpu = recommendations_of(vpa).get("app", {}).get("target", {}).get("cpu", "0")
-            if quantity(cpu) < _BUSY.cores * _MARGIN:
+            if quantity(cpu) < _BUSY.cores * _WITH_MARGIN:
                 self._violation(service, f"the CPU target fell to {cpu}")
             self._result.targets_checked += 2
 
         for rise in self._at_risk:
             target = memory_target_of(vpas[name_of(rise.service.workload.vpa)])
             self._result.peaks_at_risk += 1
-            self._result.peaks_lost += target < rise.size * _MARGIN
+            self._result.peaks_lost += target < rise.size * _WITH_MARGIN
         self._at_risk.clear()
 
         recounted = snug.metric("snug_oom_kills_total", outcome="counted")

@@ -15,7 +15,8 @@ from typing import Self
 from testbed.api import Json
 from testbed.certificates import KeyPair
 from testbed.control_plane import ControlPlane
-from testbed.http_server import Exchange, HttpServer, hang_up
+from testbed.http_server import Exchange, HttpServer
+from testbed.tcp_server import hang_up
 
 # Answers a request in the API server's place. Its second argument fetches the true reply.
 Fault = Callable[[Exchange, Callable[[], http.client.HTTPResponse]], None]

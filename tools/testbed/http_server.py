@@ -1,16 +1,12 @@
-"""What the testbed's own loopback servers share."""
+"""An HTTP/1.1 server on loopback."""
 
-import contextlib
-import socket
-import ssl
-import sys
-import threading
 from collections.abc import Callable, Mapping
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from typing import Any
 
 from testbed.certificates import KeyPair
 from testbed.process import LOOPBACK
+from testbed.tcp_server import TcpServer
 
 
 class Exchange(BaseHTTPRequestHandler):
@@ -24,7 +20,10 @@ class Exchange(BaseHTTPRequestHandler):
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.server.answer(self)
 
-    do_POST = do_PUT = do_PATCH = do_DELETE = do_CONNECT = do_GET
+    do_POST = do_PUT = do_PATCH = do_DELETE = do_GET
+
+    def prefers(self, content_type: str) -> bool:
+        return self.headers.get("Accept", "").startswith(content_type)
 
     def begin(self, code: int, headers: Mapping[str, str]) -> None:
         self.send_response_only(code)
@@ -47,45 +46,10 @@ class Exchange(BaseHTTPRequestHandler):
         pass
 
 
-def hang_up(connection: socket.socket) -> None:
-    """Ends a connection that another thread may be blocked on."""
-    with contextlib.suppress(OSError):
-        # SSLSocket's own shutdown would drop its TLS state under that thread.
-        socket.socket.shutdown(connection, socket.SHUT_RDWR)
-
-
-class HttpServer(ThreadingHTTPServer):
-    """Calls `answer` for each request, on the connection's thread, until closed."""
-
-    request_queue_size = 128
+class HttpServer(TcpServer):
+    """Calls `answer` for each request, on the connection's thread."""
 
     def __init__(self, answer: Callable[[Exchange], None], pair: KeyPair | None = None) -> None:
-        super().__init__((LOOPBACK, 0), Exchange)
         self.answer = answer
-        # May be replaced, for the connections that follow.
-        self.tls = pair.server_context() if pair else None
-        self.url = f"{'https' if pair else 'http'}://{LOOPBACK}:{self.server_port}"
-        self._connections: set[socket.socket] = set()
-        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
-
-    def drop_connections(self) -> None:
-        for connection in self._connections.copy():
-            hang_up(connection)
-
-    def close(self) -> None:
-        self.shutdown()
-        self.server_close()
-        self.drop_connections()
-
-    def finish_request(self, request: Any, client_address: Any) -> None:
-        with self.tls.wrap_socket(request, server_side=True) if self.tls else request as connection:
-            self._connections.add(connection)
-            try:
-                super().finish_request(connection, client_address)
-            finally:
-                self._connections.discard(connection)
-
-    def handle_error(self, request: Any, client_address: Any) -> None:
-        # Clients get killed here all the time.
-        if not isinstance(sys.exception(), OSError | ssl.SSLError):
-            super().handle_error(request, client_address)
+        super().__init__(lambda connection: Exchange(connection, (LOOPBACK, 0), self), pair)
+        self.url = f"{'https' if pair else 'http'}://{LOOPBACK}:{self.port}"

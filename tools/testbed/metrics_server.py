@@ -5,15 +5,15 @@ import re
 import threading
 from collections.abc import Callable, Iterable
 
-from testbed import objects, pod_metrics
+from testbed import pod_metrics
+from testbed.aggregation import serve_api
 from testbed.control_plane import ControlPlane
-from testbed.http_server import Exchange, HttpServer
+from testbed.http_server import Exchange
 from testbed.pod_metrics import API_VERSION, Sample
-from testbed.process import LOOPBACK
+from testbed.protobuf import PROTOBUF
 from testbed.waiting import wait_for
 
 _ROOT = f"/apis/{API_VERSION}"
-_PROTOBUF = "application/vnd.kubernetes.protobuf"
 _DISCOVERY = {
     "apiVersion": "v1",
     "kind": "APIResourceList",
@@ -22,28 +22,6 @@ _DISCOVERY = {
         {"name": "pods", "kind": "PodMetrics", "namespaced": True, "verbs": ["get", "list"]}
     ],
 }
-
-
-def serve_api(plane: ControlPlane, api_version: str, answer: Callable[[Exchange], None]) -> None:
-    """Puts `answer` behind the aggregation layer, until the control plane stops."""
-    server = HttpServer(answer, plane.serving_pair)
-    plane.cleanup.callback(server.close)
-
-    name = api_version.partition(".")[0]
-    address = {"type": "ExternalName", "externalName": LOOPBACK}
-    plane.api.create(objects.new("v1", "Service", "kube-system", name, spec=address))
-    group, version = api_version.split("/")
-    spec = {
-        "group": group,
-        "version": version,
-        "service": {"namespace": "kube-system", "name": name, "port": server.server_port},
-        "insecureSkipTLSVerify": True,
-        "groupPriorityMinimum": 100,
-        "versionPriority": 100,
-    }
-    registry = "apiregistration.k8s.io/v1"
-    plane.api.create(objects.new(registry, "APIService", None, f"{version}.{group}", spec=spec))
-    plane.wait_until_served(f"/apis/{api_version}")
 
 
 class MetricsServer:
@@ -55,7 +33,6 @@ class MetricsServer:
 
     def __init__(self, plane: ControlPlane) -> None:
         self._lock = threading.Lock()
-        self.polls = 0
         self.reset()
         serve_api(plane, API_VERSION, self._answer)
 
@@ -76,7 +53,6 @@ class MetricsServer:
 
     def _take(self, namespace: str | None) -> list[Sample]:
         with self._lock:
-            self.polls += 1
             offered = [*self._queued, *self.live()]
             self._queued = [s for s in self._queued if namespace not in (None, s.namespace)]
         return [s for s in offered if namespace in (None, s.namespace)]
@@ -94,7 +70,7 @@ class MetricsServer:
             self._list(exchange, listing[1])
 
     def _list(self, exchange: Exchange, namespace: str | None) -> None:
-        if self.speaks_protobuf and exchange.headers.get("Accept", "").startswith(_PROTOBUF):
-            exchange.reply(200, pod_metrics.to_protobuf(self._take(namespace)), _PROTOBUF)
+        if self.speaks_protobuf and exchange.prefers(PROTOBUF):
+            exchange.reply(200, pod_metrics.to_protobuf(self._take(namespace)), PROTOBUF)
         else:
             exchange.reply(200, pod_metrics.to_json(self._take(namespace)))

@@ -87,6 +87,12 @@ class Namespace:
         restarts = old["restartCount"] + (then == "running")
         self.set_container_status(pod, objects.killed_status(container, at, restarts, then))
 
+    def publish(self, workload: Workload, container: str = "app", **target: str) -> None:
+        """Writes a status, as another recommender would."""
+        entry = {"containerName": container, "target": target, "uncappedTarget": target}
+        status = {"recommendation": {"containerRecommendations": [entry]}}
+        self.api.patch_status(workload.vpa, status)
+
     def vpa(self, name: str) -> Json:
         return self.api.get(objects.new(VPA_API, VPA, self.name, name))
 

@@ -9,6 +9,16 @@ from testbed.units import timestamp
 VPA_API = "autoscaling.k8s.io/v1"
 VPA = "VerticalPodAutoscaler"
 CHECKPOINT = "VerticalPodAutoscalerCheckpoint"
+# The built-in kinds that a VPA can target.
+CONTROLLER_KINDS = (
+    "Deployment",
+    "ReplicaSet",
+    "StatefulSet",
+    "DaemonSet",
+    "ReplicationController",
+    "Job",
+    "CronJob",
+)
 
 Labels = dict[str, str]
 # What a container is doing when the kubelet reports that it was killed.
@@ -51,7 +61,7 @@ def container(
 def controller(
     kind: str, namespace: str, name: str, labels: Labels, containers: Sequence[Json] = ()
 ) -> Json:
-    """Any of the seven built-in kinds that a VPA can target, selecting `labels`."""
+    """Any of CONTROLLER_KINDS, selecting `labels`."""
     pod_spec: Json = {"containers": list(containers) or [container()]}
     template = {"metadata": {"labels": labels}, "spec": pod_spec}
     selecting = {"selector": {"matchLabels": labels}, "template": template}

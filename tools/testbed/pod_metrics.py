@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from testbed.api import Json
-from testbed.protobuf import message, string, varint
+from testbed.protobuf import envelope, message, string, varint
 from testbed.units import MINUTE, timestamp
 
 API_VERSION = "metrics.k8s.io/v1beta1"
@@ -89,5 +89,4 @@ def to_protobuf(samples: Iterable[Sample]) -> bytes:
         )
         for s in samples
     ]
-    type_meta = message(1, string(1, API_VERSION), string(2, _KIND))
-    return b"k8s\0" + type_meta + message(2, message(1), *items)
+    return envelope(API_VERSION, _KIND, b"".join([message(1), *items]))

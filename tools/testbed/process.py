@@ -1,10 +1,13 @@
 """Child processes that cannot outlive us, and ports that nobody can take from them."""
 
+import contextlib
 import ctypes
+import http.client
 import os
 import signal
 import socket
 import subprocess
+import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -36,6 +39,16 @@ class Port:
             self._holder.setsockopt(socket.SOL_SOCKET, option, 1)
         self.number: int = self._holder.getsockname()[1]
         self.address = f"{LOOPBACK}:{self.number}"
+
+    def request(
+        self, method: str, path: str, body: bytes = b"", content_type: str = "application/json"
+    ) -> tuple[int, bytes]:
+        """One plain HTTP request to whoever listens here: the status code and the body."""
+        connection = http.client.HTTPConnection(LOOPBACK, self.number, PATIENCE_SECONDS)
+        with contextlib.closing(connection):
+            connection.request(method, path, body or None, {"Content-Type": content_type})
+            reply = connection.getresponse()
+            return reply.status, reply.read()
 
     def release(self) -> None:
         self._holder.close()
@@ -81,6 +94,16 @@ class Process:
 
     def log(self) -> str:
         return self.log_path.read_text(errors="replace")
+
+    def cpu_seconds(self) -> float:
+        """User and system time of all threads, from the kernel's nanosecond clock for it."""
+        cpu_clock = (~self.pid << 3) | 2  # what clock_getcpuclockid(3) returns
+        return time.clock_gettime(cpu_clock)
+
+    def peak_mib(self) -> float:
+        """Of resident memory; 0 if it has just ended."""
+        peak = Path(f"/proc/{self.pid}/status").read_text().partition("VmHWM:")[2]
+        return int(peak.split()[0]) / 1024 if peak else 0
 
     def require_running(self) -> None:
         if not self.running():

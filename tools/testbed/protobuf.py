@@ -1,6 +1,9 @@
-"""As much of protobuf's wire format as the testbed writes."""
+"""As much of protobuf's wire format as the testbed writes, and Kubernetes' envelope."""
 
 from functools import lru_cache
+
+PROTOBUF = "application/vnd.kubernetes.protobuf"
+MAGIC = b"k8s\0"
 
 
 @lru_cache(maxsize=4096)
@@ -19,3 +22,8 @@ def message(field: int, *parts: bytes) -> bytes:
 @lru_cache(maxsize=4096)
 def string(field: int, text: str) -> bytes:
     return message(field, text.encode())
+
+
+def envelope(api_version: str, kind: str, raw: bytes) -> bytes:
+    """A bare message as the API sends it."""
+    return MAGIC + message(1, string(1, api_version), string(2, kind)) + message(2, raw)

@@ -1,16 +1,15 @@
-"""The recommender under test, as a process."""
+"""The program under test, as a service or a command."""
 
-import http.client
 import os
 import re
+import subprocess
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import IO, NamedTuple, Self
 
 from testbed import ROOT
 from testbed.control_plane import ControlPlane
-from testbed.process import LOOPBACK, Process
-from testbed.waiting import PATIENCE_SECONDS
+from testbed.process import Process
 
 # Every schedule is a multiple of the interval, so these play an hour in six seconds.
 FAST = ("--recommender-interval=100ms", "--kube-api-qps=2000", "--kube-api-burst=2000")
@@ -19,6 +18,25 @@ FAST = ("--recommender-interval=100ms", "--kube-api-qps=2000", "--kube-api-burst
 def snug_binary() -> Path:
     """$SNUG_BINARY, else what tools/build leaves."""
     return Path(os.environ.get("SNUG_BINARY") or ROOT / "out/snug").absolute()
+
+
+def run_snug(
+    *args: object,
+    env: Mapping[str, str] | None = None,
+    stdin: str = "",
+    stdout: int | IO[str] = subprocess.PIPE,
+    seconds: float | None = None,
+) -> subprocess.CompletedProcess[str]:
+    """Runs a command to its end. It sees only `env`, so it cannot find the caller's own cluster."""
+    return subprocess.run(
+        [snug_binary(), *map(str, args)],
+        input=stdin,
+        stdout=stdout,
+        stderr=subprocess.PIPE,
+        text=True,
+        env={"KUBECONFIG": os.devnull, **(env or {})},
+        timeout=seconds,
+    )
 
 
 class Series(NamedTuple):
@@ -44,13 +62,12 @@ class Recommender(Process):
         *flags: str,
         kubeconfig: Path | None = None,
         binary: Path | None = None,
-        env: Mapping[str, str] | None = None,
     ) -> None:
         """With no `kubeconfig`, it gets an account with upstream's permissions."""
         kubeconfig = kubeconfig or plane.kubeconfig({"token": plane.account().token})
         self.port = plane.new_port()
         own = [f"--kubeconfig={kubeconfig}", f"--address={self.port.address}"]
-        super().__init__([binary or snug_binary(), *own, *flags], plane.new_path("snug.log"), env)
+        super().__init__([binary or snug_binary(), *own, *flags], plane.new_path("snug.log"))
         plane.cleanup.callback(self.kill)
 
     def __enter__(self) -> Self:
@@ -67,15 +84,11 @@ class Recommender(Process):
         """The status code and body. Waits for the listener to open."""
 
         def attempt() -> tuple[int, str] | None:
-            connection = http.client.HTTPConnection(LOOPBACK, self.port.number, PATIENCE_SECONDS)
             try:
-                connection.request("GET", path)
-                reply = connection.getresponse()
-                return reply.status, reply.read().decode()
+                code, body = self.port.request("GET", path)
             except ConnectionError:
                 return None
-            finally:
-                connection.close()
+            return code, body.decode()
 
         return self.wait_for(f"an answer at {path}", attempt)
 

@@ -14,11 +14,12 @@ import sys
 import time
 from pathlib import Path
 
+from testbed import command
 from testbed.api import Json
 from testbed.bench.fleet import REPLICAS, Fleet
 from testbed.bench.generator import Generator
 from testbed.bench.real_server import RealServer
-from testbed.bench.server import Server, cpu_seconds, peak_mib
+from testbed.bench.server import Server
 from testbed.control_plane import ControlPlane
 from testbed.recommender import Recommender, snug_binary
 
@@ -39,10 +40,10 @@ def _parse_arguments() -> argparse.Namespace:
     args = parser.parse_args()
     if min(args.vpas, args.loops, args.interval, args.namespaces or 1) <= 0 or args.unmanaged < 0:
         parser.error("--vpas, --loops, --interval and --namespaces must be above 0")
-    args.commands = [shlex.split(command) for command in args.commands] or [[str(snug_binary())]]
+    args.commands = [shlex.split(line) or [""] for line in args.commands] or [[str(snug_binary())]]
     for binary, *_ in args.commands:
         if not Path(binary).is_file():
-            parser.error(f"there is no file {binary}; tools/build makes out/snug")
+            parser.error(f"there is no file {binary!r}; tools/build makes out/snug")
     return args
 
 
@@ -50,17 +51,15 @@ def _measure(
     plane: ControlPlane,
     server: Server,
     fleet: Fleet,
-    command: list[str],
+    argv: list[str],
     interval: float,
     loops: int,
 ) -> Json:
     fleet.polls = 0
     started = time.monotonic()
     flags = (f"--recommender-interval={interval}s", "--kube-api-qps=5000", "--kube-api-burst=5000")
-    binary = Path(command[0]).absolute()
-    with Recommender(
-        plane, *flags, *command[1:], kubeconfig=server.kubeconfig, binary=binary
-    ) as run:
+    binary = Path(argv[0]).absolute()
+    with Recommender(plane, *flags, *argv[1:], kubeconfig=server.kubeconfig, binary=binary) as run:
 
         def await_poll(after: int) -> None:
             run.wait_for("a metrics request", lambda: fleet.polls > after, _PATIENCE_SECONDS)
@@ -69,7 +68,7 @@ def _measure(
         ready_after = time.monotonic() - started
         await_poll(fleet.polls)
         first_poll, since, writes = fleet.polls, time.monotonic(), server.writes()
-        own_cpu, server_cpu = cpu_seconds(run.pid), server.cpu_seconds()
+        own_cpu, server_cpu = run.cpu_seconds(), server.cpu_seconds()
         rng = random.Random(0)
         while (polls := fleet.polls) < first_poll + loops:
             for workload in rng.sample(
@@ -80,8 +79,8 @@ def _measure(
         loops = fleet.polls - first_poll
         writes = server.writes() - writes
         figures = {
-            "peak_mib": peak_mib(run.pid),
-            "cpu_s_per_loop": (cpu_seconds(run.pid) - own_cpu) / loops,
+            "peak_mib": run.peak_mib(),
+            "cpu_s_per_loop": (run.cpu_seconds() - own_cpu) / loops,
             "writes_per_loop": writes.total() / loops,
             "status_writes_per_loop": writes["status"] / loops,
             "wall_s_per_loop": (time.monotonic() - since) / loops,
@@ -90,7 +89,7 @@ def _measure(
         }
     if server_cpu is not None and (server_cpu_now := server.cpu_seconds()) is not None:
         figures["server_cpu_s_per_loop"] = (server_cpu_now - server_cpu) / loops
-    size = {"command": shlex.join(command), "vpas": fleet.vpas, "containers": fleet.containers}
+    size = {"command": shlex.join(argv), "vpas": fleet.vpas, "containers": fleet.containers}
     return size | {name: round(value, 4) for name, value in figures.items()}
 
 
@@ -103,12 +102,12 @@ def main() -> None:
     fleet = Fleet(args.vpas, args.unmanaged, args.namespaces or math.ceil(args.vpas / 20))
     with ControlPlane(audited=real) as plane:
         server: Server = RealServer(plane, fleet) if real else Generator(plane, fleet)
-        for turn, command in enumerate(args.commands):
+        for turn, argv in enumerate(args.commands):
             if turn > 0:
                 server.reset()
-            print(f"Running {shlex.join(command)}...", file=sys.stderr)
-            print(json.dumps(_measure(plane, server, fleet, command, args.interval, args.loops)))
+            print(f"Running {shlex.join(argv)}...", file=sys.stderr)
+            print(json.dumps(_measure(plane, server, fleet, argv, args.interval, args.loops)))
 
 
 if __name__ == "__main__":
-    main()
+    command.run("tools/bench", main)

@@ -1,7 +1,6 @@
 """The benchmark's workloads: their objects, their stored history and their usage."""
 
 import functools
-import math
 import random
 import time
 from collections.abc import Iterator
@@ -9,12 +8,12 @@ from dataclasses import dataclass
 
 from testbed import objects, pod_metrics
 from testbed.api import Api, Json
+from testbed.arithmetic import bucket_position
 from testbed.http_server import Exchange
 from testbed.pod_metrics import Sample, Usage
-from testbed.protobuf import varint
+from testbed.protobuf import PROTOBUF, varint
 from testbed.units import DAY, MINUTE, timestamp
 
-PROTOBUF = "application/vnd.kubernetes.protobuf"
 REPLICAS = 3
 CONTAINERS = ("server", "sidecar")
 # Far enough back that a minute per loop stays in the past.
@@ -85,8 +84,8 @@ class Workload:
                     "firstSampleStart": timestamp(_START - 8 * DAY),
                     "lastSampleStart": timestamp(_START),
                     "totalSamplesCount": 8 * DAY // MINUTE * REPLICAS,
-                    "cpuHistogram": _histogram(level.cores / 0.01, spread=8, total=620),
-                    "memoryHistogram": _histogram(level.memory / 1e7, spread=2, total=6),
+                    "cpuHistogram": _histogram("cpu", level.cores, spread=8, total=620),
+                    "memoryHistogram": _histogram("memory", level.memory, spread=2, total=6),
                 },
             )
             for name, level in self.levels().items()
@@ -109,8 +108,8 @@ def _containers() -> list[Json]:
     return [objects.container(name, memory="512Mi", limit="1Gi") | extras for name in CONTAINERS]
 
 
-def _histogram(first_buckets: float, spread: int, total: float) -> Json:
-    middle = int(math.log(first_buckets * 0.05 + 1, 1.05))
+def _histogram(resource: str, amount: float, spread: int, total: float) -> Json:
+    middle = int(bucket_position(resource, amount))
     buckets = range(max(middle - spread, 0), middle + spread + 1)
     return {
         "referenceTimestamp": timestamp(_START // DAY * DAY),
@@ -137,7 +136,7 @@ class Fleet:
 
     def serve_metrics(self, exchange: Exchange) -> None:
         """Each reply is a minute later than the last. A few sets of values take turns."""
-        protobuf = exchange.headers.get("Accept", "").startswith(PROTOBUF)
+        protobuf = exchange.prefers(PROTOBUF)
         self.polls += 1
         reply = self._encoded(self.polls % _ROUNDS, protobuf)
         now = _START + self.polls * MINUTE

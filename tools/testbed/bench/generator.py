@@ -12,11 +12,11 @@ from urllib.parse import parse_qsl, urlsplit
 
 from testbed.api import Json
 from testbed.bench import server, specimen
-from testbed.bench.fleet import CONTAINERS, PROTOBUF, Fleet, Workload
-from testbed.bench.specimen import Kind, rename
+from testbed.bench.fleet import CONTAINERS, Fleet, Workload
+from testbed.bench.specimen import Kind, compact, rename
 from testbed.control_plane import ControlPlane
 from testbed.http_server import Exchange, HttpServer
-from testbed.protobuf import message, string
+from testbed.protobuf import PROTOBUF, message, string
 
 _VPAS = "verticalpodautoscalers"
 _CHECKPOINTS = "verticalpodautoscalercheckpoints"
@@ -24,10 +24,6 @@ _JSON = "application/json"
 
 # An event as JSON, and as protobuf if its kind has that.
 _Event = tuple[bytes, bytes]
-
-
-def _compact(obj: Json) -> bytes:
-    return json.dumps(obj, separators=(",", ":")).encode()
 
 
 class Generator:
@@ -38,7 +34,7 @@ class Generator:
         plane.api_server.kill()
         plane.etcd.kill()
         self._checkpoints = [
-            _compact(self._object(_CHECKPOINTS, workload, n) | {"status": made["status"]})
+            compact(self._object(_CHECKPOINTS, workload, n) | {"status": made["status"]})
             for workload in fleet.managed
             for n, made in enumerate(workload.checkpoints())
         ]
@@ -85,7 +81,7 @@ class Generator:
         url = urlsplit(exchange.path)
         parts, query = url.path.split("/"), dict(parse_qsl(url.query))
         kind = self._kinds.get(parts[-1])
-        protobuf = exchange.headers.get("Accept", "").startswith(PROTOBUF)
+        protobuf = exchange.prefers(PROTOBUF)
         if exchange.command == "PATCH":
             self._patch(exchange, parts[parts.index("namespaces") + 2 :])
         elif exchange.command != "GET":
@@ -95,7 +91,7 @@ class Generator:
             self._fleet.serve_metrics(exchange)
         elif kind is None or "sendInitialEvents" in query:  # clients fall back to a list
             status = {"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": 404}
-            exchange.reply(404, _compact(status | {"message": "the generator does not serve this"}))
+            exchange.reply(404, compact(status | {"message": "the generator does not serve this"}))
         elif "watch" in query:
             self._watch(exchange, parts[-1], protobuf and not kind.custom)
         else:
@@ -127,7 +123,7 @@ class Generator:
                 "kind": f"{kind.name}List",
                 "metadata": metadata,
             }
-            exchange.reply(200, _compact(head)[:-1] + b',"items":[%s]}' % b",".join(items))
+            exchange.reply(200, compact(head)[:-1] + b',"items":[%s]}' % b",".join(items))
 
     def _watch(self, exchange: Exchange, resource: str, protobuf: bool) -> None:
         events: queue.SimpleQueue[_Event] = queue.SimpleQueue()
@@ -159,6 +155,6 @@ class Generator:
             self._generations[name] += 1
             obj["metadata"]["generation"] += self._generations[name]
         self._written.append(("/".join([resource, *subresource]), name))
-        patched = _compact(obj)
+        patched = compact(obj)
         exchange.reply(200, patched)
         self._announce(resource, "MODIFIED", patched)

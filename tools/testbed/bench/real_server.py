@@ -62,7 +62,7 @@ class RealServer:
         self._plane.api.create(fresh)
 
     def cpu_seconds(self) -> float | None:
-        return sum(server.cpu_seconds(p.pid) for p in (self._plane.api_server, self._plane.etcd))
+        return self._plane.api_server.cpu_seconds() + self._plane.etcd.cpu_seconds()
 
     def _sign_in(self) -> None:
         """A new account, so that the audit log tells one run from the next."""

@@ -1,6 +1,5 @@
 """What a measurement needs from the API server, real or not."""
 
-import time
 from collections import Counter
 from pathlib import Path
 from typing import Protocol
@@ -32,14 +31,3 @@ def kind_of_write(resource: str) -> str:
         "verticalpodautoscalercheckpoints": "checkpoint",
     }
     return kinds.get(resource, "other")
-
-
-def cpu_seconds(pid: int) -> float:
-    """User and system time of all threads, from the kernel's nanosecond clock for the process."""
-    cpu_clock = (~pid << 3) | 2  # what clock_getcpuclockid(3) returns
-    return time.clock_gettime(cpu_clock)
-
-
-def peak_mib(pid: int) -> float:
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) / 1024

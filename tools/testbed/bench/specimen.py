@@ -6,12 +6,11 @@ from dataclasses import dataclass
 
 from testbed import objects
 from testbed.api import Json, collection_path, object_path
-from testbed.bench.fleet import PROTOBUF, REPLICAS, Workload
+from testbed.bench.fleet import REPLICAS, Workload
 from testbed.control_plane import ControlPlane
-from testbed.protobuf import message, string
+from testbed.protobuf import MAGIC, PROTOBUF, envelope
 
 _SPECIMEN = Workload(index=9_999_999, team=9_999_998)
-_MAGIC = b"k8s\0"
 
 
 @dataclass(frozen=True)
@@ -27,9 +26,11 @@ class Kind:
         return self.api_version == objects.VPA_API
 
     def wrap(self, raw: bytes, suffix: str = "") -> bytes:
-        """A bare protobuf message in Kubernetes' envelope."""
-        type_meta = message(1, string(1, self.api_version), string(2, self.name + suffix))
-        return _MAGIC + type_meta + message(2, raw)
+        return envelope(self.api_version, self.name + suffix, raw)
+
+
+def compact(obj: Json) -> bytes:
+    return json.dumps(obj, separators=(",", ":")).encode()
 
 
 def rename(encoded: bytes, workload: Workload) -> bytes:
@@ -56,7 +57,7 @@ def collect(plane: ControlPlane) -> dict[str, Kind]:
             kinds[collection_path(api_version, name).rpartition("/")[2]] = Kind(
                 api_version,
                 name,
-                [json.dumps(item, separators=(",", ":")).encode() for item in items],
+                [compact(item) for item in items],
                 [_get_protobuf(plane, token, item) for item in builtin],
             )
     assert len(kinds["pods"].as_protobuf) == REPLICAS
@@ -67,7 +68,7 @@ def _get_protobuf(plane: ControlPlane, token: str, obj: Json) -> bytes:
     connection = plane.api.connect()
     headers = {"Authorization": f"Bearer {token}", "Accept": PROTOBUF}
     connection.request("GET", object_path(obj), headers=headers)
-    _, rest = _split_field(connection.getresponse().read().removeprefix(_MAGIC))
+    _, rest = _split_field(connection.getresponse().read().removeprefix(MAGIC))
     return _split_field(rest)[0]
 
 

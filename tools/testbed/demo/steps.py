@@ -3,13 +3,12 @@
 import contextlib
 import json
 import shlex
-import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from testbed.api import Json
-from testbed.command import CommandError
+from testbed.command import CommandError, snug_output
 from testbed.control_plane import ControlPlane
 from testbed.demo.capacity import schedule_pods
 from testbed.demo.player import Player
@@ -18,8 +17,7 @@ from testbed.demo.screen import Screen, progress_bar, show_memory
 from testbed.demo.trace import write_trace
 from testbed.namespace import recommendations_of
 from testbed.objects import CHECKPOINT, VPA, VPA_API
-from testbed.process import without_proxies
-from testbed.recommender import Recommender, snug_binary
+from testbed.recommender import Recommender
 from testbed.units import DAY
 
 _FRAMES = 16
@@ -38,11 +36,7 @@ class Demo:
 
     def run_snug(self, *args: str) -> str:
         """Runs a subcommand as the cluster's administrator, and returns its output."""
-        env = without_proxies() | {"KUBECONFIG": str(self.plane.admin_kubeconfig)}
-        done = subprocess.run([snug_binary(), *args], capture_output=True, text=True, env=env)
-        if done.returncode:
-            raise CommandError(f"snug {args[0]} failed: {done.stderr.strip()}")
-        return done.stdout
+        return snug_output(*args, env={"KUBECONFIG": str(self.plane.admin_kubeconfig)})
 
     def show_snug(self, *args: str) -> None:
         self.screen.command(shlex.join(["snug", *args]), self.run_snug(*args))

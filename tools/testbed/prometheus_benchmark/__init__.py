@@ -1,0 +1,1 @@
+"""Measures loading history from Prometheus. See tools/prometheus-benchmark --help."""

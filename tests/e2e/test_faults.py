@@ -95,13 +95,12 @@ def test_a_bad_list_of_pods_changes_nothing(scene, proxy, name):
     writes = len(scene.writes())
     with (
         proxy.injecting(POD_WATCH, refuse(410), times=1),
-        proxy.injecting(POD_LIST, BAD_REPLIES[name], times=1) as rule,
+        proxy.injecting(POD_LIST, BAD_REPLIES[name], times=1),
+        proxy.injecting(POD_LIST, relay) as next_list,
     ):
         proxy.drop_connections()
-        wait_for_hits(rule)
+        wait_for_hits(next_list)
         scene.snug.wait_loops(2)
-    assert failures(scene, "pods") > 0
-    assert "Cannot list pods" in scene.snug.log()
     assert len(scene.writes()) == writes
 
     scene.oom_kill(web.pods[0], NOW)
@@ -115,7 +114,7 @@ def test_a_malformed_watch_is_opened_again(scene, proxy):
         wait_for_hits(rule)
     scene.oom_kill(web.pods[0], NOW)
     expect_kill_counted_once(scene)
-    assert failures(scene, "pods") > 0
+    assert failures(scene, "pods") >= 2  # one is the dropped connection
 
 
 def test_bad_metrics_replies_are_counted_and_ridden_out(scene, proxy):

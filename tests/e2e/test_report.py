@@ -106,7 +106,7 @@ def test_the_nodes_section(scene, browser, tmp_path):
     assert browser.texts(f"{section} h2") == ["Nodes"]
     assert browser.texts(f"{section} .figure") == ["2", "0", "1"]
     assert browser.texts(f"{section} .bars .number") == ["2", "2", "1"]
-    stays = "NotUnderutilized"
+    stays = "stays: not underutilized"
     assert browser.texts(f"{section} td") == [
         *("a", "workers", "25.0%", "75.0%", stays, "12.5%", "12.5%", "could go"),
         *("b", "workers", "75.0%", "25.0%", stays, "75.0%", "25.0%", stays),

@@ -4,13 +4,13 @@
 namespace vpa::capacity {
 namespace {
 
-constexpr std::array<std::string_view, 2> kScenarioKeys = {"today", "rightSized"};
+constexpr std::array<std::string_view, 2> kScenarioKeys = {"today", "right_sized"};
 constexpr std::array<std::string_view, 3> kScalingNames = {"unknown", "fixed", "autoscaled"};
 
 void Write(const Utilization& use, JsonWriter& json) {
   json.Key("cpu").Double(use.cpu()).Key("memory").Double(use.memory());
-  json.Key("requestedMillicores").Int(use.requested.cpu);
-  json.Key("requestedBytes").Int(use.requested.memory);
+  json.Key("requested_millicores").Int(use.requested.cpu);
+  json.Key("requested_bytes").Int(use.requested.memory);
 }
 
 void Write(const Totals& totals, JsonWriter& json) {
@@ -24,9 +24,9 @@ void Write(const Totals& totals, JsonWriter& json) {
 void Write(const Verdict& verdict, JsonWriter& json) {
   Write(verdict.utilization, json.BeginObject());
   if (!verdict.resource.empty()) {
-    json.Key("judgedOn").String(verdict.resource).Key("utilization").Double(verdict.value);
+    json.Key("judged_on").String(verdict.resource).Key("utilization").Double(verdict.value);
   }
-  json.Key("underThreshold").Bool(verdict.under_threshold);
+  json.Key("under_threshold").Bool(verdict.under_threshold);
   json.Key("removable").Bool(verdict.removable());
   if (!verdict.removable())
     json.Key("reason").String(verdict.reason).Key("detail").String(verdict.detail);
@@ -40,17 +40,17 @@ void Write(const Verdict& verdict, JsonWriter& json) {
 void Write(const NodeResult& result, JsonWriter& json) {
   json.BeginObject().Key("name").String(result.node->name).Key("pool").String(result.pool);
   json.Key("state").String(kNodeStateNames[static_cast<size_t>(result.state)]);
-  json.Key("allocatableMillicores").Int(result.node->allocatable.cpu);
-  json.Key("allocatableBytes").Int(result.node->allocatable.memory);
+  json.Key("allocatable_millicores").Int(result.node->allocatable.cpu);
+  json.Key("allocatable_bytes").Int(result.node->allocatable.memory);
   for (const Scenario scenario : kScenarios) {
     Write(result.verdicts[scenario], json.Key(kScenarioKeys[scenario]));
   }
   if (result.advice) {
-    json.Key("memoryBound").BeginObject().Key("excessBytes").Int(result.advice->excess);
+    json.Key("memory_bound").BeginObject().Key("excess_bytes").Int(result.advice->excess);
     json.Key("enough").Bool(result.advice->enough).Key("cuts").BeginArray();
     for (const auto& [pod, from, to] : result.advice->cuts) {
       json.BeginObject().Key("pod").String(pod->FullName());
-      json.Key("fromBytes").Int(from).Key("toBytes").Int(to).EndObject();
+      json.Key("from_bytes").Int(from).Key("to_bytes").Int(to).EndObject();
     }
     json.EndArray().EndObject();
   }
@@ -65,9 +65,9 @@ std::string AnalysisJson(const Analysis& analysis) {
   json.BeginObject().Key("version").Int(1);
   json.Key("utilization").String(kMeasureNames[static_cast<size_t>(options.measure)]);
   json.Key("threshold").Double(options.threshold);
-  json.Key("autoscalerThreshold").Double(options.autoscaler_threshold);
+  json.Key("autoscaler_threshold").Double(options.autoscaler_threshold);
   Write(analysis.totals, json.Key("totals").BeginObject());
-  json.Key("pods").Int(analysis.pods).Key("recommendedPods").Int(analysis.recommended_pods);
+  json.Key("pods").Int(analysis.pods).Key("recommended_pods").Int(analysis.recommended_pods);
   json.EndObject().Key("pools").BeginArray();
   for (const auto& [name, result] : analysis.pools) {
     const auto& [scaling, bounds] = result.pool;

@@ -52,7 +52,7 @@ absl::Status Repair(Kubectl& kubectl, Outcome& outcome) {
 
 std::string Json(const std::vector<Outcome>& outcomes) {
   JsonWriter json;
-  json.BeginObject().Key("version").Int(1).Key("machineSets").BeginArray();
+  json.BeginObject().Key("version").Int(1).Key("machine_sets").BeginArray();
   for (const auto& [set, findings, repaired, failure] : outcomes) {
     json.BeginObject().Key("namespace").String(set.ns).Key("name").String(set.name);
     json.Key("repaired").Bool(repaired).Key("findings").BeginArray();

@@ -50,8 +50,8 @@ absl::Status List(const Arguments& arguments) {
                     absl::StrCat(set.ready), bounds ? absl::StrCat(bounds->min) : "-",
                     bounds ? absl::StrCat(bounds->max) : "-"});
     json.BeginObject().Key("name").String(set.name).Key("autoscaled").Bool(bounds.has_value());
-    json.Key("replicas").Int(set.replicas).Key("readyReplicas").Int(set.ready);
-    if (bounds) json.Key("minReplicas").Int(bounds->min).Key("maxReplicas").Int(bounds->max);
+    json.Key("replicas").Int(set.replicas).Key("ready_replicas").Int(set.ready);
+    if (bounds) json.Key("min_replicas").Int(bounds->min).Key("max_replicas").Int(bounds->max);
     json.EndObject();
   }
   json.EndArray().EndObject();

@@ -61,9 +61,9 @@ def test_the_cluster_and_its_dumps_give_one_answer(scene, api, tmp_path):
     busy = ["NotUnderutilized"]
     blocked = ["LocalStorageRequested", "NoPlaceToMovePods", "NotEnoughPdb"]
     assert [node["today"].get("reason") for node in live] == busy + busy + blocked
-    assert [node["rightSized"].get("reason") for node in live] == [None, *busy, *blocked]
-    assert live[0]["memoryBound"]["excessBytes"] == 2 * GI
-    assert live[0]["memoryBound"]["enough"]
+    assert [node["right_sized"].get("reason") for node in live] == [None, *busy, *blocked]
+    assert live[0]["memory_bound"]["excess_bytes"] == 2 * GI
+    assert live[0]["memory_bound"]["enough"]
     on_cpu = analyse("--utilization=cpu", "--threshold=0.4")[0]["today"]
     assert on_cpu["moves"] == [{"pod": f"{scene.name}/web-0", "to": "b"}]
     assert "Of 5 nodes, 0 could go today and 1 with" in run("capacity", config).stdout

@@ -127,5 +127,5 @@ def test_a_pod_being_resized_holds_what_the_scheduler_counts(asked, pending, cou
         waiting = {"type": "PodResizePending", "status": "True", "reason": pending}
         pod["status"]["conditions"] = [waiting]
     today = analyse(node("a"), pod)["nodes"][0]["today"]
-    assert (today["requestedMillicores"], today["requestedBytes"]) == counted
+    assert (today["requested_millicores"], today["requested_bytes"]) == counted
     assert today["reason"] == "NotUnderutilized"

@@ -49,7 +49,7 @@ def test_check_reports_and_sync_repairs(scene, api):
     bad = api.create(machineset(scene.name, "bad", {CAP + "cpu": "four", M + "vCPU": "4"}))
     result = snug("sync bad -o json")
     assert result.returncode == 1
-    assert json.loads(result.stdout)["machineSets"][0]["findings"][0]["kind"] == "malformed"
+    assert json.loads(result.stdout)["machine_sets"][0]["findings"][0]["kind"] == "malformed"
     assert api.get(bad) == bad
 
 
@@ -127,7 +127,7 @@ def test_pools_are_copied_checked_and_resized(scene, api):
     assert snug("edit more --replicas -1").returncode == 2
     assert snug("edit more --max-replicas 5").returncode == 0
     listed = json.loads(snug("list -o json").stdout)["pools"][1]
-    assert (listed["replicas"], listed["minReplicas"], listed["maxReplicas"]) == (2, 2, 5)
+    assert (listed["replicas"], listed["min_replicas"], listed["max_replicas"]) == (2, 2, 5)
     assert snug("edit more --replicas 4").returncode == 0
     assert api.get(copy)["spec"]["replicas"] == 4
     assert not api.items(*POOL_AUTOSCALER)

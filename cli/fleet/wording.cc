@@ -33,7 +33,8 @@ std::string Disagreement(const Workload& workload, model::Resource resource, mod
                       "use --server.");
 }
 
-void AddKills(const Container& container, std::vector<std::string>& sentences) {
+void AddKills(const Container& container, policy::Policy policy,
+              std::vector<std::string>& sentences) {
   const std::span<const absl::Time> kills = container.kills;
   if (kills.size() > kMaxKillsShown) {
     sentences.push_back(Count(std::ssize(kills), "OOM kill") + " are known; the latest follow.");
@@ -44,9 +45,11 @@ void AddKills(const Container& container, std::vector<std::string>& sentences) {
       const std::vector<explain::Kill>& known = container.reasons->kills;
       if (const auto kill = std::ranges::find(known, time, &explain::Kill::time);
           kill != known.end()) {
-        effect = kill->bumped_bytes > 0
-                     ? ", which counted as a peak of " + Show(model::kMemory, kill->bumped_bytes)
-                     : ", reported too late to count";
+        if (kill->bumped_bytes == 0) {
+          effect = ", reported too late to count";
+        } else if (policy == policy::Policy::kClassic) {  // adaptive has a bump of its own
+          effect = ", which counted as a peak of " + Show(model::kMemory, kill->bumped_bytes);
+        }
       }
     }
     sentences.push_back(absl::StrCat("OOM-killed at ", ShowTime(time), effect, "."));
@@ -133,7 +136,7 @@ std::vector<std::string> Reasons(const Workload& workload, const Container& cont
     sentence[0] = absl::ascii_toupper(sentence[0]);
     sentences.push_back(sentence + ".");
   }
-  if (resource == model::kMemory) AddKills(container, sentences);
+  if (resource == model::kMemory) AddKills(container, workload.policy, sentences);
   const auto bounds = [&](std::string_view whose, model::Amount lower, model::Amount upper) {
     sentences.push_back(absl::StrCat("The ", whose, " bounds are ", Show(resource, lower), " and ",
                                      Show(resource, upper), "."));

@@ -41,8 +41,11 @@ std::string Describe(News::Kind kind, const ContainerRecommendation& container, 
     const model::KnownKill& kill = *LastKill(*container.history);
     absl::StrAppend(&text, "an OOM kill at ",
                     absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", ToTime(kill.time), absl::UTCTimeZone()),
-                    " counts as a peak of ", explain::FormatAmount(kMemory, kill.bumped_bytes),
-                    "; ");
+                    " counts");
+    // The adaptive policy starts from the limit instead, and its own sentence gives the amount.
+    if (reasons.percentile > 0)
+      absl::StrAppend(&text, " as a peak of ", explain::FormatAmount(kMemory, kill.bumped_bytes));
+    text += "; ";
   }
   absl::StrAppend(&text, "the ", model::kResourceNames[resource], " target ");
   if (before == 0 || before == reasons.target) {

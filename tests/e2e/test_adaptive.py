@@ -109,7 +109,7 @@ def test_events_and_the_api_tell_of_a_kill_and_of_the_growth_cap(scene):
     # The limit that was hit, plus 20%.
     scene.oom_kill(web.pods[0], NOW - MINUTE)
     told = scene.snug.wait_for("an Event", lambda: scene.events().get("OOMKillCounted"))
-    assert f"kill at {timestamp(NOW - MINUTE)} counts as a peak of 2.40Gi; the memory" in told
+    assert f"kill at {timestamp(NOW - MINUTE)} counts; the memory" in told
     assert "going by the bump after an OOM kill, the need is 2.40Gi" in told
     got = explained(scene)
     assert (got["policy"], got["risk"]) == ("POLICY_ADAPTIVE", "RISK_HIGH")

@@ -54,6 +54,10 @@ std::string Quoted(std::string_view text, size_t limit) {
   return absl::StrCat("\"", Printable(text.substr(0, limit)), text.size() > limit ? "...\"" : "\"");
 }
 
+std::string Count(int64_t count, std::string_view noun) {
+  return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
+}
+
 std::string Wrap(std::string_view text, std::string_view indent) {
   constexpr size_t kWidth = 100;
   std::string out;

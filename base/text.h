@@ -1,7 +1,8 @@
-// Other people's text, made safe to show.
+// Text for people to read, safe to show whoever wrote it.
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,9 @@ std::string Printable(std::string_view text);
 
 // For messages: printable, in double quotes, and cut with "..." after `limit` bytes.
 std::string Quoted(std::string_view text, size_t limit = 60);
+
+// "1 pod", "2 pods".
+std::string Count(int64_t count, std::string_view noun);
 
 // The words of `text` in lines that start with `indent`, and fit 100 columns if the words allow.
 std::string Wrap(std::string_view text, std::string_view indent);

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "base/text.h"
 #include "capacity/scale_down.h"
 
 namespace vpa::capacity {
@@ -65,7 +66,8 @@ Residents FindResidents(const Inventory& inventory, absl::Time now, Analysis& an
   }
   std::ranges::sort(sorted);
   if (strays > 0) {
-    analysis.notes.push_back(absl::StrCat(strays, " pod(s) on unlisted nodes were left out."));
+    analysis.notes.push_back(
+        absl::StrCat("Left out ", Count(strays, "pod"), " on unlisted nodes."));
   }
 
   const auto targets = TargetsOf(inventory);
@@ -159,24 +161,24 @@ void MeasureNodes(const Residents& residents, Analysis& analysis) {
 }
 
 void NoteAssumptions(const Inventory& inventory, Analysis& analysis) {
-  constexpr size_t kUnreadableShown = 10;
+  constexpr std::ptrdiff_t kUnreadableShown = 10;
   std::vector<std::string>& notes = analysis.notes;
   const std::vector<Unreadable>& unreadable = inventory.unreadable;
-  for (size_t i = 0; i < std::min(unreadable.size(), kUnreadableShown); ++i) {
+  for (std::ptrdiff_t i = 0; i < std::min(std::ssize(unreadable), kUnreadableShown); ++i) {
     notes.push_back(unreadable[i].problem + ".");
   }
-  if (unreadable.size() > kUnreadableShown) {
-    notes.push_back(
-        absl::StrCat(unreadable.size() - kUnreadableShown, " more object(s) cannot be read."));
+  if (std::ssize(unreadable) > kUnreadableShown) {
+    notes.push_back(Count(std::ssize(unreadable) - kUnreadableShown, "more object") +
+                    " cannot be read.");
   }
   const auto unknown = std::ranges::count_if(analysis.pools, [](const auto& entry) {
     return entry.second.pool.scaling == Pool::Scaling::kUnknown;
   });
   if (unknown > 0) {
     notes.push_back(
-        absl::StrCat("The bounds of ", unknown,
-                     " pool(s) are not in the cluster, so each is taken to be autoscaled "
-                     "down to 0; see `snug capacity --pool-min`."));
+        absl::StrCat("The cluster gives no bounds for ", Count(unknown, "pool"),
+                     ". Such a pool is taken to be autoscaled down to 0, unless snug capacity is "
+                     "given --pool-min."));
   }
   for (const auto& [name, min] : analysis.options.pool_minima) {
     if (analysis.pools.contains(name)) continue;

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "base/text.h"
 #include "capacity/layout.h"
 
 namespace vpa::capacity {
@@ -187,8 +188,7 @@ class Planner {
     std::map<std::string_view, int> objections;
     for (const int node : destinations_) ++objections[layout_.Objection(pod, node)];
     const std::string why = absl::StrJoin(objections, ", ", [](std::string* out, const auto& one) {
-      absl::StrAppend(out, one.first, " rules out ", one.second,
-                      one.second == 1 ? " node" : " nodes");
+      absl::StrAppend(out, one.first, " rules out ", Count(one.second, "node"));
     });
     return {"NoPlaceToMovePods", absl::StrCat("pod ", pods_[pod]->FullName(), " fits no other node",
                                               why.empty() ? "" : ": ", why)};
@@ -279,9 +279,9 @@ class Planner {
     }
     if (stuck == 0) return;
     analysis_.notes.push_back(absl::StrFormat(
-        "With recommendations applied, %d node(s) hold more than fits and no other node takes the "
+        "With recommendations applied, %s would hold more than fits and no other node takes the "
         "excess, so the cluster would also have to add nodes.",
-        stuck));
+        Count(stuck, "node")));
   }
 
   const Inventory& inventory_;

@@ -1,4 +1,4 @@
-// Counts, times and amounts as every command words them.
+// Times and amounts as every command words them.
 #pragma once
 
 #include <cstdint>
@@ -16,8 +16,6 @@ using explain::FormatUnits;
 
 inline constexpr model::PerResource<std::string_view> kResourceTitles = {"CPU", "Memory"};
 
-// "1 pod", "2 pods".
-std::string Count(int64_t count, std::string_view noun);
 // "2024-05-31 12:00 UTC".
 std::string ShowTime(absl::Time time);
 // "45 minutes", "5 hours" or "2.5 days".

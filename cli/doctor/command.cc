@@ -14,7 +14,6 @@
 #include "cli/doctor/checks.h"
 #include "cli/prometheus_flags.h"
 #include "cli/terminal.h"
-#include "cli/wording.h"
 #include "cli/yaml.h"
 
 namespace vpa::cli {

@@ -10,7 +10,6 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/doctor/checks.h"
-#include "cli/wording.h"
 #include "kube/object_meta.h"
 #include "kube/path.h"
 #include "recommender/options.h"

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "base/text.h"
 #include "cli/terminal.h"
 #include "cli/wording.h"
 #include "explain/explain.h"

@@ -4,6 +4,7 @@
 
 #include "absl/log/log.h"
 #include "absl/strings/str_format.h"
+#include "base/text.h"
 #include "base/version.h"
 #include "cli/serve/flags.h"
 #include "kube/config.h"
@@ -24,7 +25,7 @@ int Serve(const ServeFlags& serve, const FlagSet& flags,
   LogInertFlags(flags);
   // Upstream ignores them too. They are not shown, since one could be part of a secret.
   LOG_IF(WARNING, !arguments.empty())
-      << "Ignoring " << arguments.size() << " argument(s) that are neither flags nor a command; "
+      << "Ignoring " << Count(std::ssize(arguments), "stray argument") << "; "
       << "a true-or-false flag takes its value after =. See snug --help";
 
   if (serve.standalone()) return ExitCode(recommender::RunStandalone(*options));

@@ -123,6 +123,13 @@ TEST_F(AnalysisTest, KeepsAPoolAtItsMinimum) {
   EXPECT_EQ(analysis.nodes[2].verdicts[kToday].reason, "NodeGroupMinSizeReached");
 }
 
+TEST_F(AnalysisTest, SaysWhatItAssumedAndLeftOut) {
+  const Analysis analysis = Study(NodeYaml("a", "karpenter.sh/nodepool: x") + PodYaml("p", "gone") +
+                                  PodYaml("q", "gone"));
+  EXPECT_THAT(analysis.notes, testing::IsSupersetOf({HasSubstr("Left out 2 pods on unlisted nodes"),
+                                                     HasSubstr("no bounds for 1 pool.")}));
+}
+
 TEST_F(AnalysisTest, FitsAPodToTheNodesItMayUseLessDaemons) {
   Study(NodeYaml("a") + NodeYaml("b") + PodYaml("p", "a", {.spec = "nodeSelector: {host: a}"}) +
         PodYaml("d", "a", {.cores = 2, .gibibytes = 3, .owner = "DaemonSet"}));

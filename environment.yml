@@ -28,14 +28,16 @@ dependencies:
   - simdjson=4.6.11
   - yaml-cpp=0.8.0
   - zlib=1.3.2
-  # Servers and clients for the demo and the end-to-end tests
+  # Servers, clients and shells for the demo and the end-to-end tests
   - etcd=3.4.16
+  - fish=4.6.0
   - grpcurl=1.9.3
   - kubernetes-client=1.34.3
   - kubernetes-server=1.34.3
   - prometheus=2.34.0
   - pytest=9.1.1
   - python=3.11.17
+  - zsh=5.9
   # Packaging
   - crane=0.21.6
   - kubernetes-helm=4.2.0

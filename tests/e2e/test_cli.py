@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 
 import pytest
@@ -167,23 +166,43 @@ def test_as_a_kubectl_plugin(shop, tmp_path):
     assert kubectl("__complete", "snug", "explain", "-n", shop.name, "v").startswith("vast\n")
 
 
-@pytest.mark.parametrize("shell", ["bash", "fish"])
+# Each prints, a line each, what the shell offers after the program and the text that it is given.
+COMPLETERS = {
+    "bash": r"""
+        source <("$0" completion bash)
+        COMP_LINE="$0 $1" COMP_POINT=999
+        _snug
+        printf "%s\n" "${COMPREPLY[@]}"
+    """,
+    "fish": """
+        $argv[1] completion fish | source
+        complete -C "$argv[1] $argv[2]"
+    """,
+    # Only its line editor completes, so this types at one: Tab puts in every offer, ^T prints them.
+    "zsh": r"""
+        zmodload zsh/zpty
+        zpty z zsh -fi
+        zpty -w z "autoload compinit; compinit -uD; source <(${(q)0} completion zsh)"
+        zpty -w z '_all() { _main_complete; compstate[insert]=all }; zle -C all complete-word _all'
+        zpty -w z 'show() { print "<""<$BUFFER>"">" }; zle -N show'
+        zpty -w z 'bindkey -e; bindkey "^I" all "^T" show; print re""ady'
+        zpty -r z screen '*ready*'
+        zpty -wn z "$0 $1"$'\t\C-t'
+        zpty -r z screen '*<<*>>*'
+        line=${${screen##*<<}%%>>*} typed="$0 $1"
+        print -l -- ${=${line#${typed% *}}}
+    """,
+}
+
+
+@pytest.mark.parametrize("shell", COMPLETERS)
 def test_completion(shop, shell):
-    if not shutil.which(shell):
-        pytest.skip(f"there is no {shell}")
-    scripts = {
-        "bash": 'source <("$0" completion bash); COMP_LINE="$0 $1" COMP_POINT=999; _snug; '
-        'printf "%s\\n" "${COMPREPLY[@]}"',
-        "fish": '$argv[1] completion fish | source; complete -C "$argv[1] $argv[2]"',
-    }
     env = without_proxies() | {"KUBECONFIG": str(shop.plane.admin_kubeconfig)}
 
     def complete(line):
-        command = [shell, "-c", scripts[shell], snug_binary(), line]
-        return [
-            o.split("\t")[0]
-            for o in subprocess.check_output(command, env=env, text=True).splitlines()
-        ]
+        command = [shell, "-c", COMPLETERS[shell], snug_binary(), line]
+        offers = subprocess.check_output(command, env=env, text=True, timeout=60)
+        return [offer.split("\t")[0] for offer in offers.splitlines()]
 
     assert complete("stat") == ["status"]
     assert complete("status --all-n") == ["--all-namespaces"]

@@ -169,7 +169,6 @@ model::Usage UsageOf(const Batch::Observation& sample) {
 model::OomKill KillOf(const Batch::Observation& kill) {
   return {.time = *kill.time,
           .id = model::KillId(*kill.time),  // so that it counts once if a pod reports it too
-
           .memory_bytes = *kill.amounts[model::kMemory],
           .limit_bytes = *kill.amounts[model::kMemory]};
 }

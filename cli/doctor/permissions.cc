@@ -53,13 +53,13 @@ absl::StatusOr<bool> IsAllowed(Kubectl& kubectl, const ServiceAccount& account,
   json.Key("group").String(permission.group).Key("verb").String(verb);
   json.Key("resource").String(parts.first).Key("subresource").String(parts.second);
   bool allowed = false;
-  RETURN_IF_ERROR(kubectl.Send({.method = "POST",
-                                .path = "/apis/authorization.k8s.io/v1/subjectaccessreviews",
-                                .body = json.EndObject().EndObject().EndObject().Take()},
-                               [&](kube::Value review) {
-                                 allowed = review.Get("status").Get("allowed").Bool();
-                                 return absl::OkStatus();
-                               }));
+  RETURN_IF_ERROR(kubectl.Send(
+      kube::Post(kube::CollectionPath("authorization.k8s.io/v1", "subjectaccessreviews", ""),
+                 json.EndObject().EndObject().EndObject().Take()),
+      [&](kube::Value review) {
+        allowed = review.Get("status").Get("allowed").Bool();
+        return absl::OkStatus();
+      }));
   return allowed;
 }
 

@@ -88,7 +88,8 @@ bool Compete(const Recommender& a, const Recommender& b) {
 absl::StatusOr<std::vector<Recommender>> FindRecommenders(Kubectl& kubectl) {
   std::vector<Recommender> all;
   RETURN_IF_ERROR(kubectl.List(
-      {.path = kube::WithQuery("/api/v1/pods", "fieldSelector", "status.phase=Running")},
+      {.path = kube::WithQuery(kube::CollectionPath("v1", "pods", ""), "fieldSelector",
+                               "status.phase=Running")},
       [&](kube::Value pod) {
         const kube::ObjectMeta meta = kube::ObjectMeta::Of(pod);
         if (meta.value.Get(9, "deletionTimestamp").present()) return absl::OkStatus();

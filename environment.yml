@@ -19,10 +19,12 @@ dependencies:
   - eigen=5.0.1
   - gmock=1.17.0
   - gtest=1.17.0
+  - icu=78.3
   - libabseil=20260107.1
   - libcurl=8.23.0
   - libgrpc=1.78.1
   - libprotobuf=6.33.5
+  - nlohmann_json=3.12.0
   - openssl=3.6.5
   - prometheus-cpp=1.3.0
   - simdjson=4.6.11

@@ -13,17 +13,17 @@
 #include "absl/container/flat_hash_map.h"
 #include "backtest/replay.h"
 #include "backtest/updater.h"
-#include "history/csv.h"
+#include "usage/csv.h"
 
 namespace vpa::backtest {
 namespace {
 
-using history::ContainerTrace;
-using history::Reading;
-using history::Sample;
-using history::WorkloadTrace;
 using model::kResources;
 using model::Resource;
+using usage::ContainerTrace;
+using usage::Reading;
+using usage::Sample;
+using usage::WorkloadTrace;
 
 constexpr int64_t kDayMs = 86'400'000;
 constexpr std::string_view kAdviceHeader =
@@ -51,38 +51,39 @@ Timeline EmptyTimeline(const ContainerTrace& container, int points, size_t conte
 
 void Plot(const Timeline& timeline, int64_t time_ms, const Reading& reading, Series& series) {
   for (const Resource resource : kResources) {
-    if (reading[resource] == history::kMissing) continue;
+    if (reading[resource] == usage::kMissing) continue;
     float& point = series[resource][(time_ms - timeline.start_ms) / timeline.step_ms];
-    point = std::fmax(point, static_cast<float>(history::InUnits(resource, reading[resource])));
+    point = std::fmax(point, static_cast<float>(usage::InUnits(resource, reading[resource])));
   }
 }
 
 void AppendAdvice(int64_t time_ms, std::string_view names, const Advice& advice, std::string& csv) {
-  history::AppendDecimal(time_ms, 1000, csv);
+  usage::AppendDecimal(time_ms, 1000, csv);
   csv += names;
   for (const Resource resource : kResources) {
     for (const model::Usage* value : {&advice.target, &advice.lower, &advice.upper}) {
-      history::AppendDecimal((*value)[resource], resource == model::kCpu ? 1000 : 1, csv += ',');
+      usage::AppendDecimal((*value)[resource], resource == model::kCpu ? 1000 : 1, csv += ',');
     }
   }
   csv += '\n';
 }
 
 // The backtest of one workload.
-class Trial {
+class WorkloadBacktest {
  public:
-  Trial(const WorkloadTrace& trace, const Options& options) : trace_(trace), options_(options) {
+  WorkloadBacktest(const WorkloadTrace& trace, const Options& options)
+      : trace_(trace), options_(options) {
     const size_t contenders = 1 + options.policies.size();
     result_ = {.ns = trace.ns, .name = trace.name};
     for (const ContainerTrace& container : trace.containers) {
       result_.containers.push_back({container.name, std::vector<Score>(contenders),
                                     EmptyTimeline(container, options.timeline_points, contenders)});
-      Account& account = accounts_.emplace_back();
-      account.scored_from_ms =
+      ContainerState& state = containers_.emplace_back();
+      state.scored_from_ms =
           container.samples.front().time_ms + absl::ToInt64Milliseconds(options.warm_up);
       if (!options.emit) continue;
       for (const std::string* name : {&trace.ns, &trace.name, &container.name}) {
-        history::AppendCell(*name, account.names += ',');
+        usage::AppendCell(*name, state.names += ',');
       }
     }
   }
@@ -91,91 +92,91 @@ class Trial {
     for (size_t i = 0; i < options_.policies.size(); ++i) {
       RunPolicy(i, i == 0 && options_.emit ? &csv : nullptr);
     }
-    for (size_t i = 0; i < accounts_.size(); ++i) {
-      result_.containers[i].scores[0] = accounts_[i].today.Finish();
+    for (size_t i = 0; i < containers_.size(); ++i) {
+      result_.containers[i].scores[0] = containers_[i].today.Finish();
     }
     return std::move(result_);
   }
 
  private:
   // One container, whatever the policy.
-  struct Account {
+  struct ContainerState {
     int64_t scored_from_ms = 0;
     std::string names;  // as cells of CSV
-    Ledger today;
+    Scorer today;
     absl::flat_hash_map<uint32_t, Reading> request_of_pod;
-    Reading newest_request = history::kNoReading;
+    Reading newest_request = usage::kNoReading;
   };
   // One container under one policy.
-  struct Lane {
+  struct PolicyRun {
     std::optional<Advice> advice;
     Updater updater;
-    Ledger ledger;
+    Scorer scorer;
   };
 
   void RunPolicy(size_t index, std::string* csv) {
     policy::Options policy = options_.policy;
     policy.policy = options_.policies[index];
     Replay replay(trace_, options_.model, options_.settings, policy);
-    std::vector<Lane> lanes(accounts_.size());
+    std::vector<PolicyRun> runs(containers_.size());
     // Each sample meets the advice from before its own timestamp.
-    const auto judge = [&](const Played& played) {
-      if (index == 0) JudgeToday(played);
-      JudgePolicy(played, 1 + index, lanes[played.container]);
+    const auto score = [&](const Played& played) {
+      if (index == 0) ScoreToday(played);
+      ScorePolicy(played, 1 + index, runs[played.container]);
     };
-    while (replay.Step(judge)) {
+    while (replay.Step(score)) {
       size_t i = 0;
       for (const policy::ContainerRecommendation& container : replay.Recommend()) {
         while (trace_.containers[i].name != container.history->name()) ++i;
         const Advice advice = AdviceOf(container);
-        if (csv != nullptr && advice != lanes[i].advice) {
-          AppendAdvice(replay.time_ms(), accounts_[i].names, advice, *csv);
+        if (csv != nullptr && advice != runs[i].advice) {
+          AppendAdvice(replay.time_ms(), containers_[i].names, advice, *csv);
         }
-        lanes[i].advice = advice;
+        runs[i].advice = advice;
       }
     }
-    for (size_t i = 0; i < lanes.size(); ++i) {
-      result_.containers[i].scores[1 + index] = lanes[i].ledger.Finish();
+    for (size_t i = 0; i < runs.size(); ++i) {
+      result_.containers[i].scores[1 + index] = runs[i].scorer.Finish();
     }
   }
 
-  void JudgeToday(const Played& played) {
+  void ScoreToday(const Played& played) {
     const Sample& sample = played.sample;
     const auto& [pod, request] = trace_.containers[played.container].OriginOf(sample);
-    Account& account = accounts_[played.container];
+    ContainerState& state = containers_[played.container];
     if (Timeline& timeline = result_.containers[played.container].timeline; timeline.step_ms > 0) {
       Plot(timeline, sample.time_ms, sample.usage, timeline.usage);
       Plot(timeline, sample.time_ms, request, timeline.requests[0]);
     }
-    if (request == history::kNoReading) return;
-    const bool scored = sample.time_ms >= account.scored_from_ms;
+    if (request == usage::kNoReading) return;
+    const bool scored = sample.time_ms >= state.scored_from_ms;
     // A rollout is one resize, however many pods it changes and however long old ones linger.
-    Reading& known = account.request_of_pod.try_emplace(pod, history::kNoReading).first->second;
-    if (std::exchange(known, request) != request && request != account.newest_request) {
-      if (scored && account.newest_request != history::kNoReading) account.today.CountResize();
-      account.newest_request = request;
+    Reading& known = state.request_of_pod.try_emplace(pod, usage::kNoReading).first->second;
+    if (std::exchange(known, request) != request && request != state.newest_request) {
+      if (scored && state.newest_request != usage::kNoReading) state.today.CountResize();
+      state.newest_request = request;
     }
-    if (scored) Book(played, request, account.today);
+    if (scored) AddToScore(played, request, state.today);
   }
 
-  void JudgePolicy(const Played& played, size_t contender, Lane& lane) {
+  void ScorePolicy(const Played& played, size_t contender, PolicyRun& run) {
     const int64_t time_ms = played.sample.time_ms;
-    if (time_ms < accounts_[played.container].scored_from_ms || !lane.advice) return;
-    if (lane.updater.Follow(*lane.advice, time_ms)) lane.ledger.CountResize();
-    Book(played, lane.updater.request(), lane.ledger);
+    if (time_ms < containers_[played.container].scored_from_ms || !run.advice) return;
+    if (run.updater.Follow(*run.advice, time_ms)) run.scorer.CountResize();
+    AddToScore(played, run.updater.request(), run.scorer);
     if (Timeline& timeline = result_.containers[played.container].timeline; timeline.step_ms > 0) {
-      Plot(timeline, time_ms, lane.updater.request(), timeline.requests[contender]);
+      Plot(timeline, time_ms, run.updater.request(), timeline.requests[contender]);
     }
   }
 
-  void Book(const Played& played, const Reading& request, Ledger& ledger) const {
-    ledger.Add((played.sample.time_ms - accounts_[played.container].scored_from_ms) / kDayMs,
+  void AddToScore(const Played& played, const Reading& request, Scorer& scorer) const {
+    scorer.Add((played.sample.time_ms - containers_[played.container].scored_from_ms) / kDayMs,
                played.covers_ms, played.sample.usage, request);
   }
 
   const WorkloadTrace& trace_;
   const Options& options_;
-  std::vector<Account> accounts_;
+  std::vector<ContainerState> containers_;
   WorkloadResult result_;
 };
 
@@ -187,7 +188,7 @@ Backtest::Backtest(Options options) : options_(std::move(options)) {
     result_.contenders.push_back(NameOf(policy));
 }
 
-void Backtest::Add(const history::Trace& trace) {
+void Backtest::Add(const usage::Trace& trace) {
   if (trace.rows == 0) return;
   if (result_.rows == 0 && options_.emit) options_.emit(kAdviceHeader);
   result_.rows += trace.rows;
@@ -205,7 +206,7 @@ void Backtest::Add(const history::Trace& trace) {
     std::string csv;
     for (size_t i = next++; i < trace.workloads.size(); i = next++) {
       csv.clear();
-      result_.workloads[before + i] = Trial(trace.workloads[i], options_).Run(csv);
+      result_.workloads[before + i] = WorkloadBacktest(trace.workloads[i], options_).Run(csv);
       std::unique_lock lock(mutex);
       if (options_.emit) {
         turn.wait(lock, [&] { return finished == i; });
@@ -240,7 +241,7 @@ Result Backtest::Finish() && {
   return std::move(result_);
 }
 
-Result Run(const history::Trace& trace, const Options& options) {
+Result Run(const usage::Trace& trace, const Options& options) {
   Backtest backtest(options);
   backtest.Add(trace);
   return std::move(backtest).Finish();

@@ -10,9 +10,9 @@
 
 #include "absl/time/time.h"
 #include "backtest/score.h"
-#include "history/trace.h"
 #include "model/options.h"
 #include "policy/settings.h"
+#include "usage/trace.h"
 
 namespace vpa::backtest {
 
@@ -85,7 +85,7 @@ class Backtest {
   explicit Backtest(Options options);
 
   // Each workload is in one part only.
-  void Add(const history::Trace& trace);
+  void Add(const usage::Trace& trace);
   Result Finish() &&;
 
  private:
@@ -94,6 +94,6 @@ class Backtest {
 };
 
 // The backtest of a whole trace.
-Result Run(const history::Trace& trace, const Options& options);
+Result Run(const usage::Trace& trace, const Options& options);
 
 }  // namespace vpa::backtest

@@ -3,15 +3,15 @@
 #include <optional>
 
 #include "backtest/replay.h"
-#include "history/pod_catalog.h"
+#include "usage/pod_catalog.h"
 
 namespace vpa::backtest {
 namespace {
 
-std::string KindOf(const history::WorkloadTrace& trace) {
+std::string KindOf(const usage::WorkloadTrace& trace) {
   if (!trace.kind.empty()) return trace.kind;
   for (const std::string& pod : trace.pods) {
-    const std::optional<history::Owner> owner = history::GuessOwner(pod);
+    const std::optional<usage::Owner> owner = usage::GuessOwner(pod);
     if (owner && !owner->kind.empty()) return owner->kind;
   }
   return "";
@@ -19,17 +19,17 @@ std::string KindOf(const history::WorkloadTrace& trace) {
 
 }  // namespace
 
-Proposal Propose(const history::WorkloadTrace& trace, const model::Options& model,
+Proposal Propose(const usage::WorkloadTrace& trace, const model::Options& model,
                  const policy::Settings& settings, const policy::Options& policy) {
   std::vector<ContainerProposal> all(trace.containers.size());
   Replay replay(trace, model, settings, policy);
   const auto note = [&](const Played& played) {
     ContainerProposal& own = all[played.container];
-    const history::Reading& request =
+    const usage::Reading& request =
         trace.containers[played.container].OriginOf(played.sample).request;
-    if (request != history::kNoReading) own.request = request;
+    if (request != usage::kNoReading) own.request = request;
     for (const model::Resource resource : model::kResources) {
-      own.measured[resource] |= played.sample.usage[resource] != history::kMissing;
+      own.measured[resource] |= played.sample.usage[resource] != usage::kMissing;
     }
   };
   while (replay.Step(note)) {
@@ -40,7 +40,7 @@ Proposal Propose(const history::WorkloadTrace& trace, const model::Options& mode
   size_t i = 0;
   for (const policy::ContainerRecommendation& recommendation : replay.Recommend()) {
     while (trace.containers[i].name != recommendation.history->name()) ++i;
-    const history::ContainerTrace& container = trace.containers[i];
+    const usage::ContainerTrace& container = trace.containers[i];
     ContainerProposal& own = all[i];
     own.name = container.name;
     own.init = container.init;

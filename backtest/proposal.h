@@ -6,9 +6,9 @@
 
 #include "absl/time/time.h"
 #include "backtest/updater.h"
-#include "history/trace.h"
 #include "model/options.h"
 #include "policy/settings.h"
+#include "usage/trace.h"
 
 namespace vpa::backtest {
 
@@ -16,8 +16,8 @@ struct ContainerProposal {
   std::string name;
   bool init = false;
   Advice advice;
-  history::Reading request = history::kNoReading;  // the latest in the history
-  model::PerResource<bool> measured = {};          // if not, the advice is only a floor
+  usage::Reading request = usage::kNoReading;  // the latest in the history
+  model::PerResource<bool> measured = {};      // if not, the advice is only a floor
   absl::Time first_sample;
   absl::Time last_sample;
 };
@@ -29,7 +29,7 @@ struct Proposal {
   std::vector<ContainerProposal> containers;  // those that its last pods had
 };
 
-Proposal Propose(const history::WorkloadTrace& trace, const model::Options& model,
+Proposal Propose(const usage::WorkloadTrace& trace, const model::Options& model,
                  const policy::Settings& settings, const policy::Options& policy);
 
 }  // namespace vpa::backtest

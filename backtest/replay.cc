@@ -5,11 +5,11 @@
 
 namespace vpa::backtest {
 
-Replay::Replay(const history::WorkloadTrace& trace, const model::Options& model,
+Replay::Replay(const usage::WorkloadTrace& trace, const model::Options& model,
                const policy::Settings& settings, const policy::Options& policy)
     : trace_(trace), settings_(settings), policy_(policy), workload_(model), feeder_(workload_) {
   policy::Prepare(workload_, settings, policy);
-  for (const history::ContainerTrace& container : trace.containers) {
+  for (const usage::ContainerTrace& container : trace.containers) {
     unplayed_.emplace_back(container.samples);
   }
 }
@@ -23,10 +23,10 @@ bool Replay::Step(absl::FunctionRef<void(const Played&)> visit) {
   if (next == kNone) return false;
   time_ms_ = next;
   for (size_t i = 0; i < unplayed_.size(); ++i) {
-    const history::ContainerTrace& container = trace_.containers[i];
+    const usage::ContainerTrace& container = trace_.containers[i];
     auto& samples = unplayed_[i];
     for (; !samples.empty() && samples.front().time_ms == next; samples = samples.subspan(1)) {
-      const history::Sample& sample = samples.front();
+      const usage::Sample& sample = samples.front();
       visit({i, sample,
              feeder_.Add(next, trace_.pods[container.OriginOf(sample).pod], container.name,
                          sample.usage)});

@@ -6,26 +6,26 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "history/feeder.h"
-#include "history/trace.h"
 #include "model/options.h"
 #include "model/workload.h"
 #include "policy/recommend.h"
 #include "policy/settings.h"
+#include "usage/feeder.h"
+#include "usage/trace.h"
 
 namespace vpa::backtest {
 
 // A sample as it is played.
 struct Played {
   size_t container;  // an index into WorkloadTrace::containers
-  const history::Sample& sample;
+  const usage::Sample& sample;
   int64_t covers_ms;  // the time that it stands for
 };
 
 class Replay {
  public:
   // The arguments must outlive it.
-  Replay(const history::WorkloadTrace& trace, const model::Options& model,
+  Replay(const usage::WorkloadTrace& trace, const model::Options& model,
          const policy::Settings& settings, const policy::Options& policy);
 
   // Feeds the model all the samples of the next timestamp. Returns false if there are none left.
@@ -39,12 +39,12 @@ class Replay {
   }
 
  private:
-  const history::WorkloadTrace& trace_;
+  const usage::WorkloadTrace& trace_;
   const policy::Settings& settings_;
   const policy::Options& policy_;
   model::Workload workload_;
-  history::Feeder feeder_;
-  std::vector<std::span<const history::Sample>> unplayed_;  // for each container
+  usage::Feeder feeder_;
+  std::vector<std::span<const usage::Sample>> unplayed_;  // for each container
   int64_t time_ms_ = 0;
 };
 

@@ -8,14 +8,14 @@ namespace vpa::backtest {
 using model::kResources;
 using model::Resource;
 
-void Ledger::Add(int64_t day, int64_t covers_ms, const history::Reading& usage,
-                 const history::Reading& request) {
+void Scorer::Add(int64_t day, int64_t covers_ms, const usage::Reading& usage,
+                 const usage::Reading& request) {
   const double hours = static_cast<double>(covers_ms) / 3.6e6;
   for (const Resource resource : kResources) {
-    if (usage[resource] == history::kMissing || request[resource] == history::kMissing) continue;
+    if (usage[resource] == usage::kMissing || request[resource] == usage::kMissing) continue;
     Sums& sums = sums_[resource];
-    const double requested = history::InUnits(resource, request[resource]);
-    const double used = history::InUnits(resource, usage[resource]);
+    const double requested = usage::InUnits(resource, request[resource]);
+    const double used = usage::InUnits(resource, usage[resource]);
     const double idle = std::max(0.0, requested - used);
     sums.requested += requested;
     sums.used += used;
@@ -30,7 +30,7 @@ void Ledger::Add(int64_t day, int64_t covers_ms, const history::Reading& usage,
   }
 }
 
-Score Ledger::Finish() const {
+Score Scorer::Finish() const {
   // A container that used none of a resource was not running in earnest.
   const auto unused = [](const Sums& sums) { return sums.periods.count > 0 && sums.used == 0; };
   Score score;

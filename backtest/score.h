@@ -5,8 +5,8 @@
 #include <optional>
 #include <span>
 
-#include "history/trace.h"
 #include "model/resource.h"
+#include "usage/trace.h"
 
 namespace vpa::backtest {
 
@@ -29,11 +29,11 @@ struct Score {
 };
 
 // Adds up one container's samples, which come in order of time.
-class Ledger {
+class Scorer {
  public:
   // `day` numbers the sample's day. A resource with no usage or no request is left out.
-  void Add(int64_t day, int64_t covers_ms, const history::Reading& usage,
-           const history::Reading& request);
+  void Add(int64_t day, int64_t covers_ms, const usage::Reading& usage,
+           const usage::Reading& request);
   void CountResize() { ++resizes_; }
   Score Finish() const;
 

@@ -5,9 +5,9 @@
 #include <cmath>
 #include <cstdint>
 
-#include "history/trace.h"
 #include "model/resource.h"
 #include "policy/recommend.h"
+#include "usage/trace.h"
 
 namespace vpa::backtest {
 
@@ -46,7 +46,7 @@ class Updater {
     return resized;
   }
 
-  history::Reading request() const {
+  usage::Reading request() const {
     constexpr int64_t kMostMillicores = 1'000'000'000'000;  // so that nanocores fit
     return {std::min(request_[model::kCpu], kMostMillicores) * 1'000'000, request_[model::kMemory]};
   }

@@ -12,6 +12,10 @@ def snug_library(name, copts = [], **kwargs):
     """A cc_library that compiles against the precompiled header."""
     native.cc_library(name = name, **(_with_pch("//bazel:pch", copts) | kwargs))
 
+def snug_folder(name, **kwargs):
+    """A library of all the sources in the package's subfolder of that name."""
+    snug_library(name = name, srcs = native.glob([name + "/*.cc"]), hdrs = native.glob([name + "/*.h"], allow_empty = True), **kwargs)
+
 def snug_test_library(name, copts = [], deps = [], **kwargs):
     """Code for tests alone, unoptimized because that compiles faster."""
     native.cc_library(

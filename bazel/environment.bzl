@@ -13,6 +13,8 @@ _LIBRARIES = {
     "googletest": {"googletest": ["gmock", "gtest"], "main": ["gmock_main"]},
     "grpc": {"grpc": ["grpc++", "grpc", "gpr", "protobuf"]},
     "httplib": {"httplib": []},
+    "icu": {"icu": ["icuuc"]},
+    "nlohmann_json": {"nlohmann_json": []},
     "openssl": {"openssl": ["ssl", "crypto"]},
     "prometheus_cpp": {"prometheus_cpp": ["prometheus-cpp-core"]},
     "protobuf": {"lite": ["protobuf-lite"], "protobuf": ["protobuf"]},

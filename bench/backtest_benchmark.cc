@@ -11,7 +11,7 @@
 #include "backtest/backtest.h"
 #include "base/output_file.h"
 #include "benchmark/benchmark.h"
-#include "history/trace_file.h"
+#include "usage/trace_file.h"
 
 namespace vpa {
 namespace {
@@ -24,7 +24,7 @@ struct TraceFile {
   TraceFile() {
     auto file = OutputFile::Create(path);
     CHECK_OK(file);
-    (*file)->Write(history::TraceHeader());
+    (*file)->Write(usage::TraceHeader());
     std::mt19937 random(1);
     std::lognormal_distribution<double> noise(0, 0.3);
     for (int w = 0; w < kWorkloads; ++w) {
@@ -44,13 +44,13 @@ struct TraceFile {
       std::filesystem::temp_directory_path() / absl::StrFormat("snug-trace-%d.csv.gz", getpid());
 };
 
-history::Trace Read() {
+usage::Trace Read() {
   static const TraceFile kFile;
-  return history::ReadTrace(kFile.path, {}).value();
+  return usage::ReadTrace(kFile.path, {}).value();
 }
 
 void Backtest(benchmark::State& state, policy::Policy policy, bool read) {
-  const history::Trace trace = Read();
+  const usage::Trace trace = Read();
   const backtest::Options options = {.policies = {policy}};
   for ([[maybe_unused]] auto iteration : state) {
     benchmark::DoNotOptimize(read ? backtest::Run(Read(), options) : backtest::Run(trace, options));

@@ -1,14 +1,8 @@
 #include "cli/commands.h"
 
-#include "cli/capacity/command.h"
+#include "cli/commands.h"
 #include "cli/completion.h"
-#include "cli/doctor/command.h"
-#include "cli/fleet/commands.h"
 #include "cli/openshift/openshift.h"
-#include "cli/past/backtest.h"
-#include "cli/past/export.h"
-#include "cli/past/recommend.h"
-#include "cli/serve/command.h"
 
 namespace vpa::cli {
 

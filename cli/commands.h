@@ -7,7 +7,17 @@
 
 namespace vpa::cli {
 
-// In the order that help lists them.
+Command ServeCommand();
+Command StatusCommand();
+Command ExplainCommand();
+Command ReportCommand();
+Command DoctorCommand();
+Command BacktestCommand();
+Command RecommendCommand();
+Command ExportCommand();
+Command CapacityCommand();
+
+// All of them, in the order that help lists them.
 std::vector<Command> Commands();
 
 }  // namespace vpa::cli

@@ -4,7 +4,8 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "cli/wording.h"
+#include "base/text.h"
+#include "explain/units.h"
 
 namespace vpa::cli {
 
@@ -17,7 +18,7 @@ report::Figure ChangeFigure(std::string label, model::Resource resource, double 
   report::Figure figure = {std::move(label), report::Unit::kChange, ChangeOf(before, after)};
   if (!(before > 0) || std::isnan(after)) return figure;
   const double difference = std::abs(after - before);
-  figure.caption = absl::StrCat(FormatUnits(resource, difference),
+  figure.caption = absl::StrCat(explain::FormatUnits(resource, difference),
                                 resource == model::kCpu && difference >= 1 ? " cores" : "",
                                 after <= before ? " freed" : " more");
   figure.tone = after <= before ? report::Tone::kGood : report::Tone::kBad;

@@ -13,7 +13,6 @@
 #include "cli/commands.h"
 #include "cli/completion.h"
 #include "cli/kubectl.h"
-#include "cli/serve/command.h"
 #include "cli/terminal.h"
 
 namespace vpa::cli {

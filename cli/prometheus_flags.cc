@@ -12,15 +12,15 @@
 #include "base/text.h"
 #include "cli/engine_flags.h"
 #include "cli/flag_checks.h"
-#include "history/prometheus_client.h"
-#include "history/promql.h"
 #include "kube/credentials.h"
+#include "usage/prometheus_client.h"
+#include "usage/promql.h"
 
 namespace vpa::cli {
 namespace {
 
-using history::PrometheusSchema;
-using history::PrometheusServer;
+using usage::PrometheusSchema;
+using usage::PrometheusServer;
 
 constexpr int64_t kMaxSteps = 1'000'000;
 
@@ -35,7 +35,7 @@ absl::StatusOr<absl::Duration> ReadDuration(std::string_view flag, std::string_v
 absl::Status CheckNames(const PrometheusSchema& schema) {
   for (const auto& [flag, name] : {std::pair("history-cpu-metric", schema.cpu_metric),
                                    {"history-memory-metric", schema.memory_metric}}) {
-    RETURN_IF_ERROR(Require(history::promql::IsMetricName(name), flag, Printable(name),
+    RETURN_IF_ERROR(Require(usage::promql::IsMetricName(name), flag, Printable(name),
                             "must be a metric's name; add labels with --prometheus-label"));
   }
   for (const auto& [flag, name] : {std::pair("container-namespace-label", schema.namespace_label),
@@ -43,8 +43,8 @@ absl::Status CheckNames(const PrometheusSchema& schema) {
                                    {"container-name-label", schema.container_label},
                                    {"pod-namespace-label", schema.pod_labels.namespace_label},
                                    {"pod-name-label", schema.pod_labels.pod_label}}) {
-    RETURN_IF_ERROR(Require(name.empty() || history::promql::IsLabelName(name), flag,
-                            Printable(name), "must be a label's name: letters, digits and _"));
+    RETURN_IF_ERROR(Require(name.empty() || usage::promql::IsLabelName(name), flag, Printable(name),
+                            "must be a label's name: letters, digits and _"));
   }
   return absl::OkStatus();
 }
@@ -128,9 +128,9 @@ absl::Status PrometheusFlags::CheckCredentials() const {
                      ReadFile(server.token_file, kube::kMaxTokenBytes).status());
 }
 
-absl::StatusOr<history::PrometheusOptions> PrometheusFlags::Options() const {
+absl::StatusOr<usage::PrometheusOptions> PrometheusFlags::Options() const {
   RETURN_IF_ERROR(CheckCredentials());
-  history::PrometheusOptions options = options_;
+  usage::PrometheusOptions options = options_;
   PrometheusServer& server = options.server;
   ASSIGN_OR_RETURN(server.query_timeout, ReadDuration("prometheus-query-timeout", timeout_));
   ASSIGN_OR_RETURN(options.length, ReadDuration("history-length", length_));
@@ -149,8 +149,8 @@ absl::StatusOr<history::PrometheusOptions> PrometheusFlags::Options() const {
     const std::pair<std::string_view, std::string_view> parts =
         absl::StrSplit(text, absl::MaxSplits('=', 1));
     const auto [label, value] = parts;
-    RETURN_IF_ERROR(Require(history::promql::IsLabelName(label) && !value.empty(),
-                            "prometheus-label", Printable(text), "must be like cluster=prod"));
+    RETURN_IF_ERROR(Require(usage::promql::IsLabelName(label) && !value.empty(), "prometheus-label",
+                            Printable(text), "must be like cluster=prod"));
     const bool quoted = value.size() > 2 && value.starts_with('"') && value.ends_with('"');
     options.schema.filters.emplace_back(label, quoted ? value.substr(1, value.size() - 2) : value);
   }
@@ -158,7 +158,7 @@ absl::StatusOr<history::PrometheusOptions> PrometheusFlags::Options() const {
   FillFromEnvironment("PROMETHEUS_PASSWORD", server.password);
   // Making a client sends nothing, and checks the address and the files.
   net::EventLoop loop;
-  RETURN_IF_ERROR(history::PrometheusClient::Create(loop, server, {}).status());
+  RETURN_IF_ERROR(usage::PrometheusClient::Create(loop, server, {}).status());
   return options;
 }
 

@@ -7,7 +7,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "base/flags.h"
-#include "history/prometheus_options.h"
+#include "usage/prometheus_options.h"
 
 namespace vpa::cli {
 
@@ -23,10 +23,10 @@ class PrometheusFlags {
   // The checks that upstream makes even when it does not use Prometheus.
   absl::Status CheckCredentials() const;
   // Errors name the flag and the fix.
-  absl::StatusOr<history::PrometheusOptions> Options() const;
+  absl::StatusOr<usage::PrometheusOptions> Options() const;
 
  private:
-  history::PrometheusOptions options_;
+  usage::PrometheusOptions options_;
   std::string timeout_ = "5m";
   std::string length_ = "8d";
   std::string resolution_ = "5m";

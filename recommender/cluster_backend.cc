@@ -4,13 +4,13 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "api/input.h"
 #include "base/text.h"
-#include "bridge/input.h"
 #include "recommender/objects/pod_object.h"
 
 namespace vpa::recommender {
 
-absl::StatusOr<bridge::Subject> ClusterBackend::Find(const bridge::Name& name) const {
+absl::StatusOr<api::Subject> ClusterBackend::Find(const api::Name& name) const {
   const Vpa* vpa = cluster_.FindVpa(name.ns, name.name);
   if (vpa == nullptr) {
     return absl::NotFoundError(absl::StrCat("this recommender serves no VPA ", Quoted(name.name),
@@ -19,32 +19,32 @@ absl::StatusOr<bridge::Subject> ClusterBackend::Find(const bridge::Name& name) c
   if (!vpa->announced) {
     return absl::UnavailableError("that VPA is new, and is still being loaded; try again shortly");
   }
-  return bridge::Subject{.workload = &vpa->workload,
-                         .settings = &vpa->settings,
-                         .options = &options_.policy,
-                         .pods = CountPods(*vpa),
-                         .target_kind = vpa->target.kind,
-                         .target_name = vpa->target.name,
-                         .update_mode = kUpdateModes[vpa->update_mode()]};
+  return api::Subject{.workload = &vpa->workload,
+                      .settings = &vpa->settings,
+                      .options = &options_.policy,
+                      .pods = CountPods(*vpa),
+                      .target_kind = vpa->target.kind,
+                      .target_name = vpa->target.name,
+                      .update_mode = kUpdateModes[vpa->update_mode()]};
 }
 
-void ClusterBackend::Ingest(const bridge::Batch& batch, bridge::Receipt receipt, Done done) {
+void ClusterBackend::Ingest(const api::Batch& batch, api::Receipt receipt, Done done) {
   if (!batch.workloads.empty() || !batch.deletions.empty()) {
     return done(absl::FailedPreconditionError(
         "in a cluster, workloads are VPA objects; create or delete those instead"));
   }
   const absl::Time now = absl::Now();
-  for (const bridge::Batch::Observation& item : batch.observations) {
+  for (const api::Batch::Observation& item : batch.observations) {
     TrackedPod* const pod = cluster_.FindPod(batch.ns, item.pod);
     model::Outcome outcome = model::Outcome::kUntracked;
     if (pod != nullptr && !item.is_kill && !pod->gone()) {
-      outcome = pod->AddSample(item.container, *item.time, bridge::UsageOf(item), now);
+      outcome = pod->AddSample(item.container, *item.time, api::UsageOf(item), now);
     } else if (pod != nullptr && item.is_kill &&
                std::ranges::count(pod->group->pod_template.containers, item.container) > 0) {
-      kills_(batch.ns, item.pod, {{item.container, bridge::KillOf(item)}});
+      kills_(batch.ns, item.pod, {{item.container, api::KillOf(item)}});
       outcome = model::Outcome::kCounted;
     }
-    bridge::Count(item, outcome, receipt);
+    api::Count(item, outcome, receipt);
   }
   done(std::move(receipt));
 }

@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "absl/time/time.h"
-#include "history/prometheus_options.h"
 #include "kube/token_bucket.h"
 #include "model/options.h"
 #include "policy/settings.h"
+#include "usage/prometheus_options.h"
 
 namespace vpa::recommender {
 
@@ -57,7 +57,7 @@ struct Options {
   // False: checkpoints are neither read nor written.
   bool use_checkpoints = true;
   // Where the history of a VPA without a checkpoint comes from.
-  std::optional<history::PrometheusOptions> prometheus;
+  std::optional<usage::PrometheusOptions> prometheus;
   // Empty: metrics-server.
   std::optional<ExternalMetricsOptions> external_metrics;
 

@@ -33,7 +33,7 @@ std::unique_ptr<UsageSource> MakeUsageSource(kube::Client& client, const Options
 }  // namespace
 
 Recommender::Recommender(kube::Client& client, Options options, Telemetry& telemetry,
-                         Health& health, std::function<bool()> may_write, bridge::Listener* api)
+                         Health& health, std::function<bool()> may_write, api::Listener* api)
     : client_(client),
       loop_(client.loop()),
       options_(WithObserver(std::move(options), telemetry)),
@@ -204,10 +204,10 @@ void Recommender::UpdateVpas() {
                      .checkpoints = checkpoints_ && !checkpoints_->feed().synced()});
   if (seeder_) seeder_->MarkOverdue();
   if (nodes_) nodes_->Update(cluster_, now);
-  Census census;
+  VpaCounts counts;
   size_t vpas = 0;
   for (const auto& ns : cluster_.namespaces()) {
-    census.histories += ns->CountUnclaimed();
+    counts.histories += ns->CountUnclaimed();
     vpas += ns->vpas().size();
     for (const auto& vpa : ns->vpas()) {
       for (const std::string& container : vpa->workload.EndLoop(now)) {
@@ -216,16 +216,16 @@ void Recommender::UpdateVpas() {
       DecidePast(*vpa);
       statuses_.Update(*vpa, now);
       if (checkpoints_) checkpoints_->Maintain(*vpa, loops_);
-      census.histories += vpa->workload.histories().size();
+      counts.histories += vpa->workload.histories().size();
       // As the condition ConfigUnsupported.
       const bool unsupported = !vpa->target_problem.empty() || !vpa->settings.problems.empty();
-      ++census.vpas[vpa->update_mode()][vpa->stored.containers.empty() ? 0 : 1]
+      ++counts.vpas[vpa->update_mode()][vpa->stored.containers.empty() ? 0 : 1]
                    [HasPods(*vpa) ? 1 : 0][unsupported ? 1 : 0];
     }
   }
   if (shadow_) shadow_->Update(cluster_, options_.policy);
   statuses_.events().EndLoop(vpas);
-  telemetry_.SetCensus(census);
+  telemetry_.SetVpaCounts(counts);
   telemetry_.SetBacklog(Telemetry::Write::kStatus, statuses_.waiting());
 }
 

@@ -8,11 +8,10 @@
 #include <string_view>
 
 #include "absl/functional/any_invocable.h"
-#include "bridge/backend.h"
+#include "api/backend.h"
 #include "kube/client.h"
 #include "kube/feed.h"
 #include "net/event_loop.h"
-#include "recommender/checkpoints/checkpoint_keeper.h"
 #include "recommender/cluster/cluster.h"
 #include "recommender/cluster_backend.h"
 #include "recommender/inputs/kill_queue.h"
@@ -24,6 +23,7 @@
 #include "recommender/options.h"
 #include "recommender/seeding/seeder.h"
 #include "recommender/status/status_writer.h"
+#include "recommender/storage/checkpoint_keeper.h"
 #include "recommender/targets/target_resolver.h"
 #include "recommender/telemetry/health.h"
 #include "recommender/telemetry/shadow.h"
@@ -37,7 +37,7 @@ class Recommender {
   // Starts at once. `may_write` is asked before every write. `api` may be null; it is served from
   // the end of the first loop.
   Recommender(kube::Client& client, Options options, Telemetry& telemetry, Health& health,
-              std::function<bool()> may_write, bridge::Listener* api = nullptr);
+              std::function<bool()> may_write, api::Listener* api = nullptr);
   ~Recommender();
 
   // Stops the loop and saves what is unsaved.
@@ -73,7 +73,7 @@ class Recommender {
   Telemetry& telemetry_;
   Health& health_;
   const std::function<bool()> may_write_;
-  bridge::Listener* const api_;
+  api::Listener* const api_;
 
   Cluster cluster_;
   KillQueue kills_;

@@ -33,7 +33,7 @@ class Service {
     if (!server.ok()) return Fail(server.status(), 1);
 
     if (!options_.grpc.address.empty()) {
-      auto api = bridge::Bridge::Start(
+      auto api = api::Endpoint::Start(
           options_.grpc,
           {loop_, client_.get(), options_.recommender.interval, telemetry_.CallCounter()});
       if (!api.ok()) return Fail(api.status(), 1);
@@ -44,9 +44,10 @@ class Service {
     LOG_IF(INFO, shadow) << "--shadow: nothing is written to the cluster"
                          << (options_.lease ? ", so --leader-elect is ignored" : "");
     if (options_.lease && !shadow) {
-      auto elector = kube::LeaderElector::Start(config, user_agent, *options_.lease,
-                                                {.elected = [this] { Post([this] { Lead(); }); },
-                                                 .lost = [this] { Post([this] { Abdicate(); }); }});
+      auto elector =
+          kube::LeaderElector::Start(config, user_agent, *options_.lease,
+                                     {.elected = [this] { Post([this] { Lead(); }); },
+                                      .lost = [this] { Post([this] { ExitOnLostLease(); }); }});
       if (!elector.ok()) return Fail(elector.status(), kExitFatal);
       elector_ = *std::move(elector);
       ReportLease();
@@ -85,7 +86,7 @@ class Service {
   }
 
   // Memory is out of date once another replica may have written, so the process starts afresh.
-  void Abdicate() {
+  void ExitOnLostLease() {
     LOG(ERROR) << "Exiting, because this replica no longer holds the Lease";
     exit_code_ = kExitFatal;
     loop_.Stop();
@@ -113,7 +114,7 @@ class Service {
   Telemetry telemetry_;
   Health health_;
   std::unique_ptr<kube::Client> client_;
-  std::unique_ptr<bridge::Bridge> api_;
+  std::unique_ptr<api::Endpoint> api_;
   std::unique_ptr<kube::LeaderElector> elector_;
   std::unique_ptr<Recommender> recommender_;
   net::Pending deadline_;

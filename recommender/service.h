@@ -5,7 +5,7 @@
 #include <string>
 
 #include "absl/status/status.h"
-#include "bridge/bridge.h"
+#include "api/endpoint.h"
 #include "kube/config.h"
 #include "kube/leader_election.h"
 #include "recommender/options.h"
@@ -22,7 +22,7 @@ struct ServiceOptions {
   Health::Limits health;
   // Empty: no election.
   std::optional<kube::LeaseOptions> lease;
-  bridge::Options grpc;
+  api::Options grpc;
   // Only for RunStandalone.
   std::string state_dir;
 };

@@ -1,14 +1,14 @@
-// The process around bridge::Standalone.
+// The process around standalone::Server.
 #include <memory>
 #include <utility>
 
 #include "absl/log/log.h"
 #include "base/status.h"
-#include "bridge/standalone.h"
 #include "recommender/http_server.h"
 #include "recommender/service.h"
 #include "recommender/stop_signals.h"
 #include "recommender/telemetry/telemetry.h"
+#include "standalone/server.h"
 
 namespace vpa::recommender {
 
@@ -22,8 +22,8 @@ absl::Status RunStandalone(const ServiceOptions& options) {
     ASSIGN_OR_RETURN(http, HttpServer::Start(options.address, telemetry, health));
   }
   const Options& own = options.recommender;
-  ASSIGN_OR_RETURN(const auto api, bridge::Bridge::Start(options.grpc, {loop, nullptr, own.interval,
-                                                                        telemetry.CallCounter()}));
+  ASSIGN_OR_RETURN(const auto api, api::Endpoint::Start(options.grpc, {loop, nullptr, own.interval,
+                                                                       telemetry.CallCounter()}));
   const auto loop_ended = [&](bool saved) {
     if (!saved) telemetry.NoteError(Telemetry::Error::kCheckpoint);
     telemetry.EndLoop();
@@ -31,7 +31,7 @@ absl::Status RunStandalone(const ServiceOptions& options) {
     health.NoteLoop(true, loop.Now());
   };
   ASSIGN_OR_RETURN(const auto standalone,
-                   bridge::Standalone::Start(loop,
+                   standalone::Server::Start(loop,
                                              {options.state_dir, own.model, own.policy,
                                               own.interval, own.checkpoint_interval, loop_ended},
                                              api->listener()));

@@ -1,4 +1,4 @@
-#include "cli/capacity/command.h"
+#include "cli/commands.h"
 
 #include <algorithm>
 #include <memory>
@@ -15,7 +15,7 @@
 #include "cli/capacity/text.h"
 #include "cli/terminal.h"
 #include "cli/yaml.h"
-#include "history/text_input.h"
+#include "usage/text_input.h"
 
 namespace vpa::cli {
 namespace {
@@ -33,7 +33,7 @@ struct Arguments {
 };
 
 absl::Status ReadFile(const std::string& path, Inventory& inventory) {
-  ASSIGN_OR_RETURN(const auto input, history::TextInput::Open(path));
+  ASSIGN_OR_RETURN(const auto input, usage::TextInput::Open(path));
   return capacity::ReadDump([&](std::string& text) { return input->Read(text); }, inventory);
 }
 

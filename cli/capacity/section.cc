@@ -6,8 +6,9 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "base/text.h"
 #include "cli/terminal.h"
-#include "cli/wording.h"
+#include "explain/units.h"
 
 namespace vpa::cli {
 namespace {
@@ -39,11 +40,13 @@ std::string Story(const capacity::Verdict& verdict) {
 }
 
 report::Panel AdvicePanel(const capacity::MemoryAdvice& advice) {
-  std::string text = absl::StrCat("The autoscaler would consider it with ",
-                                  ShowBytes(advice.excess), " less requested. Recommendations ",
-                                  advice.enough ? "achieve that." : "do not achieve that.");
+  std::string text =
+      absl::StrCat("The autoscaler would consider it with ", explain::ShowBytes(advice.excess),
+                   " less requested. Recommendations ",
+                   advice.enough ? "achieve that." : "do not achieve that.");
   for (const auto& [pod, from, to] : advice.cuts) {
-    absl::StrAppend(&text, " ", pod->FullName(), ": ", ShowBytes(from), " to ", ShowBytes(to), ".");
+    absl::StrAppend(&text, " ", pod->FullName(), ": ", explain::ShowBytes(from), " to ",
+                    explain::ShowBytes(to), ".");
   }
   return {"Only memory keeps it", std::move(text)};
 }

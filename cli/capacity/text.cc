@@ -6,7 +6,7 @@
 #include "absl/strings/str_format.h"
 #include "base/text.h"
 #include "cli/terminal.h"
-#include "cli/wording.h"
+#include "explain/units.h"
 
 namespace vpa::cli {
 namespace {
@@ -85,10 +85,10 @@ std::string MemoryAdvice(const Analysis& analysis) {
     const auto& [excess, cuts, enough] = *result.advice;
     const char* const partly = cuts.empty() ? "no recommendation helps" : "these give only part";
     absl::StrAppendFormat(&text, "  %s needs %s less requested; %s\n", Printable(result.node->name),
-                          ShowBytes(excess), enough ? "these would do" : partly);
+                          explain::ShowBytes(excess), enough ? "these would do" : partly);
     for (const auto& [pod, from, to] : cuts) {
       absl::StrAppendFormat(&text, "    %s  %s -> %s\n", Printable(pod->FullName()),
-                            ShowBytes(from), ShowBytes(to));
+                            explain::ShowBytes(from), explain::ShowBytes(to));
     }
   }
   if (text.empty()) return "";

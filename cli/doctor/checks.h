@@ -9,9 +9,9 @@
 
 #include "absl/status/statusor.h"
 #include "cli/kubectl.h"
-#include "history/prometheus_options.h"
 #include "kube/leader_election.h"
 #include "recommender/options.h"
+#include "usage/prometheus_options.h"
 
 namespace vpa::cli::doctor {
 
@@ -61,7 +61,7 @@ absl::StatusOr<std::vector<Recommender>> FindRecommenders(Kubectl& kubectl);
 Check CheckCrds(Kubectl& kubectl);
 
 Check CheckMetrics(Kubectl& kubectl, std::span<const Recommender> recommenders);
-Check CheckPrometheus(const history::PrometheusOptions& options, const std::string& ns);
+Check CheckPrometheus(const usage::PrometheusOptions& options, const std::string& ns);
 
 // Whether each may do what its flags call for: permissions.cc.
 Check CheckPermissions(Kubectl& kubectl, std::span<const Recommender> recommenders);

@@ -1,4 +1,4 @@
-#include "cli/doctor/command.h"
+#include "cli/commands.h"
 
 #include <algorithm>
 #include <functional>
@@ -103,7 +103,7 @@ std::vector<doctor::Recommender> Subjects(std::vector<doctor::Recommender> runni
 }
 
 absl::StatusOr<int> Examine(const Arguments& arguments,
-                            const std::optional<history::PrometheusOptions>& prometheus) {
+                            const std::optional<usage::PrometheusOptions>& prometheus) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Kubectl> kubectl, arguments.kubectl.Connect());
   RETURN_IF_ERROR(WithContext("cannot use the API server", kubectl->Send({.path = "/api"})));
   const auto running = doctor::FindRecommenders(*kubectl);
@@ -155,9 +155,9 @@ Action Define(FlagSet& flags) {
   arguments->prometheus.Add(flags, /*default_address=*/"");
   return [arguments](const std::vector<std::string>& extra) {
     if (!extra.empty()) return Fail("doctor takes only flags; see --help", kExitUsage);
-    std::optional<history::PrometheusOptions> prometheus;
+    std::optional<usage::PrometheusOptions> prometheus;
     if (!arguments->prometheus.address().empty()) {
-      absl::StatusOr<history::PrometheusOptions> options = arguments->prometheus.Options();
+      absl::StatusOr<usage::PrometheusOptions> options = arguments->prometheus.Options();
       if (!options.ok()) return Fail(options.status().message(), kExitUsage);
       prometheus = *std::move(options);
     }

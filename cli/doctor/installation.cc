@@ -8,10 +8,10 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/doctor/checks.h"
-#include "history/prometheus_client.h"
-#include "history/survey.h"
 #include "net/await.h"
 #include "recommender/options.h"
+#include "usage/prometheus_client.h"
+#include "usage/survey.h"
 
 namespace vpa::cli::doctor {
 namespace {
@@ -20,13 +20,12 @@ using recommender::kCheckpointResource;
 using recommender::kVpaResource;
 using recommender::kVpaStatusResource;
 
-absl::StatusOr<history::Survey> SurveyPrometheus(history::PrometheusOptions options,
-                                                 std::string ns) {
+absl::StatusOr<usage::Survey> SurveyPrometheus(usage::PrometheusOptions options, std::string ns) {
   options.length = std::min(options.length, absl::Hours(1));  // is it being fed now?
   options.server.patience = absl::Seconds(5);
   net::EventLoop loop;
-  ASSIGN_OR_RETURN(const std::unique_ptr<history::PrometheusClient> client,
-                   history::PrometheusClient::Create(loop, options.server, {}));
+  ASSIGN_OR_RETURN(const std::unique_ptr<usage::PrometheusClient> client,
+                   usage::PrometheusClient::Create(loop, options.server, {}));
   const absl::Time now = absl::Now();
   if (ns.empty()) {
     const auto list = [&](auto done) { return ListNamespaces(*client, options, now, done); };
@@ -34,7 +33,7 @@ absl::StatusOr<history::Survey> SurveyPrometheus(history::PrometheusOptions opti
                      net::Await<absl::StatusOr<std::vector<std::string>>>(loop, list));
     ns = all.front();
   }
-  return net::Await<absl::StatusOr<history::Survey>>(
+  return net::Await<absl::StatusOr<usage::Survey>>(
       loop, [&](auto done) { return SurveyNamespace(*client, options, ns, now, done); });
 }
 
@@ -93,9 +92,9 @@ Check CheckMetrics(Kubectl& kubectl, std::span<const Recommender> recommenders) 
   return check;
 }
 
-Check CheckPrometheus(const history::PrometheusOptions& options, const std::string& ns) {
+Check CheckPrometheus(const usage::PrometheusOptions& options, const std::string& ns) {
   Check check = {"prometheus"};
-  const absl::StatusOr<history::Survey> survey = SurveyPrometheus(options, ns);
+  const absl::StatusOr<usage::Survey> survey = SurveyPrometheus(options, ns);
   if (!survey.ok()) {
     check.findings.push_back(
         {.message = std::string(survey.status().message()),
@@ -111,8 +110,8 @@ Check CheckPrometheus(const history::PrometheusOptions& options, const std::stri
     check.findings.push_back(
         {.severity = Severity::kWarning,
          .message =
-             absl::StrCat("Prometheus has usage but no ", history::kRequestsMetric,
-                          " for namespace ", survey->ns, ", so backtests lack today's requests."),
+             absl::StrCat("Prometheus has usage but no ", usage::kRequestsMetric, " for namespace ",
+                          survey->ns, ", so backtests lack today's requests."),
          .fix = "Have it scrape kube-state-metrics."});
   }
   return check;

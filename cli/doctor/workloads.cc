@@ -10,7 +10,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/doctor/checks.h"
-#include "cli/fleet/vpa_set.h"
+#include "cli/vpa_set.h"
 #include "kube/object_meta.h"
 #include "kube/path.h"
 #include "recommender/objects/pod_object.h"

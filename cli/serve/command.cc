@@ -1,4 +1,4 @@
-#include "cli/serve/command.h"
+#include "cli/commands.h"
 
 #include <memory>
 

@@ -7,8 +7,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "api/endpoint.h"
 #include "base/status.h"
-#include "bridge/bridge.h"
 #include "cli/engine_flags.h"
 #include "cli/flag_checks.h"
 
@@ -135,7 +135,7 @@ void ServeFlags::AddProcessFlags(FlagSet& flags) {
 }
 
 void ServeFlags::AddGrpcFlags(FlagSet& flags) {
-  bridge::Options& grpc = options_.grpc;
+  api::Options& grpc = options_.grpc;
   flags.Group("gRPC API");
   flags.Add("grpc-address", &grpc.address,
             "Serve the API here, like 127.0.0.1:8943. Beyond loopback it needs TLS, and client "
@@ -222,7 +222,7 @@ absl::StatusOr<recommender::ServiceOptions> ServeFlags::Resolve(const FlagSet& f
   if (standalone_ && !flags.Given("grpc-ingest")) service.grpc.ingest = true;
   if (standalone_ && !flags.Given("address")) service.address.clear();
   RETURN_IF_ERROR(ValidateStandalone(flags));
-  RETURN_IF_ERROR(bridge::Validate(service.grpc));
+  RETURN_IF_ERROR(api::Validate(service.grpc));
   RETURN_IF_ERROR(Validate(service));
   RETURN_IF_ERROR(ResolveSources(options));
   // To upstream's client library, zero means its own default.

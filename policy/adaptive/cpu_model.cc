@@ -101,7 +101,7 @@ void CpuModel::Advance(int hours) {
   }
 }
 
-void CpuModel::Plan(const Appetite& appetite, bool revise_day) {
+void CpuModel::Plan(const RiskCosts& costs, bool revise_day) {
   const bool has_record = HasRecord(hours_, watched());
   forecasts_.fill(hours_.Quantile(has_record ? kHoursPerDay : Hours::kOldest, 0.8F));
   const auto set = [&](Forecast forecast, Level level) {
@@ -112,7 +112,7 @@ void CpuModel::Plan(const Appetite& appetite, bool revise_day) {
   set(kPeak, hours_.Peak(1, kHoursPerDay + 1));
   if (has_record) {
     if (revise_day) hours_.FindQuietHours(0);
-    set(kProfile, Profile(appetite.look_ahead));
+    set(kProfile, Profile(costs.look_ahead));
     std::array quiet_peaks = hours_.DailyPeaks(/*quiet_only=*/true);
     set(kShifts, hours_.IsQuiet(0) ? QuantileOf(quiet_peaks, 0.5F)
                                    : hours_.Quantile(3 * kHoursPerDay, 0.9F));
@@ -127,8 +127,8 @@ void CpuModel::Plan(const Appetite& appetite, bool revise_day) {
                         .handicap = forecast == kHigh ? 0 : kChallengerHandicap};
   }
   ensemble_.Choose(CpuMargins(), priors,
-                   {.overrun = appetite.cpu_shortfall,
-                    .change = kChangePrice * appetite.reluctance,
+                   {.overrun = costs.cpu_shortfall,
+                    .change = kChangePrice * costs.resize_cost_factor,
                     .prior_days = kPriorDays});
 }
 
@@ -154,27 +154,26 @@ void CpuModel::Advise() {
   }
 }
 
-Wish CpuModel::Want() const {
+DesiredTarget CpuModel::Desired() const {
   const Level usage = ensemble_.forecast(ensemble_.winner());
   const Level margin = ensemble_.margin(CpuMargins());
-  Wish wish;
+  DesiredTarget desired;
   if (usage == surge_) {
-    wish.Cover(usage, std::clamp(margin, kLeastPeakMargin, kMostPeakMargin), Basis::kSurge);
+    desired.Cover(usage, std::clamp(margin, kLeastPeakMargin, kMostPeakMargin), Basis::kSurge);
   } else {
-    wish.Cover(usage, std::max(margin, -usage), kBases[ensemble_.winner()]);
+    desired.Cover(usage, std::max(margin, -usage), kBases[ensemble_.winner()]);
   }
-  wish.Cover(surge_, kLeastPeakMargin, Basis::kSurge);
-  wish.Cover(WeeklyPeak(), kLeastPeakMargin, Basis::kWeeklyPeak);
-  return wish;
+  desired.Cover(surge_, kLeastPeakMargin, Basis::kSurge);
+  desired.Cover(WeeklyPeak(), kLeastPeakMargin, Basis::kWeeklyPeak);
+  return desired;
 }
 
-float CpuModel::Cost(Level request, const Appetite& appetite) const {
+float CpuModel::Cost(Level request, const RiskCosts& costs) const {
   const Level usual = ensemble_.Mean(ensemble_.winner()) + ensemble_.margin(CpuMargins());
   const float expected =
       ensemble_.Risk(CpuMargins(), request - ensemble_.forecast(ensemble_.winner()));
   const float now = previous_ > request ? 1 : 0;
-  return std::exp(request - usual) +
-         appetite.cpu_shortfall * std::lerp(expected, now, kPresentWeight);
+  return std::exp(request - usual) + costs.cpu_shortfall * std::lerp(expected, now, kPresentWeight);
 }
 
 Level CpuModel::WeeklyPeak() const { return hours_.WeeklyPeak(0, 2, /*repeated=*/true); }

@@ -5,10 +5,10 @@
 #include <array>
 #include <cstdint>
 
-#include "policy/adaptive/appetite.h"
 #include "policy/adaptive/ensemble.h"
 #include "policy/adaptive/hours.h"
 #include "policy/adaptive/level.h"
+#include "policy/adaptive/risk_costs.h"
 #include "policy/adaptive/state_io.h"
 
 namespace vpa::policy::adaptive {
@@ -20,11 +20,11 @@ class CpuModel {
   bool Add(Level usage, int minutes, Level held);
   void Advance(int hours);
   // Renews the forecasts and picks the winner. Due every hour, and when `hours()` was changed.
-  void Plan(const Appetite& appetite, bool revise_day);
+  void Plan(const RiskCosts& costs, bool revise_day);
 
-  Wish Want() const;
+  DesiredTarget Desired() const;
   // What a day with this request costs in reservation and expected shortfall.
-  float Cost(Level request, const Appetite& appetite) const;
+  float Cost(Level request, const RiskCosts& costs) const;
   // A peak that is due, whatever the forecasts say; or kNone.
   Level WeeklyPeak() const;
 

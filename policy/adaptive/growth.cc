@@ -48,8 +48,9 @@ void Growth::Advance(int hours, Level held) {
   }
 }
 
-Wish Growth::Apply(Wish wish, Level margin, Level held, Level earlier_peak) const {
-  wish.Cover(bumped_, margin, Basis::kOomKill);
+DesiredTarget Growth::Apply(DesiredTarget desired, Level margin, Level held,
+                            Level earlier_peak) const {
+  desired.Cover(bumped_, margin, Basis::kOomKill);
   Level cap = kTop;
   if (InStreak()) {
     cap = CapFrom(anchor_, at_start_ != 0 ? kStartAllowance : 1);
@@ -57,7 +58,7 @@ Wish Growth::Apply(Wish wish, Level margin, Level held, Level earlier_peak) cons
     cap = std::max(CapFrom(earlier_peak + kUsualMargin, 1), bumped_ + margin);
   }
   cap = std::max(cap, held);
-  return wish.level > cap ? Wish{cap, wish.usage, Basis::kGrowthCap} : wish;
+  return desired.level > cap ? DesiredTarget{cap, desired.usage, Basis::kGrowthCap} : desired;
 }
 
 void Growth::Transfer(StateIo& io) {

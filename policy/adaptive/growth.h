@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "policy/adaptive/appetite.h"
 #include "policy/adaptive/level.h"
+#include "policy/adaptive/risk_costs.h"
 #include "policy/adaptive/state_io.h"
 
 namespace vpa::policy::adaptive {
@@ -22,9 +22,9 @@ class Growth {
   void Advance(int hours, Level held);
   void ForgetKills() { bumped_ = kNone; }
 
-  // Raises `wish` for a kill of the last week, then caps it. `earlier_peak` is the highest usage a
-  // day or more ago; without either that or a kill, there is nothing to measure growth from.
-  Wish Apply(Wish wish, Level margin, Level held, Level earlier_peak) const;
+  // Raises `desired` for a kill of the last week, then caps it. `earlier_peak` is the highest usage
+  // a day or more ago; without either that or a kill, there is nothing to measure growth from.
+  DesiredTarget Apply(DesiredTarget desired, Level margin, Level held, Level earlier_peak) const;
 
   void Transfer(StateIo& io);
 

@@ -60,7 +60,7 @@ void Learner::AddSample(const Sample& sample) {
     slot_.cpu_sum += millicores;
     slot_.cpu_squares += millicores * millicores;
     slot_.cpu_peak = std::max(slot_.cpu_peak, millicores);
-    if (!Known(cpu_.Want().level)) {
+    if (!Known(cpu_.Desired().level)) {
       // Something to go on until the first slot ends.
       const Level usage = slot_.CpuLevel();
       MoveQuietly(kCpu, {usage + 0.1F, usage, Basis::kRecentHours});
@@ -82,12 +82,12 @@ void Learner::AddKill(const Kill& kill) {
   const auto blind = kill.sampled ? 0 : static_cast<double>(kill.hit_bytes) * kBlindBump;
   growth_.AddKill(MemoryLevel(kill.hit_bytes),
                   MemoryLevel(std::max(kill.bumped_bytes, model::ToAmount(blind))),
-                  held_[kMemory].wish.level, !kill.sampled);
-  const Wish wish = WishFor(kMemory);
-  if (wish.level > held_[kMemory].wish.level) {
+                  held_[kMemory].desired.level, !kill.sampled);
+  const DesiredTarget desired = DesiredFor(kMemory);
+  if (desired.level > held_[kMemory].desired.level) {
     Resize();
-  } else if (wish.basis == Basis::kGrowthCap) {
-    held_[kMemory].wish.basis = wish.basis;
+  } else if (desired.basis == Basis::kGrowthCap) {
+    held_[kMemory].desired.basis = desired.basis;
   }
 }
 
@@ -118,7 +118,7 @@ bool Learner::CountsForCpu(Minute minute, const Sample& sample) {
     if (settled_ == kUnset && minute - first_ < kMinutesPerHour) {
       // All that we have seen so far was a start.
       cpu_ = {};
-      cpu_.Plan(appetite(), /*revise_day=*/false);
+      cpu_.Plan(costs(), /*revise_day=*/false);
       slot_ = {.memory_peak = slot_.memory_peak};
     }
     settled_ = minute;
@@ -140,7 +140,7 @@ void Learner::AdvanceTo(Minute minute) {
   if (to == from) return;
   cpu_.Advance(to - from);
   memory_.Advance(to - from, to / kHoursPerDay != from / kHoursPerDay);
-  growth_.Advance(to - from, held_[kMemory].wish.level);
+  growth_.Advance(to - from, held_[kMemory].desired.level);
   if (memory_.hours().just_dropped()) growth_.ForgetKills();
   Plan(to / kReviseDayEveryHours != from / kReviseDayEveryHours);
 }
@@ -149,15 +149,15 @@ void Learner::EndSlot(int minutes) {
   const Slot slot = std::exchange(slot_, {});
   const Level cpu = slot.CpuLevel();
   if (!Known(cpu) && !Known(slot.memory_peak)) return;
-  const bool surged = Known(cpu) && cpu_.Add(cpu, minutes, held_[kCpu].wish.level);
+  const bool surged = Known(cpu) && cpu_.Add(cpu, minutes, held_[kCpu].desired.level);
   if (Known(slot.memory_peak)) memory_.EndSlot(slot.memory_peak, minutes);
   if (MemoryIsTight(slot.memory_peak)) return Resize();
   Review(minutes, surged);
 }
 
 void Learner::Plan(bool revise_day) {
-  cpu_.Plan(appetite(), revise_day);
-  memory_.Plan(appetite(), revise_day);
+  cpu_.Plan(costs(), revise_day);
+  memory_.Plan(costs(), revise_day);
 }
 
 }  // namespace vpa::policy::adaptive

@@ -8,11 +8,11 @@
 #include "model/history.h"
 #include "model/learner.h"
 #include "model/resource.h"
-#include "policy/adaptive/appetite.h"
 #include "policy/adaptive/cpu_model.h"
 #include "policy/adaptive/growth.h"
 #include "policy/adaptive/level.h"
 #include "policy/adaptive/memory_model.h"
+#include "policy/adaptive/risk_costs.h"
 #include "policy/estimate.h"
 #include "policy/settings.h"
 
@@ -62,7 +62,7 @@ class Learner final : public model::Learner {
   };
 
   struct Held {
-    Wish wish;
+    DesiredTarget desired;
     // The target before, if pods that still have it are to be resized; else kNone.
     Level leaving = kNone;
     // What keeping it rather than following the model has cost lately.
@@ -70,7 +70,7 @@ class Learner final : public model::Learner {
   };
 
   static Minute MinuteOf(Instant time);
-  Appetite appetite() const { return AppetiteFor(terms_.risk, terms_.in_place); }
+  RiskCosts costs() const { return RiskCostsFor(terms_.risk, terms_.in_place); }
   float Confidence() const;
 
   // In learner.cc: how samples reach the models.
@@ -81,13 +81,13 @@ class Learner final : public model::Learner {
   void Plan(bool revise_day);
 
   // In learner_resizing.cc: when the targets move.
-  Wish WishFor(model::Resource resource) const;
+  DesiredTarget DesiredFor(model::Resource resource) const;
   Level Effective(model::Resource resource, Level level) const;
   bool WouldResize(model::Resource resource, Level level) const;
   bool MemoryIsTight(Level usage) const;
   void Review(int minutes, bool surged);
   void Resize();
-  void MoveQuietly(model::Resource resource, const Wish& wish);
+  void MoveQuietly(model::Resource resource, const DesiredTarget& desired);
 
   // In learner_state.cc: storing, merging and starting warm.
   void Transfer(StateIo& io);

@@ -37,31 +37,31 @@ void Learner::SetTerms(const Terms& terms) {
   terms_ = terms;
   if (!replan) return;
   Plan(/*revise_day=*/false);
-  for (const Resource resource : model::kResources) MoveQuietly(resource, WishFor(resource));
+  for (const Resource resource : model::kResources) MoveQuietly(resource, DesiredFor(resource));
 }
 
 Estimate Learner::EstimateFor(Resource resource) const {
-  const auto& [wish, leaving, regret] = held_[resource];
+  const auto& [desired, leaving, regret] = held_[resource];
   const float confidence = Confidence();
-  if (!Known(wish.level)) return {.confidence = confidence, .basis = Basis::kNoData};
+  if (!Known(desired.level)) return {.confidence = confidence, .basis = Basis::kNoData};
   const float doubt = 1 - std::min(confidence, 1.0F);
-  Level lower = wish.level - kSlackBelow[resource] - doubt * kYoungSlackBelow;
-  Level upper = wish.level + kSlackAbove + doubt * kYoungSlackAbove;
+  Level lower = desired.level - kSlackBelow[resource] - doubt * kYoungSlackBelow;
+  Level upper = desired.level + kSlackAbove + doubt * kYoungSlackAbove;
   if (Known(leaving)) {
-    const Level between = (leaving + wish.level) / 2;
-    if (leaving < wish.level) lower = std::max(lower, between);
-    if (leaving > wish.level && doubt == 0) upper = std::min(upper, between);
+    const Level between = (leaving + desired.level) / 2;
+    if (leaving < desired.level) lower = std::max(lower, between);
+    if (leaving > desired.level && doubt == 0) upper = std::min(upper, between);
   }
   // However little is known, a request under the memory in use will not do.
   if (resource == kMemory)
-    lower = std::max(lower, std::min(wish.usage, wish.level - kLeastMove[resource]));
+    lower = std::max(lower, std::min(desired.usage, desired.level - kLeastMove[resource]));
   return {.lower = AmountAt(lower),
-          .target = AmountAt(wish.level),
+          .target = AmountAt(desired.level),
           .upper = AmountAt(upper),
-          .usage = AmountAt(wish.usage),
-          .margin = std::expm1(wish.level - wish.usage),
+          .usage = AmountAt(desired.usage),
+          .margin = std::expm1(desired.level - desired.usage),
           .confidence = confidence,
-          .basis = wish.basis};
+          .basis = desired.basis};
 }
 
 // In whole hours, so that the bounds do not change in every loop.
@@ -69,14 +69,14 @@ float Learner::Confidence() const {
   return Days((last_ - first_) / kMinutesPerHour * kMinutesPerHour);
 }
 
-Wish Learner::WishFor(Resource resource) const {
-  if (resource == kCpu) return cpu_.Want();
-  const Appetite own = appetite();
-  const Wish wish = memory_.Want(own);
+DesiredTarget Learner::DesiredFor(Resource resource) const {
+  if (resource == kCpu) return cpu_.Desired();
+  const RiskCosts own = costs();
+  const DesiredTarget desired = memory_.Desired(own);
   // The cap can only matter to a request that is going up, and takes a while to look up.
-  const Level held = held_[kMemory].wish.level;
-  return growth_.Apply(wish, memory_.PeakMargin(own), held,
-                       wish.level > held ? memory_.hours().PeakBeforeToday() : kNone);
+  const Level held = held_[kMemory].desired.level;
+  return growth_.Apply(desired, memory_.PeakMargin(own), held,
+                       desired.level > held ? memory_.hours().PeakBeforeToday() : kNone);
 }
 
 Level Learner::Effective(Resource resource, Level level) const {
@@ -85,13 +85,13 @@ Level Learner::Effective(Resource resource, Level level) const {
 
 bool Learner::WouldResize(Resource resource, Level level) const {
   return Known(level) &&
-         std::abs(Effective(resource, level) - Effective(resource, held_[resource].wish.level)) >=
-             kLeastMove[resource];
+         std::abs(Effective(resource, level) -
+                  Effective(resource, held_[resource].desired.level)) >= kLeastMove[resource];
 }
 
 bool Learner::MemoryIsTight(Level usage) const {
-  const Level held = held_[kMemory].wish.level;
-  const Level wanted = WishFor(kMemory).level;
+  const Level held = held_[kMemory].desired.level;
+  const Level wanted = DesiredFor(kMemory).level;
   if (!Known(held)) return Known(wanted);
   return wanted > held && WouldResize(kMemory, wanted) &&
          Effective(kMemory, held) - usage < kTightShare * (wanted - usage);
@@ -99,26 +99,26 @@ bool Learner::MemoryIsTight(Level usage) const {
 
 // Like renting skis until the rent would have bought them: resize once holding on has cost as much.
 void Learner::Review(int minutes, bool surged) {
-  const Appetite own = appetite();
+  const RiskCosts own = costs();
   bool urgent = false;
   float regret = 0;
   for (const Resource resource : model::kResources) {
     Held& held = held_[resource];
-    const Wish wish = WishFor(resource);
-    if (!WouldResize(resource, wish.level)) {
+    const DesiredTarget desired = DesiredFor(resource);
+    if (!WouldResize(resource, desired.level)) {
       held.regret = 0;
       // Beyond a floor or a cap, or with nothing to move from, the target can follow for free.
-      const bool capped = wish.basis == Basis::kGrowthCap;
-      if (std::abs(wish.level - held.wish.level) >= kLeastMove[resource] &&
-          Effective(resource, wish.level) == Effective(resource, held.wish.level)) {
-        MoveQuietly(resource, wish);
-      } else if (capped || held.wish.basis == Basis::kGrowthCap) {
-        held.wish.basis = wish.basis;
+      const bool capped = desired.basis == Basis::kGrowthCap;
+      if (std::abs(desired.level - held.desired.level) >= kLeastMove[resource] &&
+          Effective(resource, desired.level) == Effective(resource, held.desired.level)) {
+        MoveQuietly(resource, desired);
+      } else if (capped || held.desired.basis == Basis::kGrowthCap) {
+        held.desired.basis = desired.basis;
       }
       continue;
     }
-    const Level from = Effective(resource, held.wish.level);
-    const Level to = Effective(resource, wish.level);
+    const Level from = Effective(resource, held.desired.level);
+    const Level to = Effective(resource, desired.level);
     const auto cost = [&](Level level) {
       return resource == kCpu ? cpu_.Cost(level, own) : memory_.Cost(level, own);
     };
@@ -128,27 +128,27 @@ void Learner::Review(int minutes, bool surged) {
     regret += held.regret;
     const Level due = resource == kCpu ? cpu_.WeeklyPeak() : memory_.WeeklyPeak();
     const bool follows_surge = resource == kCpu && surged && recent_resizes_ < kMostSurgeResizes;
-    urgent = urgent || !Known(held.wish.level) || (to > from && (follows_surge || due > from));
+    urgent = urgent || !Known(held.desired.level) || (to > from && (follows_surge || due > from));
   }
   const float surcharge = 1 + kRepeatSurcharge * recent_resizes_ * recent_resizes_;
-  if (urgent || regret > kResizePrice * own.reluctance * surcharge) Resize();
+  if (urgent || regret > kResizePrice * own.resize_cost_factor * surcharge) Resize();
 }
 
 void Learner::Resize() {
-  if (Known(held_[kMemory].wish.level)) recent_resizes_ += 1;
+  if (Known(held_[kMemory].desired.level)) recent_resizes_ += 1;
   for (const Resource resource : model::kResources) {
-    const Wish wish = WishFor(resource);
-    if (!Known(wish.level)) continue;
+    const DesiredTarget desired = DesiredFor(resource);
+    if (!Known(desired.level)) continue;
     Held& held = held_[resource];
-    const Level leaving = Known(held.wish.level) && WouldResize(resource, wish.level)
-                              ? Effective(resource, held.wish.level)
+    const Level leaving = Known(held.desired.level) && WouldResize(resource, desired.level)
+                              ? Effective(resource, held.desired.level)
                               : kNone;
-    held = {.wish = wish, .leaving = leaving};
+    held = {.desired = desired, .leaving = leaving};
   }
 }
 
-void Learner::MoveQuietly(Resource resource, const Wish& wish) {
-  if (Known(wish.level)) held_[resource] = {.wish = wish};
+void Learner::MoveQuietly(Resource resource, const DesiredTarget& desired) {
+  if (Known(desired.level)) held_[resource] = {.desired = desired};
 }
 
 }  // namespace vpa::policy::adaptive

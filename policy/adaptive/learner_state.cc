@@ -33,7 +33,8 @@ void Learner::Absorb(std::string_view state, const model::History& history) {
   if (io.ReadAll() && other.first_ != kUnset && other.first_ <= other.last_) Merge(other);
   if (!FillIn(history)) return;
   Plan(/*revise_day=*/true);
-  for (const model::Resource resource : model::kResources) MoveQuietly(resource, WishFor(resource));
+  for (const model::Resource resource : model::kResources)
+    MoveQuietly(resource, DesiredFor(resource));
 }
 
 void Learner::Transfer(StateIo& io) {
@@ -46,9 +47,9 @@ void Learner::Transfer(StateIo& io) {
   for (Minute* minute : {&first_, &last_, &late_since_, &settled_}) {
     io.Field(*minute, kUnset, kLastMinute);
   }
-  for (auto& [wish, leaving, regret] : held_) {
-    io.Levels(wish.level, wish.usage, leaving);
-    io.Field(wish.basis, Basis::kNoData, Basis::kGrowthCap);
+  for (auto& [desired, leaving, regret] : held_) {
+    io.Levels(desired.level, desired.usage, leaving);
+    io.Field(desired.basis, Basis::kNoData, Basis::kGrowthCap);
     io.Field(regret, 0, 1e6F);
   }
   io.Field(recent_resizes_, 0, 1e6F);
@@ -76,9 +77,9 @@ void Learner::Merge(Learner other) {
   settled_ = std::max(settled_, other.settled_);
   Plan(/*revise_day=*/false);
   for (const model::Resource resource : model::kResources) {
-    const Wish wish = WishFor(resource);
-    if (wish.level > held_[resource].wish.level && WouldResize(resource, wish.level)) {
-      MoveQuietly(resource, wish);
+    const DesiredTarget desired = DesiredFor(resource);
+    if (desired.level > held_[resource].desired.level && WouldResize(resource, desired.level)) {
+      MoveQuietly(resource, desired);
     }
   }
 }

@@ -95,7 +95,7 @@ void MemoryModel::Advance(int hours, bool new_day) {
   }
 }
 
-void MemoryModel::Plan(const Appetite& appetite, bool revise_day) {
+void MemoryModel::Plan(const RiskCosts& costs, bool revise_day) {
   // One imagined step of 2% stands in until there are real ones.
   unit_ = MarginUnit((steps_ + 0.02F) / (step_count_ + 1), ensemble_.watched());
 
@@ -114,12 +114,12 @@ void MemoryModel::Plan(const Appetite& appetite, bool revise_day) {
   const bool quiet = Known(quiet_peak) && hours_.IsQuiet(0);
   if (quiet) forecasts_[kShifts] = std::max(quiet_peak, plateau);
   Advise();
-  Choose(appetite, quiet_peak);
+  Choose(costs, quiet_peak);
 
   // The busy hours' peak is no surprise, and need not be covered into the quiet ones.
-  int spike_hours = appetite.spike_hours;
+  int spike_hours = costs.spike_hours;
   if (quiet && ensemble_.winner() == kShifts) {
-    for (spike_hours = 0; spike_hours < appetite.spike_hours; ++spike_hours) {
+    for (spike_hours = 0; spike_hours < costs.spike_hours; ++spike_hours) {
       if (!hours_.IsQuiet(spike_hours + 1)) break;
     }
   }
@@ -127,7 +127,7 @@ void MemoryModel::Plan(const Appetite& appetite, bool revise_day) {
 }
 
 // The prior asks how each forecast, as it stands now, would have fared on the remembered days.
-void MemoryModel::Choose(const Appetite& appetite, Level quiet_peak) {
+void MemoryModel::Choose(const RiskCosts& costs, Level quiet_peak) {
   const std::array peaks = hours_.DailyPeaks(/*quiet_only=*/false);
   const std::array quiet_peaks = hours_.DailyPeaks(/*quiet_only=*/true);
   const bool has_record = HasRecord(hours_, ensemble_.watched());
@@ -150,12 +150,12 @@ void MemoryModel::Choose(const Appetite& appetite, Level quiet_peak) {
   }
   Prior& shifts = priors[kShifts];
   shifts.eligible = has_record && Known(quiet_peak);
-  shifts.handicap = kShiftsHandicap * appetite.reluctance;
+  shifts.handicap = kShiftsHandicap * costs.resize_cost_factor;
   shifts.level += std::log(std::lerp(1.0F, std::exp(std::min(quiet_peak - shifts.level, 0.0F)),
                                      static_cast<float>(hours_.quiet_hours()) / kHoursPerDay));
   ensemble_.Choose(MemoryMargins(), priors,
-                   {.overrun = appetite.memory_overrun,
-                    .change = kChangePrice * appetite.reluctance,
+                   {.overrun = costs.memory_overrun,
+                    .change = kChangePrice * costs.resize_cost_factor,
                     .prior_days = kPriorDays,
                     .margin_unit = unit_});
 }
@@ -168,29 +168,28 @@ void MemoryModel::Advise() {
   }
 }
 
-Wish MemoryModel::Want(const Appetite& appetite) const {
-  Wish wish;
-  wish.Cover(ensemble_.forecast(ensemble_.winner()),
-             std::max(ensemble_.margin(MemoryMargins()) + appetite.memory_padding, 0.0F) * unit_,
-             kBases[ensemble_.winner()]);
-  wish.Cover(std::max({spike_, hours_.At(0), climb_}), PeakMargin(appetite), Basis::kRecentPeak);
-  wish.Cover(WeeklyPeak(), PeakMargin(appetite) / 2, Basis::kWeeklyPeak);
-  return wish;
+DesiredTarget MemoryModel::Desired(const RiskCosts& costs) const {
+  DesiredTarget desired;
+  desired.Cover(ensemble_.forecast(ensemble_.winner()),
+                std::max(ensemble_.margin(MemoryMargins()) + costs.memory_padding, 0.0F) * unit_,
+                kBases[ensemble_.winner()]);
+  desired.Cover(std::max({spike_, hours_.At(0), climb_}), PeakMargin(costs), Basis::kRecentPeak);
+  desired.Cover(WeeklyPeak(), PeakMargin(costs) / 2, Basis::kWeeklyPeak);
+  return desired;
 }
 
-float MemoryModel::Cost(Level request, const Appetite& appetite) const {
+float MemoryModel::Cost(Level request, const RiskCosts& costs) const {
   const float margin = (request - ensemble_.forecast(ensemble_.winner())) / unit_;
   const Level usual =
       ensemble_.Mean(ensemble_.winner()) + ensemble_.margin(MemoryMargins()) * unit_;
   return std::exp(request - usual) +
-         appetite.memory_overrun *
-             ensemble_.Risk(MemoryMargins(), margin - appetite.memory_padding);
+         costs.memory_overrun * ensemble_.Risk(MemoryMargins(), margin - costs.memory_padding);
 }
 
 Level MemoryModel::WeeklyPeak() const { return hours_.WeeklyPeak(1, 3, /*repeated=*/false); }
 
-Level MemoryModel::PeakMargin(const Appetite& appetite) const {
-  return (kPeakMarginUnits + appetite.memory_padding) * unit_;
+Level MemoryModel::PeakMargin(const RiskCosts& costs) const {
+  return (kPeakMarginUnits + costs.memory_padding) * unit_;
 }
 
 void MemoryModel::Transfer(StateIo& io) {

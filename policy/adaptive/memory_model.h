@@ -5,10 +5,10 @@
 #include <array>
 #include <cstdint>
 
-#include "policy/adaptive/appetite.h"
 #include "policy/adaptive/ensemble.h"
 #include "policy/adaptive/hours.h"
 #include "policy/adaptive/level.h"
+#include "policy/adaptive/risk_costs.h"
 #include "policy/adaptive/state_io.h"
 
 namespace vpa::policy::adaptive {
@@ -21,16 +21,16 @@ class MemoryModel {
   void EndSlot(Level peak, int minutes);
   void Advance(int hours, bool new_day);
   // Renews the forecasts and picks the winner. Due every hour, and when `hours()` was changed.
-  void Plan(const Appetite& appetite, bool revise_day);
+  void Plan(const RiskCosts& costs, bool revise_day);
 
   // Knows nothing of OOM kills.
-  Wish Want(const Appetite& appetite) const;
+  DesiredTarget Desired(const RiskCosts& costs) const;
   // What a day with this request costs in reservation and expected overruns.
-  float Cost(Level request, const Appetite& appetite) const;
+  float Cost(Level request, const RiskCosts& costs) const;
   // A peak that is due, whatever the forecasts say; or kNone.
   Level WeeklyPeak() const;
   // The headroom over a peak that no forecast expects to be passed.
-  Level PeakMargin(const Appetite& appetite) const;
+  Level PeakMargin(const RiskCosts& costs) const;
 
   Hours& hours() { return hours_; }
   const Hours& hours() const { return hours_; }
@@ -40,7 +40,7 @@ class MemoryModel {
   enum Forecast : uint8_t { kDayPeak, kWeekPeak, kUsualPeak, kShifts, kForecasts };
   static constexpr float kUncharged = -1000;
 
-  void Choose(const Appetite& appetite, Level quiet_peak);
+  void Choose(const RiskCosts& costs, Level quiet_peak);
   void Advise();
 
   Hours hours_;

@@ -30,16 +30,16 @@ void Cluster::CollectGarbage(absl::Time now) {
   absl::Time cutoff = now - options_.model.memory.Retention();
   std::vector<absl::Time> times;
   for (const auto& ns : namespaces_) {
-    ns->ForEachRemainsTime([&](absl::Time left) { times.push_back(left); });
+    ns->ForEachControllerHistoryTime([&](absl::Time left) { times.push_back(left); });
   }
-  if (times.size() > kMaxRemains) {
-    const auto last_dropped = times.end() - kMaxRemains - 1;
+  if (times.size() > kMaxControllerHistories) {
+    const auto last_dropped = times.end() - kMaxControllerHistories - 1;
     std::ranges::nth_element(times, last_dropped);
     cutoff = std::max(cutoff, *last_dropped + absl::Nanoseconds(1));
   }
   for (auto next = namespaces_.begin(); next != namespaces_.end();) {
     Namespace& ns = **next++;
-    ns.DropRemains(cutoff);
+    ns.DropControllerHistories(cutoff);
     if (ns.empty()) namespaces_.Erase(ns);
   }
 }

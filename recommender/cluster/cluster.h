@@ -15,7 +15,7 @@ namespace vpa::recommender {
 class Cluster {
  public:
   // History without pods or a VPA is kept for this many workloads; the oldest goes first.
-  static constexpr size_t kMaxRemains = 2000;
+  static constexpr size_t kMaxControllerHistories = 2000;
 
   // `options` must outlive it.
   explicit Cluster(const Options& options) : options_(options) {}

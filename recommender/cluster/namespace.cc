@@ -29,7 +29,9 @@ bool HasHistory(const model::Workload& workload) {
 
 }  // namespace
 
-bool Namespace::empty() const { return pods_.empty() && vpas_.empty() && remains_.empty(); }
+bool Namespace::empty() const {
+  return pods_.empty() && vpas_.empty() && controller_histories_.empty();
+}
 
 TrackedPod& Namespace::UpdatePod(PodObject object, absl::Time now) {
   TrackedPod* pod = pods_.Find(object.name);
@@ -94,7 +96,7 @@ void Namespace::RemoveVpa(Vpa& vpa, absl::Time now) {
     kube::Labels labels =
         groups.empty() ? kube::Labels(required) : (*groups.begin())->pod_template.labels;
     for (const PodGroup* group : groups) labels = labels.Intersect(group->pod_template.labels);
-    Bequeath(model::StableHash(vpa.name), labels, vpa.workload, now);
+    MergeIntoController(model::StableHash(vpa.name), labels, vpa.workload, now);
   }
   for (PodGroup* group : groups) {
     VpaList rest = group->vpas;
@@ -161,7 +163,7 @@ void Namespace::HandOverHistory(const Moves& moves) {
     workload->Inherit(donor, model::Source::kOtherPods);
   };
 
-  absl::erase_if(remains_, [&](const auto& entry) {
+  absl::erase_if(controller_histories_, [&](const auto& entry) {
     bool taken = false;
     for (Vpa* heir : index_.Matching(entry.second->labels)) {
       if (!heir->selector_is_new) continue;
@@ -206,8 +208,8 @@ void Namespace::LeaveGroup(TrackedPod& pod, absl::Time now) {
   if (!group.pods.empty()) return;
   if (group.unclaimed) {
     const kube::Labels& labels = group.pod_template.labels;
-    Bequeath(group.family != 0 ? group.family : model::StableHash(labels.packed()), labels,
-             *group.unclaimed, now);
+    MergeIntoController(group.family != 0 ? group.family : model::StableHash(labels.packed()),
+                        labels, *group.unclaimed, now);
     unclaimed_histories_ -= group.pod_template.WithoutSidecars().size();
   }
   groups_.Erase(group);
@@ -243,12 +245,12 @@ void Namespace::SetVpas(PodGroup& group, VpaList vpas) {
 
 // One controller's revisions and runs are folded together, so that labels that never repeat cost
 // nothing. The controller's selector still matches the labels that they share.
-void Namespace::Bequeath(uint64_t family, const kube::Labels& labels,
-                         const model::Workload& workload, absl::Time now) {
+void Namespace::MergeIntoController(uint64_t family, const kube::Labels& labels,
+                                    const model::Workload& workload, absl::Time now) {
   if (!HasHistory(workload)) return;
-  std::unique_ptr<Remains>& remains = remains_[family];
+  std::unique_ptr<ControllerHistory>& remains = controller_histories_[family];
   if (!remains) {
-    remains = std::make_unique<Remains>(options_.model);
+    remains = std::make_unique<ControllerHistory>(options_.model);
     remains->labels = labels;
   }
   remains->labels = remains->labels.Intersect(labels);
@@ -257,17 +259,19 @@ void Namespace::Bequeath(uint64_t family, const kube::Labels& labels,
   remains->left = now;
 }
 
-void Namespace::ForEachRemainsTime(absl::FunctionRef<void(absl::Time)> visit) const {
-  for (const auto& [family, remains] : remains_) visit(remains->left);
+void Namespace::ForEachControllerHistoryTime(absl::FunctionRef<void(absl::Time)> visit) const {
+  for (const auto& [family, remains] : controller_histories_) visit(remains->left);
 }
 
-void Namespace::DropRemains(absl::Time left_before) {
-  absl::erase_if(remains_, [&](const auto& entry) { return entry.second->left < left_before; });
+void Namespace::DropControllerHistories(absl::Time left_before) {
+  absl::erase_if(controller_histories_,
+                 [&](const auto& entry) { return entry.second->left < left_before; });
 }
 
 size_t Namespace::CountUnclaimed() const {
   size_t count = unclaimed_histories_;
-  for (const auto& [family, remains] : remains_) count += remains->workload.histories().size();
+  for (const auto& [family, remains] : controller_histories_)
+    count += remains->workload.histories().size();
   return count;
 }
 

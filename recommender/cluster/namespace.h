@@ -94,14 +94,14 @@ class Namespace {
   void Relink();
 
   // History that outlived its pods or its VPA, and that no VPA has taken yet.
-  void ForEachRemainsTime(absl::FunctionRef<void(absl::Time left)> visit) const;
-  void DropRemains(absl::Time left_before);
+  void ForEachControllerHistoryTime(absl::FunctionRef<void(absl::Time left)> visit) const;
+  void DropControllerHistories(absl::Time left_before);
   // Histories outside VPAs.
   size_t CountUnclaimed() const;
 
  private:
-  struct Remains {
-    explicit Remains(const model::Options& options) : workload(options) {}
+  struct ControllerHistory {
+    explicit ControllerHistory(const model::Options& options) : workload(options) {}
 
     kube::Labels labels;  // those that all its pods had
     model::Workload workload;
@@ -115,8 +115,8 @@ class Namespace {
   void Feed(TrackedPod& pod);
   void SetVpas(PodGroup& group, VpaList vpas);
   void HandOverHistory(const Moves& moves);
-  void Bequeath(uint64_t family, const kube::Labels& labels, const model::Workload& workload,
-                absl::Time now);
+  void MergeIntoController(uint64_t family, const kube::Labels& labels,
+                           const model::Workload& workload, absl::Time now);
 
   const std::string name_;
   const Options& options_;
@@ -125,7 +125,8 @@ class Namespace {
   KeyedSet<std::unique_ptr<PodGroup>, const PodTemplate&> groups_;
   KeyedSet<std::unique_ptr<TrackedPod>, std::string_view> pods_;
   std::vector<TrackedPod*> gone_;
-  absl::flat_hash_map<uint64_t, std::unique_ptr<Remains>> remains_;  // by family
+  absl::flat_hash_map<uint64_t, std::unique_ptr<ControllerHistory>>
+      controller_histories_;  // by family
   VpaIndex index_;
   size_t unclaimed_histories_ = 0;
   bool selectors_changed_ = false;

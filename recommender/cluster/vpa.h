@@ -12,10 +12,10 @@
 #include "kube/selector.h"
 #include "model/workload.h"
 #include "policy/settings.h"
-#include "recommender/cluster/news.h"
 #include "recommender/cluster/queue_marks.h"
 #include "recommender/objects/vpa_object.h"
 #include "recommender/objects/vpa_status.h"
+#include "recommender/status/pending_events.h"
 
 namespace vpa::recommender {
 
@@ -61,8 +61,8 @@ struct Vpa : std::enable_shared_from_this<Vpa> {
 
   // For Events, by kind.
   QueueMarks event_queued;
-  std::array<int32_t, News::kKinds.size()> quiet_until = {};  // a loop
-  News news;
+  std::array<int32_t, PendingEvents::kKinds.size()> quiet_until = {};  // a loop
+  PendingEvents pending_events;
 
   // For checkpoints.
   uint32_t slot = 0;

@@ -8,7 +8,7 @@
 
 namespace vpa::recommender {
 
-Seed::Seed(Vpa& vpa, const history::PodCatalog& catalog, const Options& options)
+Seed::Seed(Vpa& vpa, const usage::PodCatalog& catalog, const Options& options)
     : vpa_(vpa.weak_from_this()),
       model_options_(options.model),
       settings_(vpa.settings),
@@ -22,20 +22,20 @@ Seed::Seed(Vpa& vpa, const history::PodCatalog& catalog, const Options& options)
   workload_.SetOverrides(std::move(rules));
   policy::Prepare(workload_, settings_, options.policy);
   for (const model::Pod* pod : vpa.workload.pods()) {
-    if (const std::optional<history::Owner> owner = catalog.TopOwnerOf(pod->name())) {
+    if (const std::optional<usage::Owner> owner = catalog.TopOwnerOf(pod->name())) {
       owners_.insert(*owner);
     }
   }
 }
 
-bool Seed::Claims(const Namespace& ns, const history::PodCatalog& catalog, std::string_view pod) {
+bool Seed::Claims(const Namespace& ns, const usage::PodCatalog& catalog, std::string_view pod) {
   const std::shared_ptr<Vpa> vpa = vpa_.lock();
   bool claims = false;
   if (const TrackedPod* live = ns.FindPod(pod)) {
     claims = std::ranges::count(live->group->vpas, vpa.get()) > 0;
   } else {
     // kube-state-metrics does not say that a custom resource owns, say, a StatefulSet.
-    const std::optional<history::Owner> owner = catalog.TopOwnerOf(pod);
+    const std::optional<usage::Owner> owner = catalog.TopOwnerOf(pod);
     claims = (owner && owners_.contains(*owner)) ||
              catalog.BelongsTo(pod, {vpa->target.kind, vpa->target.name}, *vpa->selector);
   }

@@ -6,11 +6,11 @@
 #include <string_view>
 
 #include "absl/container/flat_hash_set.h"
-#include "history/feeder.h"
-#include "history/pod_catalog.h"
 #include "model/workload.h"
 #include "recommender/cluster/namespace.h"
 #include "recommender/options.h"
+#include "usage/feeder.h"
+#include "usage/pod_catalog.h"
 
 namespace vpa::recommender {
 
@@ -18,12 +18,12 @@ namespace vpa::recommender {
 class Seed {
  public:
   // `vpa` has a selector. `options.prometheus` is set.
-  Seed(Vpa& vpa, const history::PodCatalog& catalog, const Options& options);
+  Seed(Vpa& vpa, const usage::PodCatalog& catalog, const Options& options);
 
   // Whether that pod of the catalog was the VPA's. Call it before the VPA can change.
-  bool Claims(const Namespace& ns, const history::PodCatalog& catalog, std::string_view pod);
+  bool Claims(const Namespace& ns, const usage::PodCatalog& catalog, std::string_view pod);
 
-  history::Feeder& feeder() { return feeder_; }
+  usage::Feeder& feeder() { return feeder_; }
   // Merges what was gathered into the VPA, if that still exists, and returns whether there was any.
   bool Plant();
 
@@ -32,8 +32,8 @@ class Seed {
   model::Options model_options_;
   const policy::Settings settings_;  // a copy, since the VPA may go first
   model::Workload workload_;
-  history::Feeder feeder_;
-  absl::flat_hash_set<history::Owner> owners_;  // of the VPA's present pods
+  usage::Feeder feeder_;
+  absl::flat_hash_set<usage::Owner> owners_;  // of the VPA's present pods
   absl::flat_hash_set<std::string> init_containers_;
 };
 

@@ -6,8 +6,8 @@
 #include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
-#include "history/usage_loader.h"
 #include "recommender/telemetry/series.h"
+#include "usage/usage_loader.h"
 
 namespace vpa::recommender {
 namespace {
@@ -22,7 +22,7 @@ constexpr absl::Duration kKeepTrying = absl::Hours(6);
 constexpr absl::Duration kLongestPause = absl::Minutes(5);
 
 // The two series are upstream's.
-history::PrometheusHooks MakeHooks(Telemetry& telemetry) {
+usage::PrometheusHooks MakeHooks(Telemetry& telemetry) {
   const SeriesMaker make(telemetry.registry(), "vpa_recommender_prometheus_client_api_requests_");
   Counters& counts = make.Counter("count", "Requests to Prometheus.");
   Histograms& durations =
@@ -87,28 +87,28 @@ void Seeder::StartNext() {
   load_ = std::make_unique<Load>(next->first, std::move(next->second), absl::Now());
   backlogs_.erase(next);
   if (!client_) {
-    auto client = history::PrometheusClient::Create(loop_, options_.prometheus->server, hooks_);
+    auto client = usage::PrometheusClient::Create(loop_, options_.prometheus->server, hooks_);
     if (!client.ok()) return Finish(client.status());
     client_ = *std::move(client);
   }
-  load_->pending = history::SurveyNamespace(*client_, *options_.prometheus, load_->ns, load_->end,
-                                            [this](absl::StatusOr<history::Survey> survey) {
-                                              survey.ok() ? LoadUsage(*std::move(survey))
-                                                          : Finish(survey.status());
-                                            });
+  load_->pending = usage::SurveyNamespace(*client_, *options_.prometheus, load_->ns, load_->end,
+                                          [this](absl::StatusOr<usage::Survey> survey) {
+                                            survey.ok() ? LoadUsage(*std::move(survey))
+                                                        : Finish(survey.status());
+                                          });
 }
 
-void Seeder::LoadUsage(history::Survey survey) {
+void Seeder::LoadUsage(usage::Survey survey) {
   Load& load = *load_;
   load.survey = std::move(survey);
-  const history::PodCatalog& catalog = load.survey.catalog;
+  const usage::PodCatalog& catalog = load.survey.catalog;
   for (const Request& request : load.backlog.requests) {
     if (const std::shared_ptr<Vpa> vpa = request.vpa.lock(); vpa && vpa->selector) {
       load.seeds.push_back(std::make_unique<Seed>(*vpa, catalog, options_));
     }
   }
   const Namespace* const ns = cluster_.Find(load.ns);  // it exists if a VPA does
-  history::UsageRequest request = {.end = load.end};
+  usage::UsageRequest request = {.end = load.end};
   for (const auto& [pod, facts] : catalog.pods) {
     std::vector<Seed*> claimants;
     for (const auto& seed : load.seeds) {
@@ -119,8 +119,8 @@ void Seeder::LoadUsage(history::Survey survey) {
     load.seeds_of_pod.push_back(std::move(claimants));
   }
   request.step = [&load, pods = request.pods](int64_t time_ms,
-                                              std::span<const history::Point> points) {
-    for (const history::Point& point : points) {
+                                              std::span<const usage::Point> points) {
+    for (const usage::Point& point : points) {
       for (Seed* seed : load.seeds_of_pod[point.pod]) {
         seed->feeder().Add(time_ms, pods[point.pod], point.container, point.usage);
       }
@@ -128,8 +128,8 @@ void Seeder::LoadUsage(history::Survey survey) {
     for (const auto& seed : load.seeds) seed->feeder().EndStep();
     return absl::OkStatus();
   };
-  load.pending = history::LoadUsage(*client_, *options_.prometheus, load.survey, std::move(request),
-                                    [this](const absl::Status& status) { Finish(status); });
+  load.pending = usage::LoadUsage(*client_, *options_.prometheus, load.survey, std::move(request),
+                                  [this](const absl::Status& status) { Finish(status); });
 }
 
 void Seeder::Finish(const absl::Status& status) {

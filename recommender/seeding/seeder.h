@@ -8,13 +8,13 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "history/prometheus_client.h"
-#include "history/survey.h"
 #include "net/event_loop.h"
 #include "recommender/cluster/cluster.h"
 #include "recommender/options.h"
 #include "recommender/seeding/seed.h"
 #include "recommender/telemetry/telemetry.h"
+#include "usage/prometheus_client.h"
+#include "usage/survey.h"
 
 namespace vpa::recommender {
 
@@ -44,14 +44,14 @@ class Seeder {
     std::string ns;
     Backlog backlog;
     absl::Time end;
-    history::Survey survey;
+    usage::Survey survey;
     std::vector<std::unique_ptr<Seed>> seeds;
     std::vector<std::vector<Seed*>> seeds_of_pod;
     net::Pending pending;
   };
 
   void StartNext();
-  void LoadUsage(history::Survey survey);
+  void LoadUsage(usage::Survey survey);
   void Finish(const absl::Status& status);
   void Fail(const std::string& ns, Backlog backlog, const absl::Status& status);
   void Release(const Request& request);
@@ -60,8 +60,8 @@ class Seeder {
   const Options& options_;
   Cluster& cluster_;
   const std::function<void(Vpa&)> changed_;
-  const history::PrometheusHooks hooks_;
-  std::unique_ptr<history::PrometheusClient> client_;
+  const usage::PrometheusHooks hooks_;
+  std::unique_ptr<usage::PrometheusClient> client_;
   std::map<std::string, Backlog> backlogs_;  // by namespace
   std::unique_ptr<Load> load_;
   net::Pending timer_;

@@ -23,14 +23,15 @@ constexpr size_t kSavedLoops = 5;
 constexpr size_t kReserve = 10;
 constexpr size_t kMaxWaiting = 1000;
 
-// In the order of News::Kind.
+// In the order of PendingEvents::Kind.
 constexpr struct {
   std::string_view type;
   std::string_view reason;
 } kLabels[] = {
     {"Warning", "OOMKillCounted"}, {"Normal", "TargetCapped"}, {"Normal", "TargetChanged"}};
 
-std::string Body(const Vpa& vpa, News::Kind kind, std::string_view message, absl::Time now) {
+std::string Body(const Vpa& vpa, PendingEvents::Kind kind, std::string_view message,
+                 absl::Time now) {
   std::string stem = vpa.name.substr(0, 200);
   stem.erase(stem.find_last_not_of(".-") + 1);
   JsonWriter json;
@@ -56,14 +57,14 @@ void EventWriter::EndLoop(size_t vpas) {
 }
 
 void EventWriter::Note(Vpa& vpa, const policy::Recommendation& recommendation, bool trusted) {
-  if (!options_.events || options_.shadow || !trusted) return vpa.news.Forget();
-  vpa.news.Note(recommendation);
+  if (!options_.events || options_.shadow || !trusted) return vpa.pending_events.Forget();
+  vpa.pending_events.Note(recommendation);
 }
 
 void EventWriter::Offer(Vpa& vpa) {
-  for (const News::Kind kind : News::kKinds) {
-    if (!vpa.news.Has(kind) || loops_ < vpa.quiet_until[kind]) continue;
-    if (budget_ <= (kind == News::kMove ? kReserve : 0) || waiting_ >= kMaxWaiting) return;
+  for (const PendingEvents::Kind kind : PendingEvents::kKinds) {
+    if (!vpa.pending_events.Has(kind) || loops_ < vpa.quiet_until[kind]) continue;
+    if (budget_ <= (kind == PendingEvents::kMove ? kReserve : 0) || waiting_ >= kMaxWaiting) return;
     if (!vpa.event_queued.Enter(kind)) continue;
     --budget_;
     ++waiting_;
@@ -75,12 +76,13 @@ void EventWriter::Offer(Vpa& vpa) {
   }
 }
 
-std::optional<RequestQueue::Job> EventWriter::Write(Vpa& vpa, News::Kind kind) {
+std::optional<RequestQueue::Job> EventWriter::Write(Vpa& vpa, PendingEvents::Kind kind) {
   vpa.event_queued.Leave(kind);
   // An Event of another kind may have told it already.
   const std::string message =
-      vpa.news.Has(kind)
-          ? vpa.news.Tell(kind, policy::Recommend(vpa.workload, vpa.settings, options_.policy))
+      vpa.pending_events.Has(kind)
+          ? vpa.pending_events.Tell(kind,
+                                    policy::Recommend(vpa.workload, vpa.settings, options_.policy))
           : "";
   if (message.empty()) {
     ++budget_;

@@ -29,7 +29,7 @@ class EventWriter {
   void Offer(Vpa& vpa);
 
  private:
-  std::optional<RequestQueue::Job> Write(Vpa& vpa, News::Kind kind);
+  std::optional<RequestQueue::Job> Write(Vpa& vpa, PendingEvents::Kind kind);
 
   RequestQueue& queue_;
   const Options& options_;

@@ -37,7 +37,7 @@ bool HasPods(const Vpa& vpa) {
 }
 
 StatusWriter::StatusWriter(kube::Client& client, const Options& options, Telemetry& telemetry,
-                           std::function<bool()> may_write, bridge::Listener* listener)
+                           std::function<bool()> may_write, api::Listener* listener)
     : options_(options),
       telemetry_(telemetry),
       listener_(listener),

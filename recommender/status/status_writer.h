@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "absl/time/time.h"
-#include "bridge/backend.h"
+#include "api/backend.h"
 #include "kube/client.h"
 #include "policy/recommend.h"
 #include "recommender/cluster/vpa.h"
@@ -29,7 +29,7 @@ class StatusWriter {
 
   // `listener`, unless null, hears of each recommendation that is new or changed.
   StatusWriter(kube::Client& client, const Options& options, Telemetry& telemetry,
-               std::function<bool()> may_write, bridge::Listener* listener);
+               std::function<bool()> may_write, api::Listener* listener);
 
   EventWriter& events() { return events_; }
   void SetGaps(Gaps gaps) { gaps_ = gaps; }
@@ -59,7 +59,7 @@ class StatusWriter {
 
   const Options& options_;
   Telemetry& telemetry_;
-  bridge::Listener* const listener_;
+  api::Listener* const listener_;
   RequestQueue queue_;
   EventWriter events_;
   Gaps gaps_;

@@ -38,7 +38,7 @@ struct Telemetry::Series {
 
   // Upstream's.
   Gauges& vpas = make.Gauge("vpa_recommender_vpa_objects_count", "VPAs that we serve.");
-  std::vector<Gauge*> vpa_counts;  // of API v1, in the order of Census
+  std::vector<Gauge*> vpa_counts;  // of API v1, in the order of VpaCounts
   Gauge& histories = make.Gauge("vpa_recommender_aggregate_container_states_count",
                                 "Container histories in memory.")
                          .Add({});
@@ -192,11 +192,11 @@ void Telemetry::SetDroppedSamples(std::string_view reason, int64_t total) {
   RaiseTo(series_->dropped.Add({{"reason", std::string(reason)}}), static_cast<double>(total));
 }
 
-void Telemetry::SetCensus(const Census& census) {
-  series_->histories.Set(static_cast<double>(census.histories));
+void Telemetry::SetVpaCounts(const VpaCounts& counts) {
+  series_->histories.Set(static_cast<double>(counts.histories));
   for (size_t i = 0; i < series_->vpa_counts.size(); ++i) {
     const size_t mode = i / 8 + 1;
-    const auto count = [&](size_t of) { return census.vpas[of][i / 4 % 2][i / 2 % 2][i % 2]; };
+    const auto count = [&](size_t of) { return counts.vpas[of][i / 4 % 2][i / 2 % 2][i % 2]; };
     series_->vpa_counts[i]->Set(count(mode) + (kUpdateModes[mode] == "Recreate" ? count(0) : 0));
   }
 }

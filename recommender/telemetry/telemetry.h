@@ -18,7 +18,7 @@
 namespace vpa::recommender {
 
 // VPAs by the labels of vpa_objects_count.
-struct Census {
+struct VpaCounts {
   // [update mode][has a recommendation][matches pods][unsupported]
   std::array<std::array<std::array<std::array<int, 2>, 2>, 2>, kUpdateModes.size()> vpas = {};
   size_t histories = 0;
@@ -55,7 +55,7 @@ class Telemetry {
   void SetClient(const kube::ClientStats& stats);
   void SetDroppedSamples(std::string_view reason, int64_t total);
 
-  void SetCensus(const Census& census);
+  void SetVpaCounts(const VpaCounts& counts);
   void SetBacklog(Write what, size_t requests);
   void SetUnreadableCheckpoints(int64_t count);
   void SetLeader(bool leading);

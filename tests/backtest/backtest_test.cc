@@ -15,10 +15,10 @@
 namespace vpa::backtest {
 namespace {
 
-using history::Row;
 using model::kCpu;
 using model::kMemory;
 using ::testing::ElementsAre;
+using usage::Row;
 
 constexpr int64_t kMinute = 60'000;
 constexpr int64_t kHour = 60 * kMinute;
@@ -27,13 +27,13 @@ constexpr int64_t kStart = 1'700'000'000'000;
 constexpr int64_t kCore = 1'000'000'000;
 constexpr int64_t kGiB = 1 << 30;
 
-Row At(int64_t ms, history::Reading usage, history::Reading request = history::kNoReading,
+Row At(int64_t ms, usage::Reading usage, usage::Reading request = usage::kNoReading,
        std::string_view pod = "web-0") {
   return {kStart + ms, "shop", "web", pod, "app", usage, request};
 }
 
-history::Trace Build(const std::vector<Row>& rows) {
-  history::TraceBuilder builder;
+usage::Trace Build(const std::vector<Row>& rows) {
+  usage::TraceBuilder builder;
   for (const Row& row : rows) EXPECT_TRUE(builder.Add(row).ok());
   return std::move(builder).Finish();
 }
@@ -121,7 +121,7 @@ TEST(BacktestTest, ScoresTodaysRequests) {
   std::vector<Row> rows;
   for (int hour = 0; hour < 72; ++hour) {
     // One sample of the 48 that are scored overruns; the last day has twice the CPU.
-    const history::Reading usage = {hour == 30 ? 3 * kCore : kCore, hour == 30 ? 5 * kGiB : kGiB};
+    const usage::Reading usage = {hour == 30 ? 3 * kCore : kCore, hour == 30 ? 5 * kGiB : kGiB};
     for (const std::string_view pod : {"web-0", "web-1"}) {
       rows.push_back(At(hour * kHour, usage, {hour < 48 ? 2 * kCore : 4 * kCore, 4 * kGiB}, pod));
     }

@@ -10,7 +10,7 @@ from testbed.waiting import PATIENCE_SECONDS
 
 SERVICE = "snug.v1.Recommender"
 # For a caller whom reflection would refuse before the method could.
-PROTO = ("-import-path", str(ROOT / "bridge"), "-proto", "snug/v1/snug.proto")
+PROTO = ("-import-path", str(ROOT / "api"), "-proto", "snug/v1/snug.proto")
 
 
 def messages_in(text):

@@ -167,7 +167,7 @@ def test_only_a_certificate_from_the_ca_gets_in_and_certificates_reload(start, t
     os.replace(renewed.key, pair.key)
     os.replace(renewed.certificate, pair.certificate)
     eventually(caller(ours, trusts=theirs).health, "SERVING")
-    health = ("-import-path", ROOT / "bridge", "-proto", "grpc/health/v1/health.proto")
+    health = ("-import-path", ROOT / "api", "-proto", "grpc/health/v1/health.proto")
     assert caller(trusts=theirs).adding(*health).health() == "SERVING"
 
 

@@ -5,11 +5,11 @@
 
 #include "absl/log/check.h"
 #include "absl/strings/str_cat.h"
-#include "history/pod_catalog.h"
-#include "history/prometheus_reply.h"
-#include "history/promql.h"
+#include "usage/pod_catalog.h"
+#include "usage/prometheus_reply.h"
+#include "usage/promql.h"
 
-namespace vpa::history {
+namespace vpa::usage {
 namespace {
 
 std::string Read(std::string_view body, size_t piece) {
@@ -35,9 +35,9 @@ void Check(std::string_view text) {
 }
 
 }  // namespace
-}  // namespace vpa::history
+}  // namespace vpa::usage
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  vpa::history::Check({reinterpret_cast<const char*>(data), size});
+  vpa::usage::Check({reinterpret_cast<const char*>(data), size});
   return 0;
 }

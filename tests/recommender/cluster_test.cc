@@ -142,13 +142,14 @@ TEST_F(ClusterTest, MemorySaverKeepsNothingForPodsWithoutAVpa) {
 }
 
 TEST_F(ClusterTest, HistoryThatNobodyClaimsIsBoundedAndExpires) {
-  for (size_t i = 0; i < Cluster::kMaxRemains + 50; ++i) Start(absl::StrCat(i), absl::StrCat(i));
+  for (size_t i = 0; i < Cluster::kMaxControllerHistories + 50; ++i)
+    Start(absl::StrCat(i), absl::StrCat(i));
   Loops(1);
   for (int i = 0; i < 50; ++i) Delete(absl::StrCat(i));
   Loops(1);
   for (const auto& pod : ns().pods()) ns().MarkGone(*pod);
   Loops(4);
-  EXPECT_EQ(ns().CountUnclaimed(), Cluster::kMaxRemains);
+  EXPECT_EQ(ns().CountUnclaimed(), Cluster::kMaxControllerHistories);
   Loops(1, absl::Hours(8 * 24 + 1));
   EXPECT_EQ(cluster_.Find("shop"), nullptr);
 }

@@ -16,11 +16,11 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "policy/recommend.h"
-#include "recommender/checkpoints/checkpoint_object.h"
-#include "recommender/checkpoints/checkpoint_store.h"
 #include "recommender/cluster/cluster.h"
 #include "recommender/inputs/kill_queue.h"
 #include "recommender/inputs/pod_stores.h"
+#include "recommender/storage/checkpoint_object.h"
+#include "recommender/storage/checkpoint_store.h"
 #include "tests/recommender/json.h"
 #include "tests/recommender/world.h"
 

@@ -1,0 +1,48 @@
+// Where a command gets past usage from: a trace file, or Prometheus.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/time/time.h"
+#include "base/flags.h"
+#include "cli/progress.h"
+#include "cli/prometheus_flags.h"
+#include "cli/terminal.h"
+#include "usage/trace.h"
+
+namespace vpa::cli {
+
+class UsageSource {
+ public:
+  // The flags write into this object.
+  void AddFlags(FlagSet& flags);
+  // Fails unless the flags name exactly one source and there are no other `arguments`.
+  absl::Status Validate(const std::vector<std::string>& arguments) const;
+
+  // Passes `batch` whole workloads, in order: all of a file's at once, and Prometheus's a few at a
+  // time. Check the result with IsUsable.
+  absl::Status Load(Progress& progress, const std::function<void(usage::Trace)>& batch) const;
+  // Whether what Load gave is worth showing: it is all there is, or lacks only some namespaces.
+  bool IsUsable(const absl::Status& loaded) const {
+    return loaded.ok() || (!is_file() && absl::IsDataLoss(loaded));
+  }
+
+  bool is_file() const { return !path_.empty(); }
+  // Whether `path` is the trace file.
+  bool Reads(const std::string& path) const;
+  bool quiet() const { return quiet_; }
+
+ private:
+  std::string path_;
+  std::string ns_;
+  bool skip_bad_rows_ = false;
+  bool quiet_ = false;
+  PrometheusFlags prometheus_;
+  std::optional<absl::Time> end_;
+};
+
+}  // namespace vpa::cli

@@ -1,0 +1,158 @@
+#include "overview/overview.h"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+
+namespace vpa::overview {
+namespace {
+
+using model::kResources;
+using model::Resource;
+
+// The largest change of either resource: infinite if one has a target and no request at all.
+double Growth(const Container& container) {
+  double growth = -1;
+  for (const Sizing& own : container.resources) {
+    if (own.request == 0 && own.target() > 0) return std::numeric_limits<double>::infinity();
+    growth = std::max(growth, own.Change().value_or(-1));
+  }
+  return growth;
+}
+
+double Urgency(const Entry& entry) {
+  if (IsRisk(entry.verdict)) return Growth(*entry.container);
+  if (entry.verdict != Verdict::kCanShrink) return 0;
+  Totals totals;
+  totals.Add(*entry.container);
+  return Weigh(totals.resources[model::kCpu].spare, totals.resources[model::kMemory].spare);
+}
+
+}  // namespace
+
+std::optional<double> Sizing::Change() const {
+  const std::optional<model::Amount> wanted = target();
+  if (!wanted || !request || *request == 0) return std::nullopt;
+  return static_cast<double>(*wanted - *request) / static_cast<double>(*request);
+}
+
+std::string_view NameOf(Verdict verdict) {
+  constexpr std::string_view kNames[] = {"oom_killed", "needs_more", "can_shrink", "fits",
+                                         "unknown"};
+  return kNames[static_cast<int>(verdict)];
+}
+
+const explain::Resource* Container::ReasonsFor(Resource resource) const {
+  if (!reasons) return nullptr;
+  const std::optional<explain::Resource>& own = reasons->resources[resource];
+  return own ? &*own : nullptr;
+}
+
+bool Container::IsExplained(Resource resource) const {
+  const explain::Resource* own = ReasonsFor(resource);
+  return own != nullptr && own->target == resources[resource].target();
+}
+
+std::optional<double> Container::Confidence() const {
+  std::optional<double> least;
+  for (const Resource resource : kResources) {
+    if (const explain::Resource* own = ReasonsFor(resource)) {
+      least = std::min(least.value_or(own->confidence), own->confidence);
+    }
+  }
+  return least;
+}
+
+bool Container::IsUnmeasured() const {
+  if (std::ranges::none_of(resources, [](const Sizing& own) { return !!own.target(); }))
+    return false;
+  if (reasons) {
+    return std::ranges::none_of(reasons->resources,
+                                [](const auto& own) { return own && own->usage > 0; });
+  }
+  // With no history at hand, bounds that leave no room at all are the sign.
+  return std::ranges::all_of(resources, [](const Sizing& own) {
+    return own.lower == own.target() && own.upper == own.target();
+  });
+}
+
+void Container::NoteKill(absl::Time time) {
+  const auto place = std::ranges::lower_bound(kills, time);
+  if (place == kills.end() || *place != time) kills.insert(place, time);
+}
+
+void Container::SetReasons(explain::Container own) {
+  for (const explain::Kill& kill : own.kills) NoteKill(kill.time);
+  reasons = std::move(own);
+}
+
+Verdict Container::Judge(absl::Time now) const {
+  if (!kills.empty() && now - kills.back() < kRecentKill) return Verdict::kOomKilled;
+  if (IsUnmeasured()) return Verdict::kUnknown;
+  if (Growth(*this) > kTolerance) return Verdict::kNeedsMore;
+  Verdict verdict = Verdict::kUnknown;
+  for (const Sizing& own : resources) {
+    if (const std::optional<double> change = own.Change()) {
+      verdict = std::min(verdict, *change < -kTolerance ? Verdict::kCanShrink : Verdict::kFits);
+    }
+  }
+  return verdict;
+}
+
+Container& Workload::FindOrAdd(std::string_view container) {
+  const auto place = std::ranges::lower_bound(containers, container, {}, &Container::name);
+  if (place != containers.end() && place->name == container) return *place;
+  return *containers.insert(place, {.name = std::string(container)});
+}
+
+void Overview::NoteGap(std::string_view what, const absl::Status& why) {
+  if (!why.ok()) gaps.push_back(absl::StrCat(what, ": ", why.message()));
+}
+
+void Totals::Add(const Container& container) {
+  if (container.IsUnmeasured()) return;
+  for (const Resource resource : kResources) {
+    const Sizing& own = container.resources[resource];
+    const std::optional<model::Amount> target = own.target();
+    if (!own.request || !target) continue;
+    const double requested = model::InUnits(resource, own.counted_requests);
+    const double recommended =
+        model::InUnits(resource, *target) * static_cast<double>(container.counted_pods);
+    Total& total = resources[resource];
+    total.requested += requested;
+    total.recommended += recommended;
+    total.spare += std::max(requested - recommended, 0.0);
+    total.shortage += std::max(recommended - requested, 0.0);
+    total.known = true;
+  }
+}
+
+void Totals::Add(const Workload& workload) {
+  for (const Container& container : workload.containers) Add(container);
+}
+
+Totals TotalsOf(const Overview& overview) {
+  Totals totals;
+  for (const Workload& workload : overview.workloads) totals.Add(workload);
+  return totals;
+}
+
+// General-purpose nodes have 4 GiB for each core.
+double Weigh(double cores, double bytes) { return cores + bytes / (4.0 * (1 << 30)); }
+
+std::vector<Entry> Rank(const Overview& overview) {
+  std::vector<Entry> entries;
+  for (const Workload& workload : overview.workloads) {
+    if (workload.containers.empty()) entries.push_back({&workload, nullptr, Verdict::kUnknown});
+    for (const Container& container : workload.containers) {
+      entries.push_back({&workload, &container, container.Judge(overview.now)});
+    }
+  }
+  std::ranges::stable_sort(
+      entries, {}, [](const Entry& entry) { return std::pair(entry.verdict, -Urgency(entry)); });
+  return entries;
+}
+
+}  // namespace vpa::overview

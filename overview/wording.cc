@@ -1,0 +1,152 @@
+#include "overview/wording.h"
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "base/text.h"
+#include "explain/explain.h"
+#include "explain/units.h"
+
+namespace vpa::overview {
+namespace {
+
+constexpr size_t kMaxKillsShown = 5;
+
+std::string Disagreement(const Workload& workload, model::Resource resource, model::Amount ours,
+                         model::Amount published) {
+  std::string own = Show(resource, ours);
+  std::string theirs = Show(resource, published);
+  if (own == theirs) {
+    own = policy::QuantityOf(resource, ours).ToString();
+    theirs = policy::QuantityOf(resource, published).ToString();
+  }
+  return absl::StrCat(
+      workload.live ? "The server" : "The checkpoint", " gives ", own, ", not the published ",
+      theirs, ", so what follows explains only ", own, ". ",
+      workload.live ? "Its write is pending, or another recommender publishes."
+                    : "The recommender has newer samples, or other flags: pass the same here, or "
+                      "use --server.");
+}
+
+void AddKills(const Container& container, policy::Policy policy,
+              std::vector<std::string>& sentences) {
+  const std::span<const absl::Time> kills = container.kills;
+  if (kills.size() > kMaxKillsShown) {
+    sentences.push_back(Count(std::ssize(kills), "OOM kill") + " are known; the latest follow.");
+  }
+  for (const absl::Time time : kills.last(std::min(kills.size(), kMaxKillsShown))) {
+    std::string effect;
+    if (container.reasons) {
+      const std::vector<explain::Kill>& known = container.reasons->kills;
+      if (const auto kill = std::ranges::find(known, time, &explain::Kill::time);
+          kill != known.end()) {
+        if (kill->bumped_bytes == 0) {
+          effect = ", reported too late to count";
+        } else if (policy == policy::Policy::kClassic) {  // adaptive has a bump of its own
+          effect = ", which counted as a peak of " + Show(model::kMemory, kill->bumped_bytes);
+        }
+      }
+    }
+    sentences.push_back(absl::StrCat("OOM-killed at ", ShowTime(time), effect, "."));
+  }
+}
+
+}  // namespace
+
+std::string Show(model::Resource resource, std::optional<model::Amount> amount) {
+  if (amount >= model::kMaxAmount) return "unlimited";
+  return amount ? explain::FormatAmount(resource, *amount) : "-";
+}
+
+std::string ShowChange(std::optional<double> change) {
+  if (!change) return "-";
+  return std::abs(*change) <= 0.005 ? "0%" : absl::StrFormat("%+.0f%%", *change * 100);
+}
+
+std::string ShowConfidence(std::optional<double> confidence) {
+  if (!confidence) return "-";
+  return *confidence < 1 ? "low" : (*confidence < 3 ? "medium" : "high");
+}
+
+std::string ShowVerdict(const Entry& entry) {
+  constexpr std::string_view kWords[] = {"OOM-killed", "needs more", "can shrink", "fits"};
+  if (entry.verdict != Verdict::kUnknown) {
+    return std::string(kWords[static_cast<int>(entry.verdict)]);
+  }
+  if (!entry.workload->problem.empty()) return "broken target";
+  if (entry.container != nullptr && entry.container->IsUnmeasured()) return "no history";
+  const auto has_target = [](const Sizing& own) { return own.target().has_value(); };
+  return entry.container != nullptr && std::ranges::any_of(entry.container->resources, has_target)
+             ? "request unknown"
+             : "no recommendation";
+}
+
+std::string Describe(const Workload& workload) {
+  std::vector<std::string> parts;
+  if (!workload.target.empty()) {
+    parts.push_back(absl::StrCat(workload.target, workload.update_mode.empty() ? "" : ", mode ",
+                                 workload.update_mode, "."));
+  }
+  if (!workload.problem.empty()) parts.push_back(workload.problem + ".");
+  if (std::ranges::any_of(workload.containers, [](const Container& c) { return !!c.reasons; })) {
+    const bool adaptive = workload.policy == policy::Policy::kAdaptive;
+    parts.push_back(
+        absl::StrCat(workload.live ? "Live from the server" : "Recomputed from checkpoints",
+                     " with the ", NameOf(workload.policy), " policy",
+                     adaptive ? absl::StrCat(" at ", NameOf(workload.risk), " risk") : "", "."));
+  }
+  return absl::StrJoin(parts, " ");
+}
+
+std::string Describe(const Container& container) {
+  const std::string pods = container.pods > 0 ? Count(container.pods, "pod") + ". " : "";
+  if (!container.reasons) return pods + "No history of it is at hand.";
+  const explain::Container& reasons = *container.reasons;
+  if (reasons.first_sample == absl::InfinitePast()) return pods + "No CPU samples yet.";
+  return absl::StrFormat(
+      "%s%s over %s, up to %s. Confidence is %s (%.2f).", pods, Count(reasons.samples, "sample"),
+      ShowSpan(reasons.last_sample - reasons.first_sample), ShowTime(reasons.last_sample),
+      ShowConfidence(container.Confidence()), container.Confidence().value_or(0));
+}
+
+std::vector<std::string> Reasons(const Workload& workload, const Container& container,
+                                 model::Resource resource) {
+  std::vector<std::string> sentences;
+  const Sizing& own = container.resources[resource];
+  const explain::Resource* reasons = container.ReasonsFor(resource);
+  if (reasons != nullptr) {
+    if (!own.live && own.published && own.published < own.uncapped &&
+        own.published < reasons->target) {
+      // A checkpoint knows nothing of nodes, or of the recommender's flags.
+      sentences.push_back(absl::StrCat("The recommender lowered the target from ",
+                                       Show(resource, own.uncapped), " to ",
+                                       Show(resource, own.published),
+                                       " to fit a node, a LimitRange or its own maximum; the VPA's "
+                                       "Events or --server say which."));
+    } else if (own.published && *own.published != reasons->target) {
+      sentences.push_back(Disagreement(workload, resource, reasons->target, *own.published));
+    }
+    std::string sentence =
+        explain::Sentence(*reasons, [&](model::Amount amount) { return Show(resource, amount); });
+    sentence[0] = absl::ascii_toupper(sentence[0]);
+    sentences.push_back(sentence + ".");
+  }
+  if (resource == model::kMemory) AddKills(container, workload.policy, sentences);
+  const auto bounds = [&](std::string_view whose, model::Amount lower, model::Amount upper) {
+    sentences.push_back(absl::StrCat("The ", whose, " bounds are ", Show(resource, lower), " and ",
+                                     Show(resource, upper), "."));
+  };
+  if (own.lower && own.upper) {
+    bounds("published", *own.lower, *own.upper);
+  } else if (reasons != nullptr) {
+    bounds("computed", reasons->lower, reasons->upper);
+  }
+  return sentences;
+}
+
+}  // namespace vpa::overview

@@ -1,0 +1,43 @@
+// Checkpoint objects, from their feed into the index and, once each, into their VPAs' histories.
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "kube/feed.h"
+#include "recommender/cluster/cluster.h"
+#include "recommender/options.h"
+#include "recommender/storage/checkpoint_index.h"
+
+namespace vpa::recommender {
+
+class CheckpointStore : public kube::Store {
+ public:
+  CheckpointStore(const Options& options, Cluster& cluster)
+      : options_(options), cluster_(cluster) {}
+
+  CheckpointIndex& index() { return index_; }
+  bool ever_unreadable() const { return ever_unreadable_; }
+  // Adds a record of an object that we are about to create.
+  CheckpointRecord& Reserve(const Vpa& vpa, std::string_view container, std::string_view name);
+
+  void BeginList() override { ++epoch_; }
+  void EndList() override;
+  // Also takes objects that were fetched singly.
+  absl::Status Upsert(kube::Value object) override;
+  absl::Status Remove(kube::Value object) override;
+
+ private:
+  void Absorb(Vpa& vpa, std::string_view container, model::Snapshot snapshot);
+  // The history is then stored nowhere, however idle it is.
+  void NoteLost(std::string_view ns, std::string_view vpa, std::string_view container);
+
+  const Options& options_;
+  Cluster& cluster_;
+  CheckpointIndex index_;
+  uint16_t epoch_ = 0;
+  bool ever_unreadable_ = false;
+};
+
+}  // namespace vpa::recommender

@@ -1,0 +1,47 @@
+// Finds out what Prometheus has, from its index alone: namespaces, label names, pods and owners.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/functional/any_invocable.h"
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "net/pending.h"
+#include "usage/pod_catalog.h"
+#include "usage/prometheus_client.h"
+#include "usage/prometheus_options.h"
+
+namespace vpa::usage {
+
+inline constexpr size_t kMaxPodsInNamespace = 200'000;
+inline constexpr std::string_view kRequestsMetric = "kube_pod_container_resource_requests";
+
+// How to ask for one namespace's containers.
+struct SeriesShape {
+  std::string matchers;  // what goes between the braces
+  std::string pod_label;
+  std::string container_label;
+};
+
+struct Survey {
+  std::string ns;
+  SeriesShape usage;
+  SeriesShape requests;  // with no matchers if there are none
+  PodCatalog catalog;
+};
+
+// The client and the options must outlive these. `done` may destroy the Pending. NotFound says
+// which query was empty, and what the server has instead.
+
+// The namespaces that have usage up to `end`, sorted.
+net::Pending ListNamespaces(
+    PrometheusClient& client, const PrometheusOptions& options, absl::Time end,
+    absl::AnyInvocable<void(absl::StatusOr<std::vector<std::string>>)> done);
+
+net::Pending SurveyNamespace(PrometheusClient& client, const PrometheusOptions& options,
+                             std::string ns, absl::Time end,
+                             absl::AnyInvocable<void(absl::StatusOr<Survey>)> done);
+
+}  // namespace vpa::usage

@@ -1,0 +1,118 @@
+// Past usage, held in memory at 24 bytes a row.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/status.h"
+#include "model/resource.h"
+
+namespace vpa::usage {
+
+// Nanocores and bytes: finer than the model's amounts, since idle containers use under 1m.
+using Reading = model::PerResource<int64_t>;
+inline constexpr int64_t kMissing = -1;
+inline constexpr Reading kNoReading = {kMissing, kMissing};
+inline constexpr model::PerResource<int64_t> kReadingPerUnit = {1'000'000'000, 1};
+
+inline double InUnits(model::Resource resource, int64_t reading) {
+  return static_cast<double>(reading) / static_cast<double>(kReadingPerUnit[resource]);
+}
+
+// Rounds up to millicores, as the service does with live samples. What is missing stays negative.
+inline model::Usage ToUsage(const Reading& reading) {
+  const auto [nanocores, bytes] = reading;
+  return {nanocores < 0 ? kMissing : (nanocores + 999'999) / 1'000'000, bytes};
+}
+
+// One container of one pod at one time.
+struct Row {
+  int64_t time_ms = 0;  // Unix time, from 0 to the year 2150
+  std::string_view ns;
+  std::string_view workload;
+  std::string_view pod;
+  std::string_view container;
+  Reading usage = kNoReading;
+  Reading request = kNoReading;
+  std::string_view kind;  // of the workload; empty if not known
+  bool init = false;      // known to be an init container or a native sidecar
+};
+
+struct Sample {
+  static constexpr int kOriginBits = 20;
+
+  int64_t time_ms : 64 - kOriginBits;
+  uint64_t origin : kOriginBits;  // an index into ContainerTrace::origins
+  Reading usage;
+};
+
+// What many samples share.
+struct Origin {
+  uint32_t pod = 0;  // an index into WorkloadTrace::pods
+  Reading request = kNoReading;
+};
+
+struct ContainerTrace {
+  std::string name;
+  bool init = false;
+  std::vector<Origin> origins;
+  std::vector<Sample> samples;  // not empty; by time, then pod; one for each such pair
+
+  const Origin& OriginOf(const Sample& sample) const { return origins[sample.origin]; }
+};
+
+struct WorkloadTrace {
+  std::string ns;
+  std::string name;
+  std::string kind;                        // empty if not known
+  std::vector<std::string> pods;           // sorted
+  std::vector<ContainerTrace> containers;  // sorted by name
+};
+
+struct Trace {
+  std::vector<WorkloadTrace> workloads;  // sorted by namespace and name
+  int64_t rows = 0;
+  int64_t first_ms = 0;
+  int64_t last_ms = 0;
+  // Rows that repeated another's time, pod and container with other values. The higher were kept.
+  int64_t conflicts = 0;
+};
+
+// Collects rows in any order. The trace does not depend on that order.
+class TraceBuilder {
+ public:
+  static constexpr int64_t kMaxRows = 200'000'000;
+  // Distinct sets of names and requests.
+  static constexpr size_t kMaxOrigins = 5'000'000;
+  static constexpr size_t kMaxContainersPerWorkload = 1000;
+
+  // ResourceExhausted past a limit.
+  absl::Status Add(const Row& row);
+  Trace Finish() &&;
+
+ private:
+  struct Draft {
+    WorkloadTrace workload;
+    absl::flat_hash_map<std::string, uint32_t> pods;
+    absl::flat_hash_map<std::string, uint32_t> containers;
+  };
+  struct Place {
+    WorkloadTrace* workload;
+    uint32_t container;
+    uint32_t origin;
+  };
+
+  absl::Status AddOrigin(const Row& row, size_t workload_key_size, Place& place);
+
+  std::deque<Draft> drafts_;
+  absl::flat_hash_map<std::string, Draft*> workloads_;
+  absl::flat_hash_map<std::string, Place> places_;
+  std::string key_;
+  int64_t rows_ = 0;
+};
+
+}  // namespace vpa::usage

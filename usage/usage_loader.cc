@@ -1,0 +1,322 @@
+// Time is cut into chunks. For each, queries fill a grid of containers by steps, which is then
+// handed on. Filling is idempotent, so a query may be repeated or split at any point.
+#include "usage/usage_loader.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <deque>
+#include <limits>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "base/duration.h"
+#include "usage/promql.h"
+
+namespace vpa::usage {
+namespace {
+
+using model::kCpu;
+using model::kMemory;
+
+constexpr int64_t kGridCells = 400'000;
+constexpr int64_t kFewestStepsInChunk = 4;
+constexpr int64_t kMostStepsInChunk = 10'000;  // Prometheus refuses over 11,000
+constexpr size_t kMostPodsInQuery = 100;
+constexpr size_t kPointsInOneTurn = 5000;
+constexpr size_t kParallelQueries = 3;
+
+enum class Measure : uint8_t { kMeanCpu, kPeakMemory, kLatestCpu, kCpuRequest, kMemoryRequest };
+
+struct Task {
+  Measure measure;
+  std::vector<size_t> pods;
+  int64_t first;  // steps, both included
+  int64_t last;
+
+  int64_t steps() const { return last - first + 1; }
+  int64_t size() const { return steps() * std::ssize(pods); }
+};
+
+struct Cell {
+  Reading usage = kNoReading;
+  Reading request = kNoReading;
+};
+
+class Loader : public net::Operation {
+ public:
+  Loader(PrometheusClient& client, const PrometheusOptions& options, const Survey& survey,
+         UsageRequest request, absl::AnyInvocable<void(absl::Status)> done)
+      : client_(client),
+        options_(options),
+        survey_(survey),
+        request_(std::move(request)),
+        done_(std::move(done)),
+        step_ms_(absl::ToInt64Milliseconds(options.resolution)),
+        steps_(std::max<int64_t>(1, options.length / options.resolution)),
+        first_ms_(absl::ToUnixSeconds(request_.end) * 1000 - (steps_ - 1) * step_ms_) {
+    for (size_t pod = 0; pod < request_.pods.size(); ++pod) {
+      const std::string_view name = request_.pods[pod];
+      for (const std::string& container : survey.catalog.pods.find(name)->second.containers) {
+        rows_[{name, container}] = containers_.size();
+        containers_.push_back({pod, container});
+      }
+    }
+    timer_ = client_.loop().After(absl::ZeroDuration(), [this] { StartChunk(); });
+  }
+
+ private:
+  void OnCancel() override {
+    timer_ = {};
+    queries_ = {};
+  }
+
+  void End(const absl::Status& status) {
+    OnCancel();
+    Finish(done_, status);
+  }
+
+  Cell& At(size_t row, int64_t step) { return grid_[row * width_ + (step - origin_)]; }
+
+  void StartChunk() {
+    if (next_ == steps_ || containers_.empty()) return End(absl::OkStatus());
+    const int64_t length =
+        std::clamp(kGridCells / std::ssize(containers_), kFewestStepsInChunk, kMostStepsInChunk);
+    chunk_end_ = std::min(steps_, next_ + length);
+    // One more step on each side shows where a series starts or stops.
+    origin_ = next_ - 1;
+    width_ = chunk_end_ + 1 - origin_;
+    grid_.assign(containers_.size() * width_, {});
+    refined_ = false;
+
+    Task all = {Measure::kMeanCpu, {}, origin_, std::min(chunk_end_, steps_ - 1)};
+    for (size_t pod = 0; pod < request_.pods.size(); ++pod) all.pods.push_back(pod);
+    Plan(all);
+    all.measure = Measure::kPeakMemory;
+    Plan(all);
+    if (request_.with_requests && !survey_.requests.matchers.empty()) {
+      for (const Measure measure : {Measure::kCpuRequest, Measure::kMemoryRequest}) {
+        all.measure = measure;
+        Plan(all);
+      }
+    }
+    Dispatch();
+  }
+
+  void Plan(const Task& task) {
+    for (auto from = task.pods.begin(); from != task.pods.end();) {
+      const auto to = from + std::min<int64_t>(kMostPodsInQuery, task.pods.end() - from);
+      tasks_.push_back({task.measure, {from, to}, task.first, task.last});
+      from = to;
+    }
+  }
+
+  // A rate needs two scrapes within its step, and is too low in a step that the container did not
+  // run through, as a short job never does. There the last two scrapes are asked for as well.
+  bool NeedsLatestCpu(size_t row, int64_t step) {
+    const auto ran = [&](int64_t at) { return At(row, at).usage[kMemory] != kMissing; };
+    return ran(step) && (At(row, step).usage[kCpu] == kMissing || !ran(step - 1) ||
+                         (step + 1 < steps_ && !ran(step + 1)));
+  }
+
+  void PlanLatestCpu() {
+    Task task = {Measure::kLatestCpu, {}, chunk_end_, next_};
+    wants_latest_.assign(grid_.size(), false);
+    for (size_t row = 0; row < containers_.size(); ++row) {
+      for (int64_t step = next_; step < chunk_end_; ++step) {
+        if (!NeedsLatestCpu(row, step)) continue;
+        wants_latest_[row * width_ + (step - origin_)] = true;
+        const size_t pod = containers_[row].pod;
+        if (task.pods.empty() || task.pods.back() != pod) task.pods.push_back(pod);
+        task.first = std::min(task.first, step);
+        task.last = std::max(task.last, step);
+      }
+    }
+    Plan(task);
+  }
+
+  // Servers limit points, series or both, so the cuts alternate.
+  void Split(Task task) {
+    Task rest = task;
+    if (task.pods.size() == 1 || task.steps() > 4 * std::ssize(task.pods)) {
+      rest.first = task.first + task.steps() / 2;
+      task.last = rest.first - 1;
+    } else {
+      task.pods.resize(task.pods.size() / 2);
+      rest.pods.erase(rest.pods.begin(), rest.pods.begin() + std::ssize(task.pods));
+    }
+    tasks_.push_front(std::move(rest));
+    tasks_.push_front(std::move(task));
+  }
+
+  Task TakeTask() {
+    Task task = std::move(tasks_.front());
+    tasks_.pop_front();
+    return task;
+  }
+
+  void Dispatch() {
+    if (tasks_.empty() && running_ == 0 && !std::exchange(refined_, true)) PlanLatestCpu();
+    if (tasks_.empty() && running_ == 0) return Deliver();
+    for (net::Pending& query : queries_) {
+      if (query.active() || tasks_.empty()) continue;
+      while (tasks_.front().size() >= refused_size_) Split(TakeTask());
+      const Task task = TakeTask();
+      ++running_;
+      query = client_.Run(
+          QueryFor(task), [this, measure = task.measure](const Series& s) { Fill(measure, s); },
+          [this, task](const absl::StatusOr<Reply>& reply) { EndTask(task, reply.status()); });
+    }
+  }
+
+  void EndTask(const Task& task, const absl::Status& status) {
+    --running_;
+    if (absl::IsResourceExhausted(status) && task.size() > 1) {
+      refused_size_ = std::min(refused_size_, task.size());
+      Split(task);
+    } else if (!status.ok()) {
+      return End(status);
+    } else if (++successes_ % 32 == 0 && refused_size_ < kGridCells * 4) {
+      refused_size_ *= 2;  // what was refused may have been one dense stretch
+    }
+    Dispatch();
+  }
+
+  static bool IsRequest(Measure measure) { return measure >= Measure::kCpuRequest; }
+  const SeriesShape& ShapeOf(Measure measure) const {
+    return IsRequest(measure) ? survey_.requests : survey_.usage;
+  }
+
+  Query QueryFor(const Task& task) const {
+    const SeriesShape& shape = ShapeOf(task.measure);
+    std::string matchers = shape.matchers;
+    if (task.pods.size() < survey_.catalog.pods.size()) {
+      std::vector<std::string_view> names;
+      names.reserve(task.pods.size());
+      for (const size_t pod : task.pods) names.push_back(request_.pods[pod]);
+      absl::StrAppend(&matchers, ",", promql::IsAnyOf(shape.pod_label, names));
+    }
+    const auto over = [&](std::string_view function, std::string_view metric, absl::Duration span) {
+      return absl::StrCat(function, "(", metric, "{", matchers, "}[",
+                          FormatPrometheusDuration(span), "])");
+    };
+    const PrometheusSchema& schema = options_.schema;
+    const absl::Duration step = options_.resolution;
+    std::string values;
+    switch (task.measure) {
+      case Measure::kMeanCpu:
+        values = over("rate", schema.cpu_metric, step);
+        break;
+      case Measure::kPeakMemory:
+        values = over("max_over_time", schema.memory_metric, step);
+        break;
+      case Measure::kLatestCpu:
+        values =
+            absl::StrCat(over("irate", schema.cpu_metric, step + std::max(step, absl::Minutes(30))),
+                         " and ", over("count_over_time", schema.cpu_metric, step));
+        break;
+      case Measure::kCpuRequest:
+      case Measure::kMemoryRequest:
+        absl::StrAppend(
+            &matchers, ",",
+            promql::Is("resource", task.measure == Measure::kCpuRequest ? "cpu" : "memory"));
+        values = over("max_over_time", kRequestsMetric, step);
+        break;
+    }
+    // The maximum, not the sum, since a container may be scraped more than once.
+    Query query = {"query_range",
+                   {{"query", absl::StrFormat("max by (%s, %s) (%s)", shape.pod_label,
+                                              shape.container_label, values)},
+                    {"step", absl::StrCat(step_ms_ / 1000)}}};
+    return query.Between(absl::FromUnixMillis(first_ms_ + task.first * step_ms_),
+                         absl::FromUnixMillis(first_ms_ + task.last * step_ms_));
+  }
+
+  void Fill(Measure measure, const Series& series) {
+    const SeriesShape& shape = ShapeOf(measure);
+    const auto found =
+        rows_.find({series.Label(shape.pod_label), series.Label(shape.container_label)});
+    if (found == rows_.end()) return;
+    const bool memory = measure == Measure::kPeakMemory || measure == Measure::kMemoryRequest;
+    const int64_t origin_ms = first_ms_ + origin_ * step_ms_;
+    series.ForEachPoint([&](int64_t time_ms, double value) {
+      // A caching front end may move the steps back to multiples of their length.
+      const int64_t offset_ms = time_ms - origin_ms + step_ms_ - 1;
+      // Microcores, so that the noise of a division never rounds up to another millicore.
+      const double reading = memory ? std::ceil(value) : std::round(value * 1e6) * 1e3;
+      if (offset_ms < 0 || offset_ms / step_ms_ >= width_ || value < 0 ||
+          reading > static_cast<double>(model::kMaxAmount)) {
+        return;
+      }
+      const size_t index = found->second * width_ + offset_ms / step_ms_;
+      if (measure == Measure::kLatestCpu && !wants_latest_[index]) return;
+      Cell& cell = grid_[index];
+      int64_t& held = (IsRequest(measure) ? cell.request : cell.usage)[memory ? kMemory : kCpu];
+      held = std::max(held, static_cast<int64_t>(reading));
+    });
+  }
+
+  void Deliver() {
+    std::vector<Point> points;
+    for (size_t count = 0; next_ < chunk_end_ && count < kPointsInOneTurn; ++next_) {
+      points.clear();
+      for (size_t row = 0; row < containers_.size(); ++row) {
+        const Cell& cell = At(row, next_);
+        if (cell.usage == kNoReading) continue;
+        points.push_back(
+            {containers_[row].pod, containers_[row].container, cell.usage, cell.request});
+      }
+      if (points.empty()) continue;
+      count += points.size();
+      if (const absl::Status status = request_.step(first_ms_ + next_ * step_ms_, points);
+          !status.ok()) {
+        return End(status);
+      }
+    }
+    request_.progress(static_cast<double>(next_) / static_cast<double>(steps_));
+    timer_ = client_.loop().After(absl::ZeroDuration(),
+                                  [this] { next_ < chunk_end_ ? Deliver() : StartChunk(); });
+  }
+
+  PrometheusClient& client_;
+  const PrometheusOptions& options_;
+  const Survey& survey_;
+  const UsageRequest request_;
+  absl::AnyInvocable<void(absl::Status)> done_;
+  const int64_t step_ms_;
+  const int64_t steps_;
+  const int64_t first_ms_;  // the end of step 0
+
+  std::vector<Point> containers_;  // the rows of the grid; only their names are set
+  absl::flat_hash_map<std::pair<std::string_view, std::string_view>, size_t> rows_;
+
+  int64_t next_ = 0;  // the first step not yet handed on
+  int64_t chunk_end_ = 0;
+  int64_t origin_ = 0;  // the step of the grid's first column
+  int64_t width_ = 0;
+  std::vector<Cell> grid_;
+  std::vector<bool> wants_latest_;  // for each cell
+  bool refined_ = false;
+
+  std::deque<Task> tasks_;
+  int running_ = 0;
+  int64_t successes_ = 0;
+  int64_t refused_size_ = std::numeric_limits<int64_t>::max();
+  std::array<net::Pending, kParallelQueries> queries_;
+  net::Pending timer_;
+};
+
+}  // namespace
+
+net::Pending LoadUsage(PrometheusClient& client, const PrometheusOptions& options,
+                       const Survey& survey, UsageRequest request,
+                       absl::AnyInvocable<void(absl::Status)> done) {
+  return net::Pending(
+      std::make_shared<Loader>(client, options, survey, std::move(request), std::move(done)));
+}
+
+}  // namespace vpa::usage

@@ -1,0 +1,47 @@
+// Streams the usage of some pods of one namespace out of Prometheus, oldest first.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "absl/functional/any_invocable.h"
+#include "absl/status/status.h"
+#include "absl/time/time.h"
+#include "net/pending.h"
+#include "usage/prometheus_client.h"
+#include "usage/prometheus_options.h"
+#include "usage/survey.h"
+#include "usage/trace.h"
+
+namespace vpa::usage {
+
+// One container over one step of the resolution: its mean CPU and its peak memory. The CPU may be
+// missing.
+struct Point {
+  size_t pod = 0;  // an index into UsageRequest::pods
+  std::string_view container;
+  Reading usage = kNoReading;
+  Reading request = kNoReading;
+};
+
+struct UsageRequest {
+  std::vector<std::string_view> pods;  // distinct; of the survey's catalog
+  absl::Time end;
+  bool with_requests = false;
+  // Gets the points of each step that has any, in the order of `pods`, with the time at its end.
+  // An error ends the load.
+  std::function<absl::Status(int64_t time_ms, std::span<const Point>)> step;
+  std::function<void(double fraction)> progress = [](double) {};
+};
+
+// Holds a few MiB at a time whatever the length of the history, and never keeps the loop busy for
+// long. The references must outlive the Pending, which `done` may destroy.
+net::Pending LoadUsage(PrometheusClient& client, const PrometheusOptions& options,
+                       const Survey& survey, UsageRequest request,
+                       absl::AnyInvocable<void(absl::Status)> done);
+
+}  // namespace vpa::usage

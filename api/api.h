@@ -43,7 +43,7 @@ struct Call {
 struct Filter {
   std::string ns;
   std::string name_prefix;
-  std::optional<policy::Policy> policy;
+  std::optional<policy::Kind> policy;
 
   bool Admits(const Name& name) const {
     return (ns.empty() || ns == name.ns) && name.name.starts_with(name_prefix);
@@ -71,14 +71,18 @@ struct Tuning {
     bool off = false;
     model::Usage min_allowed = {};  // zero is no limit
     model::Usage max_allowed = {};
+    std::optional<double> oom_bump_ratio;
+    std::optional<int64_t> oom_min_bump_bytes;
+    std::optional<int64_t> window_seconds;
   };
 
-  std::optional<policy::Policy> policy;
+  std::optional<policy::Kind> policy;
   std::optional<policy::Risk> risk;
   std::optional<bool> in_place;
   model::PerResource<std::optional<double>> percentile;
   std::optional<double> margin;
   std::vector<Container> containers;
+  std::vector<std::string> sidecars;
 };
 
 struct Comparison {
@@ -95,7 +99,7 @@ struct Batch {
     Tuning tuning;
   };
   // A sample, or an OOM kill at that much memory.
-  struct Observation {
+  struct Item {
     bool is_kill = false;
     std::string workload;
     std::string pod;
@@ -106,7 +110,7 @@ struct Batch {
 
   std::string ns;
   std::vector<Workload> workloads;
-  std::vector<Observation> observations;
+  std::vector<Item> observations;
   std::vector<std::string> deletions;
   bool sync = false;
 };

@@ -7,17 +7,14 @@
 #include "absl/functional/any_invocable.h"
 #include "absl/status/statusor.h"
 #include "api/api.h"
+#include "engine/workload.h"
 #include "model/history.h"
-#include "model/workload.h"
-#include "policy/settings.h"
 
 namespace vpa::api {
 
 // Valid until the loop does anything else.
-struct Subject {
-  const model::Workload* workload;
-  const policy::Settings* settings;
-  const policy::Options* options;
+struct WorkloadView {
+  const engine::Workload* workload;
   int pods = 0;
   std::string_view target_kind;
   std::string_view target_name;
@@ -31,8 +28,8 @@ class Backend {
   virtual ~Backend() = default;
 
   // NotFound, or Unavailable while its history is being loaded.
-  virtual absl::StatusOr<Subject> Find(const Name& name) const = 0;
-  // `batch` has been through Screen, which began `receipt`. `done` may be called at once.
+  virtual absl::StatusOr<WorkloadView> Find(const Name& name) const = 0;
+  // `batch` has been through DropInvalid, which began `receipt`. `done` may be called at once.
   virtual void Ingest(const Batch& batch, Receipt receipt, Done done) = 0;
   // A stream of batches has ended.
   virtual void EndIngest(Done done) { done(Receipt()); }

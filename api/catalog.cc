@@ -15,9 +15,9 @@ Catalog::Chunk Catalog::Scan(const Backend& backend, const Filter& filter, const
     // Within one namespace, the matches are adjacent.
     if (!admitted && !filter.ns.empty()) break;
     if (admitted) {
-      const absl::StatusOr<Subject> subject = backend.Find(*next);
-      if (subject.ok() && HasPolicy(*subject, filter)) {
-        chunk.reports.push_back(Describe(*next, *subject, detail));
+      const absl::StatusOr<WorkloadView> view = backend.Find(*next);
+      if (view.ok() && HasPolicy(*view, filter)) {
+        chunk.reports.push_back(Describe(*next, *view, detail));
       }
     }
     if (seen == kChunk) {
@@ -28,23 +28,23 @@ Catalog::Chunk Catalog::Scan(const Backend& backend, const Filter& filter, const
   return chunk;
 }
 
-Report Describe(const Name& name, const Subject& subject, explain::Detail detail,
+Report Describe(const Name& name, const WorkloadView& view, explain::Detail detail,
                 const Tuning* tuning) {
   Report report = {.ns = name.ns,
                    .name = name.name,
-                   .target_kind = std::string(subject.target_kind),
-                   .target_name = std::string(subject.target_name),
-                   .update_mode = std::string(subject.update_mode),
-                   .pods = subject.pods};
-  policy::Settings settings = *subject.settings;
-  policy::Options options = *subject.options;
-  if (tuning != nullptr) Apply(*tuning, settings, options);
-  report.explanation = explain::Explain(*subject.workload, settings, options, detail);
+                   .target_kind = std::string(view.target_kind),
+                   .target_name = std::string(view.target_name),
+                   .update_mode = std::string(view.update_mode),
+                   .pods = view.pods};
+  const engine::Workload& workload = *view.workload;
+  engine::Settings settings = workload.settings();
+  if (tuning != nullptr) Apply(*tuning, settings);
+  report.explanation = explain::Explain(workload, workload.Preview(settings), detail);
   return report;
 }
 
-bool HasPolicy(const Subject& subject, const Filter& filter) {
-  return !filter.policy || filter.policy == policy::PolicyOf(*subject.settings, *subject.options);
+bool HasPolicy(const WorkloadView& view, const Filter& filter) {
+  return !filter.policy || filter.policy == view.workload->policy();
 }
 
 }  // namespace vpa::api

@@ -36,10 +36,10 @@ class Catalog {
 };
 
 // With `tuning`, what those settings would give.
-Report Describe(const Name& name, const Subject& subject, explain::Detail detail,
+Report Describe(const Name& name, const WorkloadView& view, explain::Detail detail,
                 const Tuning* tuning = nullptr);
 
 // Whether its policy is the filter's.
-bool HasPolicy(const Subject& subject, const Filter& filter);
+bool HasPolicy(const WorkloadView& view, const Filter& filter);
 
 }  // namespace vpa::api

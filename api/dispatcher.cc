@@ -134,11 +134,10 @@ class Dispatcher::Watcher {
                     Backend& backend, Reply<Findings> reply) {
       Findings findings;
       for (const Name& name : names) {
-        absl::StatusOr<Subject> subject = backend.Find(name);
-        if (subject.ok() && !HasPolicy(*subject, filter)) subject = absl::NotFoundError("");
-        findings.push_back(subject.ok()
-                               ? absl::StatusOr<Report>(Describe(name, *subject, Detail::kBrief))
-                               : subject.status());
+        absl::StatusOr<WorkloadView> view = backend.Find(name);
+        if (view.ok() && !HasPolicy(*view, filter)) view = absl::NotFoundError("");
+        findings.push_back(view.ok() ? absl::StatusOr<Report>(Describe(name, *view, Detail::kBrief))
+                                     : view.status());
       }
       reply(std::move(findings));
     };
@@ -224,8 +223,8 @@ absl::Status Dispatcher::Admit(const Call& call, Name& name) {
 absl::StatusOr<Report> Dispatcher::Get(const Call& call, Name name, Detail detail) {
   RETURN_IF_ERROR(Admit(call, name));
   return WithBackend<Report>(call, [name, detail](Backend& backend, Reply<Report> reply) {
-    const absl::StatusOr<Subject> subject = backend.Find(name);
-    subject.ok() ? reply(Describe(name, *subject, detail)) : reply(subject.status());
+    const absl::StatusOr<WorkloadView> view = backend.Find(name);
+    view.ok() ? reply(Describe(name, *view, detail)) : reply(view.status());
   });
 }
 
@@ -234,10 +233,10 @@ absl::StatusOr<Comparison> Dispatcher::Preview(const Call& call, Name name, Tuni
   RETURN_IF_ERROR(Check(tuning));
   return WithBackend<Comparison>(
       call, [name, tuning = std::move(tuning)](Backend& backend, Reply<Comparison> reply) {
-        const absl::StatusOr<Subject> subject = backend.Find(name);
-        if (!subject.ok()) return reply(subject.status());
-        reply(Comparison{Describe(name, *subject, Detail::kFull),
-                         Describe(name, *subject, Detail::kFull, &tuning)});
+        const absl::StatusOr<WorkloadView> view = backend.Find(name);
+        if (!view.ok()) return reply(view.status());
+        reply(Comparison{Describe(name, *view, Detail::kFull),
+                         Describe(name, *view, Detail::kFull, &tuning)});
       });
 }
 
@@ -312,7 +311,7 @@ absl::Status Dispatcher::Ingest(const Call& call, BatchReader read, ReceiptWrite
 absl::StatusOr<Receipt> Dispatcher::IngestOne(const Call& call, Batch batch) {
   RETURN_IF_ERROR(CheckNamespace(batch.ns));
   RETURN_IF_ERROR(access_.Authorize(call, Action::kIngest, batch.ns));
-  Receipt receipt = Screen(batch, absl::Now());
+  Receipt receipt = DropInvalid(batch, absl::Now());
   return WithBackend<Receipt>(call, [batch = std::move(batch), receipt = std::move(receipt)](
                                         Backend& backend, Reply<Receipt> reply) {
     backend.Ingest(batch, receipt, std::move(reply));

@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "policy/recommend.h"
+#include "engine/advice.h"
 
 namespace vpa::api {
 namespace {
@@ -37,10 +37,18 @@ absl::Status CheckContainer(const Tuning::Container& container) {
       return Invalid("min_allowed is above max_allowed for ", kAmountFields[resource]);
     }
   }
-  return absl::OkStatus();
+  if (const double ratio = container.oom_bump_ratio.value_or(1); !(ratio >= 1 && ratio <= 1000)) {
+    return Invalid("oom_bump_up_ratio is ", ratio, ", but must be from 1 to 1000; 1.2 adds 20%");
+  }
+  const absl::Duration window = absl::Seconds(container.window_seconds.value_or(1));
+  if (window <= absl::ZeroDuration() || window > kLongestDuration) {
+    return Invalid("memory_aggregation_interval_seconds must be from a second to 20 years");
+  }
+  return WithContext("oom_min_bump_up_bytes",
+                     CheckAmount(model::kMemory, container.oom_min_bump_bytes.value_or(0)));
 }
 
-absl::Status CheckObservation(const Batch::Observation& item) {
+absl::Status CheckObservation(const Batch::Item& item) {
   RETURN_IF_ERROR(CheckName("pod", item.pod));
   RETURN_IF_ERROR(CheckName("container", item.container));
   for (const Resource resource : kResources) {
@@ -79,46 +87,62 @@ absl::Status Check(const Tuning& tuning) {
   if (const double margin = tuning.margin.value_or(0); !(margin >= 0 && margin <= 10)) {
     return Invalid("margin is ", margin, ", but must be from 0 to 10; 0.15 is 15%");
   }
-  if (tuning.containers.size() > kMaxContainers) {
-    return Invalid("there are more than ", kMaxContainers, " container_policies");
+  if (std::max(tuning.containers.size(), tuning.sidecars.size()) > kMaxContainers) {
+    return Invalid("there are more than ", kMaxContainers,
+                   " container_policies or native_sidecars");
   }
+  for (const std::string& name : tuning.sidecars)
+    RETURN_IF_ERROR(CheckName("native_sidecars", name));
   for (const Tuning::Container& container : tuning.containers) {
     RETURN_IF_ERROR(WithContext("container_policies", CheckContainer(container)));
   }
   return absl::OkStatus();
 }
 
-void Apply(const Tuning& tuning, policy::Settings& settings, policy::Options& options) {
-  if (tuning.policy) settings.policy = tuning.policy;
-  if (tuning.risk) settings.risk = tuning.risk;
-  settings.in_place = tuning.in_place.value_or(settings.in_place);
-  // A VPA's annotations would otherwise hide the values asked for.
-  std::erase_if(settings.classic, [&](const policy::ClassicOverride& own) {
-    if (own.percentile == nullptr) return tuning.margin.has_value();
-    return own.percentile == &policy::ClassicOptions::Resource::target_percentile &&
-           tuning.percentile[own.resource].has_value();
-  });
-  options.classic.margin = tuning.margin.value_or(options.classic.margin);
-  for (const Resource resource : kResources) {
-    if (!tuning.percentile[resource]) continue;
-    policy::ClassicOptions::Resource& own = options.classic.resources[resource];
-    own.target_percentile = *tuning.percentile[resource];
-    own.lower_percentile = std::min(own.lower_percentile, own.target_percentile);
-    own.upper_percentile = std::max(own.upper_percentile, own.target_percentile);
+void Apply(const Tuning& tuning, engine::Settings& settings) {
+  if (tuning.policy) settings.policy.kind = tuning.policy;
+  if (tuning.risk) settings.policy.risk = tuning.risk;
+  if (tuning.in_place) {
+    settings.update_mode =
+        *tuning.in_place ? engine::UpdateMode::kInPlace : engine::UpdateMode::kRecreate;
   }
+
+  // Later values win, so these hide a VPA's annotations.
+  std::vector<policy::ClassicOverride>& classic = settings.policy.classic;
+  if (tuning.margin) classic.push_back({.value = *tuning.margin});
+  for (const Resource resource : kResources) {
+    if (const std::optional<double>& value = tuning.percentile[resource]) {
+      classic.push_back(
+          {"", &policy::ClassicOptions::Resource::target_percentile, resource, *value});
+    }
+  }
+
   if (!tuning.containers.empty()) settings.containers.clear();
-  for (const auto& [name, off, min, max] : tuning.containers) {
-    policy::ContainerPolicy& own = settings.containers.emplace_back(name, off);
+  for (const Tuning::Container& container : tuning.containers) {
+    engine::ContainerPolicy& own = settings.containers.emplace_back(container.name, container.off);
     for (const Resource resource : kResources) {
-      if (min[resource] > 0)
-        own.min_allowed[resource] = policy::QuantityOf(resource, min[resource]);
-      if (max[resource] > 0)
-        own.max_allowed[resource] = policy::QuantityOf(resource, max[resource]);
+      const model::Amount min = container.min_allowed[resource];
+      const model::Amount max = container.max_allowed[resource];
+      if (min > 0) own.min_allowed[resource] = QuantityOf(resource, min);
+      if (max > 0) own.max_allowed[resource] = QuantityOf(resource, max);
     }
   }
 }
 
-Receipt Screen(Batch& batch, absl::Time now) {
+engine::Settings SettingsOf(const Tuning& tuning, const model::MemoryRules& defaults) {
+  engine::Settings settings = {.sidecars = tuning.sidecars};
+  Apply(tuning, settings);
+  for (const Tuning::Container& own : tuning.containers) {
+    model::MemoryRules& rules = settings.memory_rules.emplace_back(own.name, defaults).rules;
+    rules.oom_bump_ratio = own.oom_bump_ratio.value_or(rules.oom_bump_ratio);
+    if (own.oom_min_bump_bytes)
+      rules.oom_min_bump_bytes = static_cast<double>(*own.oom_min_bump_bytes);
+    if (own.window_seconds) rules.window = std::chrono::seconds(*own.window_seconds);
+  }
+  return settings;
+}
+
+Receipt DropInvalid(Batch& batch, absl::Time now) {
   Receipt receipt;
   const auto refuse = [&](const auto& item, const absl::Status& status) {
     if (!status.ok()) Count(item, status, receipt);
@@ -129,7 +153,7 @@ Receipt Screen(Batch& batch, absl::Time now) {
   });
   std::erase_if(batch.observations,
                 [&](const auto& item) { return refuse(item, CheckObservation(item)); });
-  for (Batch::Observation& item : batch.observations) item.time = item.time.value_or(now);
+  for (Batch::Item& item : batch.observations) item.time = item.time.value_or(now);
   std::ranges::stable_sort(batch.observations, {}, [](const auto& item) { return *item.time; });
   return receipt;
 }
@@ -138,7 +162,7 @@ void Count(std::string_view item, const absl::Status& result, Receipt& receipt) 
   CountResult(result, [&] { return absl::StrCat("workload ", Quoted(item)); }, receipt);
 }
 
-void Count(const Batch::Observation& item, const absl::Status& result, Receipt& receipt) {
+void Count(const Batch::Item& item, const absl::Status& result, Receipt& receipt) {
   const auto describe = [&] {
     return absl::StrCat(item.is_kill ? "OOM kill" : "sample", " of container ",
                         Quoted(item.container), " in pod ", Quoted(item.pod));
@@ -146,7 +170,7 @@ void Count(const Batch::Observation& item, const absl::Status& result, Receipt& 
   CountResult(result, describe, receipt);
 }
 
-void Count(const Batch::Observation& item, model::Outcome outcome, Receipt& receipt) {
+void Count(const Batch::Item& item, model::Outcome outcome, Receipt& receipt) {
   switch (outcome) {
     case model::Outcome::kUntracked:
       return Count(item, Invalid("no such container is being followed"), receipt);
@@ -162,11 +186,12 @@ void Count(const Batch::Observation& item, model::Outcome outcome, Receipt& rece
   }
 }
 
-model::Usage UsageOf(const Batch::Observation& sample) {
-  return {sample.amounts[model::kCpu].value_or(-1), sample.amounts[model::kMemory].value_or(-1)};
+model::Observation ObservationOf(const Batch::Item& sample) {
+  return model::Observation::Of({sample.amounts[model::kCpu].value_or(model::kMissing),
+                                 sample.amounts[model::kMemory].value_or(model::kMissing)});
 }
 
-model::OomKill KillOf(const Batch::Observation& kill) {
+model::OomKill KillOf(const Batch::Item& kill) {
   return {.time = *kill.time,
           .id = model::KillId(*kill.time),  // so that it counts once if a pod reports it too
           .memory_bytes = *kill.amounts[model::kMemory],

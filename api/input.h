@@ -7,8 +7,8 @@
 #include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "api/api.h"
+#include "engine/settings.h"
 #include "model/history.h"
-#include "policy/settings.h"
 
 namespace vpa::api {
 
@@ -23,20 +23,22 @@ inline constexpr model::PerResource<std::string_view> kAmountFields = {"cpu_mill
 absl::Status CheckName(std::string_view field, std::string_view name);
 absl::Status Check(const Tuning& tuning);
 
-// `tuning` has passed Check.
-void Apply(const Tuning& tuning, policy::Settings& settings, policy::Options& options);
+// For both, `tuning` has passed Check. This leaves out what shapes history.
+void Apply(const Tuning& tuning, engine::Settings& settings);
+// Those of a workload that is declared with it.
+engine::Settings SettingsOf(const Tuning& tuning, const model::MemoryRules& defaults);
 
 // Drops the items that make no sense, and counts them as rejected. Dates the observations that are
 // left and puts them in order of time.
-Receipt Screen(Batch& batch, absl::Time now);
+Receipt DropInvalid(Batch& batch, absl::Time now);
 
 // For backends, to count each item once. `item` is a workload's name.
 void Count(std::string_view item, const absl::Status& result, Receipt& receipt);
-void Count(const Batch::Observation& item, const absl::Status& result, Receipt& receipt);
-void Count(const Batch::Observation& item, model::Outcome outcome, Receipt& receipt);
+void Count(const Batch::Item& item, const absl::Status& result, Receipt& receipt);
+void Count(const Batch::Item& item, model::Outcome outcome, Receipt& receipt);
 
-// Of an observation that has passed Screen.
-model::Usage UsageOf(const Batch::Observation& sample);
-model::OomKill KillOf(const Batch::Observation& kill);
+// Of an observation that has passed DropInvalid.
+model::Observation ObservationOf(const Batch::Item& sample);
+model::OomKill KillOf(const Batch::Item& kill);
 
 }  // namespace vpa::api

@@ -57,12 +57,14 @@ void Plot(const Timeline& timeline, int64_t time_ms, const Reading& reading, Ser
   }
 }
 
-void AppendAdvice(int64_t time_ms, std::string_view names, const Advice& advice, std::string& csv) {
+void AppendAdvice(int64_t time_ms, std::string_view names, const Values& advice, std::string& csv) {
   usage::AppendDecimal(time_ms, 1000, csv);
   csv += names;
   for (const Resource resource : kResources) {
     for (const model::Usage* value : {&advice.target, &advice.lower, &advice.upper}) {
-      usage::AppendDecimal((*value)[resource], resource == model::kCpu ? 1000 : 1, csv += ',');
+      csv += ',';
+      if ((*value)[resource] == usage::kMissing) continue;
+      usage::AppendDecimal((*value)[resource], resource == model::kCpu ? 1000 : 1, csv);
     }
   }
   csv += '\n';
@@ -109,15 +111,15 @@ class WorkloadBacktest {
   };
   // One container under one policy.
   struct PolicyRun {
-    std::optional<Advice> advice;
+    Values advice;
     Updater updater;
     Scorer scorer;
   };
 
   void RunPolicy(size_t index, std::string* csv) {
-    policy::Options policy = options_.policy;
-    policy.policy = options_.policies[index];
-    Replay replay(trace_, options_.model, options_.settings, policy);
+    engine::Settings settings = options_.settings(trace_);
+    settings.policy.kind = options_.policies[index];
+    Replay replay(trace_, options_.engine, std::move(settings));
     std::vector<PolicyRun> runs(containers_.size());
     // Each sample meets the advice from before its own timestamp.
     const auto score = [&](const Played& played) {
@@ -126,9 +128,10 @@ class WorkloadBacktest {
     };
     while (replay.Step(score)) {
       size_t i = 0;
-      for (const policy::ContainerRecommendation& container : replay.Recommend()) {
-        while (trace_.containers[i].name != container.history->name()) ++i;
-        const Advice advice = AdviceOf(container);
+      const engine::Advice latest = replay.Advise();
+      for (const engine::ContainerAdvice& container : latest.containers) {
+        while (trace_.containers[i].name != container.name) ++i;
+        const Values advice = Values::Of(container);
         if (csv != nullptr && advice != runs[i].advice) {
           AppendAdvice(replay.time_ms(), containers_[i].names, advice, *csv);
         }
@@ -145,7 +148,7 @@ class WorkloadBacktest {
     const auto& [pod, request] = trace_.containers[played.container].OriginOf(sample);
     ContainerState& state = containers_[played.container];
     if (Timeline& timeline = result_.containers[played.container].timeline; timeline.step_ms > 0) {
-      Plot(timeline, sample.time_ms, sample.usage, timeline.usage);
+      Plot(timeline, sample.time_ms, sample.observed.usage, timeline.usage);
       Plot(timeline, sample.time_ms, request, timeline.requests[0]);
     }
     if (request == usage::kNoReading) return;
@@ -161,17 +164,26 @@ class WorkloadBacktest {
 
   void ScorePolicy(const Played& played, size_t contender, PolicyRun& run) {
     const int64_t time_ms = played.sample.time_ms;
-    if (time_ms < containers_[played.container].scored_from_ms || !run.advice) return;
-    if (run.updater.Follow(*run.advice, time_ms)) run.scorer.CountResize();
-    AddToScore(played, run.updater.request(), run.scorer);
+    const ContainerTrace& container = trace_.containers[played.container];
+    if (time_ms < containers_[played.container].scored_from_ms ||
+        time_ms == container.samples.front().time_ms)
+      return;
+    if (run.updater.Follow(run.advice, time_ms)) run.scorer.CountResize();
+    // What gets no advice keeps its own request.
+    Reading request = run.updater.request();
+    for (const Resource resource : kResources) {
+      if (request[resource] == usage::kMissing)
+        request[resource] = container.OriginOf(played.sample).request[resource];
+    }
+    AddToScore(played, request, run.scorer);
     if (Timeline& timeline = result_.containers[played.container].timeline; timeline.step_ms > 0) {
-      Plot(timeline, time_ms, run.updater.request(), timeline.requests[contender]);
+      Plot(timeline, time_ms, request, timeline.requests[contender]);
     }
   }
 
   void AddToScore(const Played& played, const Reading& request, Scorer& scorer) const {
     scorer.Add((played.sample.time_ms - containers_[played.container].scored_from_ms) / kDayMs,
-               played.covers_ms, played.sample.usage, request);
+               played.covers_ms, played.sample.observed.usage, request);
   }
 
   const WorkloadTrace& trace_;
@@ -184,8 +196,7 @@ class WorkloadBacktest {
 
 Backtest::Backtest(Options options) : options_(std::move(options)) {
   result_.contenders = {"today"};
-  for (const policy::Policy policy : options_.policies)
-    result_.contenders.push_back(NameOf(policy));
+  for (const policy::Kind policy : options_.policies) result_.contenders.push_back(NameOf(policy));
 }
 
 void Backtest::Add(const usage::Trace& trace) {

@@ -10,18 +10,19 @@
 
 #include "absl/time/time.h"
 #include "backtest/score.h"
-#include "model/options.h"
-#include "policy/settings.h"
+#include "engine/settings.h"
 #include "usage/trace.h"
 
 namespace vpa::backtest {
 
 struct Options {
-  model::Options model;  // with no observer
-  policy::Options policy;
-  policy::Settings settings;  // of every workload
+  engine::Options engine;
+  // Each workload's, but for the policy. Called on any thread.
+  std::function<engine::Settings(const usage::WorkloadTrace&)> settings = [](const auto&) {
+    return engine::Settings();
+  };
   // At least one.
-  std::vector<policy::Policy> policies = {policy::Policy::kClassic, policy::Policy::kAdaptive};
+  std::vector<policy::Kind> policies = {policy::kKinds.begin(), policy::kKinds.end()};
   // This much of the start of each container's history is not scored.
   absl::Duration warm_up = absl::Hours(24);
   // The most points in a container's timeline; 0 for no timelines.

@@ -19,35 +19,31 @@ std::string KindOf(const usage::WorkloadTrace& trace) {
 
 }  // namespace
 
-Proposal Propose(const usage::WorkloadTrace& trace, const model::Options& model,
-                 const policy::Settings& settings, const policy::Options& policy) {
-  std::vector<ContainerProposal> all(trace.containers.size());
-  Replay replay(trace, model, settings, policy);
-  const auto note = [&](const Played& played) {
-    ContainerProposal& own = all[played.container];
-    const usage::Reading& request =
-        trace.containers[played.container].OriginOf(played.sample).request;
-    if (request != usage::kNoReading) own.request = request;
-    for (const model::Resource resource : model::kResources) {
-      own.measured[resource] |= played.sample.usage[resource] != usage::kMissing;
-    }
-  };
-  while (replay.Step(note)) {
+Proposal Propose(const usage::WorkloadTrace& trace, const engine::Options& options,
+                 engine::Settings settings) {
+  Replay replay(trace, options, std::move(settings));
+  while (replay.Step([](const Played&) {})) {
   }
+  const engine::Advice advice = replay.Advise();
 
   Proposal proposal = {trace.ns, trace.name, KindOf(trace)};
-  const absl::Time end = absl::FromUnixMillis(replay.time_ms());
-  size_t i = 0;
-  for (const policy::ContainerRecommendation& recommendation : replay.Recommend()) {
-    while (trace.containers[i].name != recommendation.history->name()) ++i;
-    const usage::ContainerTrace& container = trace.containers[i];
-    ContainerProposal& own = all[i];
-    own.name = container.name;
-    own.init = container.init;
-    own.advice = AdviceOf(recommendation);
+  for (const usage::ContainerTrace& container : trace.containers) {
+    const absl::Time last = absl::FromUnixMillis(container.samples.back().time_ms);
+    const engine::ContainerAdvice* found = advice.Find(container.name);
+    if (found == nullptr || absl::FromUnixMillis(replay.time_ms()) - last > absl::Hours(1))
+      continue;
+    engine::ContainerAdvice measured = *found;
+    for (std::optional<engine::ResourceAdvice>& own : measured.resources) {
+      if (own && !own->measured) own.reset();
+    }
+    ContainerProposal& own =
+        proposal.containers.emplace_back(container.name, container.init, Values::Of(measured));
     own.first_sample = absl::FromUnixMillis(container.samples.front().time_ms);
-    own.last_sample = absl::FromUnixMillis(container.samples.back().time_ms);
-    if (end - own.last_sample <= absl::Hours(1)) proposal.containers.push_back(own);
+    own.last_sample = last;
+    for (const usage::Sample& sample : container.samples) {
+      const usage::Reading& request = container.OriginOf(sample).request;
+      if (request != usage::kNoReading) own.request = request;
+    }
   }
   return proposal;
 }

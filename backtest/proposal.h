@@ -6,8 +6,7 @@
 
 #include "absl/time/time.h"
 #include "backtest/updater.h"
-#include "model/options.h"
-#include "policy/settings.h"
+#include "engine/settings.h"
 #include "usage/trace.h"
 
 namespace vpa::backtest {
@@ -15,9 +14,8 @@ namespace vpa::backtest {
 struct ContainerProposal {
   std::string name;
   bool init = false;
-  Advice advice;
+  Values advice;                               // missing too where there is no usage to go by
   usage::Reading request = usage::kNoReading;  // the latest in the history
-  model::PerResource<bool> measured = {};      // if not, the advice is only a floor
   absl::Time first_sample;
   absl::Time last_sample;
 };
@@ -29,7 +27,7 @@ struct Proposal {
   std::vector<ContainerProposal> containers;  // those that its last pods had
 };
 
-Proposal Propose(const usage::WorkloadTrace& trace, const model::Options& model,
-                 const policy::Settings& settings, const policy::Options& policy);
+Proposal Propose(const usage::WorkloadTrace& trace, const engine::Options& options,
+                 engine::Settings settings);
 
 }  // namespace vpa::backtest

@@ -5,13 +5,14 @@
 
 namespace vpa::backtest {
 
-Replay::Replay(const usage::WorkloadTrace& trace, const model::Options& model,
-               const policy::Settings& settings, const policy::Options& policy)
-    : trace_(trace), settings_(settings), policy_(policy), workload_(model), feeder_(workload_) {
-  policy::Prepare(workload_, settings, policy);
+Replay::Replay(const usage::WorkloadTrace& trace, const engine::Options& options,
+               engine::Settings settings)
+    : trace_(trace), workload_(options) {
   for (const usage::ContainerTrace& container : trace.containers) {
     unplayed_.emplace_back(container.samples);
+    if (container.init) settings.sidecars.push_back(container.name);
   }
+  workload_.Configure(std::move(settings));
 }
 
 bool Replay::Step(absl::FunctionRef<void(const Played&)> visit) {
@@ -22,17 +23,18 @@ bool Replay::Step(absl::FunctionRef<void(const Played&)> visit) {
   }
   if (next == kNone) return false;
   time_ms_ = next;
+  const absl::Time time = absl::FromUnixMillis(next);
   for (size_t i = 0; i < unplayed_.size(); ++i) {
     const usage::ContainerTrace& container = trace_.containers[i];
     auto& samples = unplayed_[i];
     for (; !samples.empty() && samples.front().time_ms == next; samples = samples.subspan(1)) {
       const usage::Sample& sample = samples.front();
-      visit({i, sample,
-             feeder_.Add(next, trace_.pods[container.OriginOf(sample).pod], container.name,
-                         sample.usage)});
+      const absl::Duration covered = workload_.ObservePast(
+          trace_.pods[container.OriginOf(sample).pod], container.name, time, sample.observed);
+      visit({i, sample, absl::ToInt64Milliseconds(covered)});
     }
   }
-  feeder_.EndStep();
+  workload_.TickPast();
   return true;
 }
 

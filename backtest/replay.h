@@ -1,4 +1,4 @@
-// Plays one workload's trace through the service's own model and policy.
+// Plays one workload's trace through the engine.
 #pragma once
 
 #include <cstdint>
@@ -6,11 +6,9 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "engine/workload.h"
 #include "model/options.h"
-#include "model/workload.h"
-#include "policy/recommend.h"
 #include "policy/settings.h"
-#include "usage/feeder.h"
 #include "usage/trace.h"
 
 namespace vpa::backtest {
@@ -24,26 +22,21 @@ struct Played {
 
 class Replay {
  public:
-  // The arguments must outlive it.
-  Replay(const usage::WorkloadTrace& trace, const model::Options& model,
-         const policy::Settings& settings, const policy::Options& policy);
+  // `trace` and `options` must outlive it.
+  Replay(const usage::WorkloadTrace& trace, const engine::Options& options,
+         engine::Settings settings);
 
-  // Feeds the model all the samples of the next timestamp. Returns false if there are none left.
+  // Feeds the workload all the samples of the next timestamp. Returns false if there are none left.
   bool Step(absl::FunctionRef<void(const Played&)> visit);
   // That timestamp.
   int64_t time_ms() const { return time_ms_; }
 
-  // What the service would recommend now. Its histories are valid until the next step.
-  policy::Recommendation Recommend() const {
-    return policy::Recommend(workload_, settings_, policy_);
-  }
+  // What the service would advise now.
+  engine::Advice Advise() const { return workload_.Advise(); }
 
  private:
   const usage::WorkloadTrace& trace_;
-  const policy::Settings& settings_;
-  const policy::Options& policy_;
-  model::Workload workload_;
-  usage::Feeder feeder_;
+  engine::Workload workload_;
   std::vector<std::span<const usage::Sample>> unplayed_;  // for each container
   int64_t time_ms_ = 0;
 };

@@ -5,39 +5,38 @@
 #include <cmath>
 #include <cstdint>
 
+#include "engine/advice.h"
 #include "model/resource.h"
-#include "policy/recommend.h"
 #include "usage/trace.h"
 
 namespace vpa::backtest {
 
-// A recommendation in millicores and bytes.
-struct Advice {
-  model::Usage target = {};
-  model::Usage lower = {};
-  model::Usage upper = {};
-
-  friend bool operator==(const Advice&, const Advice&) = default;
-};
-
-inline Advice AdviceOf(const policy::ContainerRecommendation& recommendation) {
-  Advice advice;
-  for (const model::Resource resource : model::kResources) {
-    const auto& own = recommendation.resources[resource];
-    if (!own) continue;
-    advice.target[resource] = policy::AmountOf(resource, own->target);
-    advice.lower[resource] = policy::AmountOf(resource, own->lower);
-    advice.upper[resource] = policy::AmountOf(resource, own->upper);
+// One container's advice in millicores and bytes. Missing for a resource that has none.
+struct Values {
+  static Values Of(const engine::ContainerAdvice& advice) {
+    Values values;
+    for (const model::Resource resource : model::kResources) {
+      const auto& own = advice.resources[resource];
+      if (!own) continue;
+      values.target[resource] = AmountOf(resource, own->target);
+      values.lower[resource] = AmountOf(resource, own->lower);
+      values.upper[resource] = AmountOf(resource, own->upper);
+    }
+    return values;
   }
-  return advice;
-}
+  friend bool operator==(const Values&, const Values&) = default;
+
+  model::Usage target = model::kNoReading;
+  model::Usage lower = model::kNoReading;
+  model::Usage upper = model::kNoReading;
+};
 
 // Requests move to the target when one is outside its bounds, or when they are 12 hours old and
 // their relative distances from the target add up to 10%.
 class Updater {
  public:
   // Returns whether that resized the container. The first requests are no resize.
-  bool Follow(const Advice& advice, int64_t time_ms) {
+  bool Follow(const Values& advice, int64_t time_ms) {
     const bool first = set_at_ms_ < 0;
     if (!first && !IsDue(advice, time_ms)) return false;
     const bool resized = !first && request_ != advice.target;
@@ -46,13 +45,10 @@ class Updater {
     return resized;
   }
 
-  usage::Reading request() const {
-    constexpr int64_t kMostMillicores = 1'000'000'000'000;  // so that nanocores fit
-    return {std::min(request_[model::kCpu], kMostMillicores) * 1'000'000, request_[model::kMemory]};
-  }
+  usage::Reading request() const { return model::ToReading(request_); }
 
  private:
-  bool IsDue(const Advice& advice, int64_t time_ms) const {
+  bool IsDue(const Values& advice, int64_t time_ms) const {
     for (const model::Resource r : model::kResources) {
       if (request_[r] < advice.lower[r] || request_[r] > advice.upper[r]) return true;
     }

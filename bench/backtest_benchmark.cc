@@ -49,7 +49,7 @@ usage::Trace Read() {
   return usage::ReadTrace(kFile.path, {}).value();
 }
 
-void Backtest(benchmark::State& state, policy::Policy policy, bool read) {
+void Backtest(benchmark::State& state, policy::Kind policy, bool read) {
   const usage::Trace trace = Read();
   const backtest::Options options = {.policies = {policy}};
   for ([[maybe_unused]] auto iteration : state) {
@@ -58,9 +58,9 @@ void Backtest(benchmark::State& state, policy::Policy policy, bool read) {
   state.SetItemsProcessed(state.iterations() * trace.rows);
 }
 
-BENCHMARK_CAPTURE(Backtest, read_and_replay_classic, policy::Policy::kClassic, true);
-BENCHMARK_CAPTURE(Backtest, replay_classic, policy::Policy::kClassic, false);
-BENCHMARK_CAPTURE(Backtest, replay_adaptive, policy::Policy::kAdaptive, false);
+BENCHMARK_CAPTURE(Backtest, read_and_replay_classic, policy::Kind::kClassic, true);
+BENCHMARK_CAPTURE(Backtest, replay_classic, policy::Kind::kClassic, false);
+BENCHMARK_CAPTURE(Backtest, replay_adaptive, policy::Kind::kAdaptive, false);
 
 }  // namespace
 }  // namespace vpa

@@ -28,9 +28,9 @@ void Replace(Namespace& ns, Churner& workload, int minute, absl::Time now) {
   workload.pod = absl::StrCat(workload.app, "-", minute);
   ns.UpdatePod({.name = workload.pod,
                 .pod_template = {kube::Labels({{"app", workload.app}, {"run", workload.pod}}),
-                                 {"main", "sidecar"}},
+                                 {{"main", "sidecar"}}},
                 .requests = {0, 0},
-                .family = model::StableHash(workload.app)},
+                .controller = model::StableHash(workload.app)},
                now);
 }
 
@@ -55,10 +55,11 @@ void ThirtyDaysOfChurn(benchmark::State& state) {
         if (minute % workload.lifetime_minutes == 0) Replace(ns, workload, minute, now);
         const int64_t load = 100 + minute * 37 % 400;
         for (const char* container : {"main", "sidecar"}) {
-          ns.FindPod(workload.pod)->AddSample(container, now, {load, load << 20}, now);
+          ns.FindPod(workload.pod)
+              ->AddSample(container, now, model::Observation::Of({load, load << 20}), now);
         }
       }
-      cluster.ForEachVpa([&](Vpa& vpa) { vpa.workload.EndLoop(now); });
+      cluster.ForEachVpa([&](Vpa& vpa) { vpa.workload().Tick(now); });
       cluster.CollectGarbage(now);
       for (const int day : {1, 10, 30}) {
         if (minute + 1 != day * kMinutesPerDay) continue;
@@ -68,7 +69,7 @@ void ThirtyDaysOfChurn(benchmark::State& state) {
     }
     // One a minute, if no history was lost.
     state.counters["samples_of_a_cronjob"] =
-        static_cast<double>(ns.FindVpa("app-1")->workload.Find("main")->aggregate().sample_count);
+        static_cast<double>(ns.FindVpa("app-1")->workload().Find("main")->aggregate().sample_count);
   }
 }
 BENCHMARK(ThirtyDaysOfChurn)->Iterations(1)->Unit(benchmark::kSecond);

@@ -6,11 +6,11 @@
 #include "absl/log/check.h"
 #include "benchmark/benchmark.h"
 #include "checkpoint/format.h"
+#include "engine/workload.h"
 #include "kube/quantity.h"
 #include "kube/value.h"
+#include "model/history_set.h"
 #include "model/pod.h"
-#include "model/workload.h"
-#include "policy/recommend.h"
 #include "recommender/objects/vpa_status.h"
 #include "recommender/telemetry/telemetry.h"
 
@@ -19,28 +19,26 @@ namespace {
 
 // One container with a day of noisy usage.
 struct Fixture {
-  explicit Fixture(model::SampleObserver* observer = nullptr) : options{.observer = observer} {
+  explicit Fixture(engine::Observer* observer = nullptr) : workload(options, observer) {
     std::mt19937 random(1);
     std::uniform_real_distribution noise(0.5, 1.5);
     for (model::Usage& usage : usages) {
       usage = {model::ToAmount(800 * noise(random)), model::ToAmount(1e9 * noise(random))};
     }
-    workload.set_tag(1);
-    pod.Join(workload, std::vector<std::string>{"app"});
     for (size_t i = 0; i < usages.size(); ++i) AddSample();
-    history().notes.uncapped_target = {1000, 1'500'000'000};
+    workload.UpdateAdvice();
   }
 
   // A second apart, so that no run is long enough to leave the model's range of times.
   void AddSample() {
     now += absl::Seconds(1);
-    pod.AddSample("app", now, usages[next++ % usages.size()], now);
+    pod.AddSample("app", now, model::Observation::Of(usages[next++ % usages.size()]), now);
   }
-  model::History& history() const { return *workload.Find("app"); }
+  const model::History& history() const { return *workload.Find("app"); }
 
-  model::Options options;
-  model::Workload workload{options};
-  model::Pod pod{"web-0"};
+  engine::Options options;
+  engine::Workload workload;
+  engine::Pod& pod = workload.Observe("web-0", "app");
   std::vector<model::Usage> usages = std::vector<model::Usage>(1024);
   absl::Time now = absl::FromUnixSeconds(1'800'000'000);
   size_t next = 0;
@@ -69,13 +67,10 @@ BENCHMARK(AddSampleWithQualityMetrics);
 
 void RecommendAndCompare(benchmark::State& state) {
   const Fixture fixture;
-  const policy::Settings settings;
-  const policy::Options options;
   recommender::VpaStatus stored;
   while (state.KeepRunning()) {
-    recommender::VpaStatus wanted =
-        recommender::ComposeStatus(policy::Recommend(fixture.workload, settings, options),
-                                   {.has_pods = true}, stored.conditions, fixture.now);
+    recommender::VpaStatus wanted = recommender::ComposeStatus(
+        fixture.workload.Advise(), {.has_pods = true}, stored.conditions, fixture.now);
     if (Compare(stored, wanted, 0.01) != recommender::Change::kNone) stored = std::move(wanted);
   }
 }

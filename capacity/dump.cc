@@ -30,7 +30,7 @@ constexpr std::string_view kAdvice = "; expected the output of `kubectl get -o j
 // Takes JSON documents in pieces.
 class JsonDump {
  public:
-  explicit JsonDump(Inventory& inventory) : inventory_(inventory) {}
+  explicit JsonDump(ObjectVisitor visit) : visit_(visit) {}
 
   absl::Status Add(std::string_view text) {
     while (true) {
@@ -84,18 +84,13 @@ class JsonDump {
       return absl::InvalidArgumentError(absl::StrCat("object ", objects_, " has no kind", kAdvice));
     }
     const std::string_view api_version = object->Get("apiVersion").String();
-    const Source* source = FindSource(api_version, kind);
-    if (source == nullptr) {
-      if (!api_version.empty() || kind.ends_with("List")) return absl::OkStatus();
-      return absl::InvalidArgumentError(
-          absl::StrCat("object ", objects_, " has no apiVersion", kAdvice));
-    }
-    inventory_.MarkListed(source->id);
-    inventory_.PutOrNote(source->id, *object);
-    return absl::OkStatus();
+    if (visit_(api_version, kind, *object) || !api_version.empty() || kind.ends_with("List"))
+      return absl::OkStatus();
+    return absl::InvalidArgumentError(
+        absl::StrCat("object ", objects_, " has no apiVersion", kAdvice));
   }
 
-  Inventory& inventory_;
+  const ObjectVisitor visit_;
   kube::Document document_;
   kube::JsonScanner scanner_;
   std::unique_ptr<kube::ListSplitter> list_;  // while inside a document
@@ -200,7 +195,18 @@ absl::Status ReadYaml(std::string text, JsonDump& dump) {
 }  // namespace
 
 absl::Status ReadDump(TextSource source, Inventory& inventory) {
-  JsonDump dump(inventory);
+  return ReadDump(source,
+                  [&](std::string_view api_version, std::string_view kind, kube::Value object) {
+                    const Source* known = FindSource(api_version, kind);
+                    if (known == nullptr) return false;
+                    inventory.MarkListed(known->id);
+                    inventory.PutOrNote(known->id, object);
+                    return true;
+                  });
+}
+
+absl::Status ReadDump(TextSource source, ObjectVisitor visit) {
+  JsonDump dump(visit);
   std::string text;
   for (bool more = true; more;) {
     ASSIGN_OR_RETURN(more, source(text));

@@ -71,8 +71,8 @@ Recommendation Read(Value object) {
 
 template <>
 DaemonSet Read(Value object) {
-  const Value spec = object.Get(2, "spec").Get(2, "template").Get(2, "spec");
-  return {NodeRules::Read(spec), Demand::Read(spec, {}).Total()};
+  const kube::PodView pod = kube::PodView::Read(object.Get(2, "spec").Get(2, "template"));
+  return {NodeRules::Read(pod.spec), Demand::Read(pod).Total()};
 }
 
 template <>

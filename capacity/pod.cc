@@ -24,35 +24,6 @@ constexpr std::pair<int, std::string_view> kPortableVolumes[] = {
     {1, "hostPath"},     {2, "emptyDir"},   {5, "gitRepo"},    {6, "secret"}, {7, "nfs"},
     {16, "downwardAPI"}, {19, "configMap"}, {26, "projected"}, {30, "image"}};
 
-// The reason of a condition that is in that state; nothing if it is not.
-std::optional<std::string_view> Reason(Value status, std::string_view type,
-                                       std::string_view state) {
-  std::optional<std::string_view> reason;
-  status.ForEachField([&](const Field& field) {
-    if (field.Is(2, "conditions") && field.Get(1, "type").String() == type &&
-        field.Get(2, "status").String() == state) {
-      reason = field.Get(5, "reason").String();
-    }
-  });
-  return reason;
-}
-
-// While a pod is resized in place, the node holds the larger of what was asked and what was given.
-void ApplyResizes(Value status, std::vector<Container>& containers) {
-  const bool infeasible = Reason(status, "PodResizePending", "True") == "Infeasible";
-  status.ForEachField([&](const Field& field) {
-    if (!field.Is(8, "containerStatuses") && !field.Is(10, "initContainerStatuses")) return;
-    const Value resources = field.Get(11, "resources");
-    if (!resources.present()) return;
-    const auto found =
-        std::ranges::find(containers, field.Get(1, "name").String(), &Container::name);
-    if (found == containers.end() || found->role == Container::Role::kInit) return;
-    if (infeasible) found->requests = {};
-    found->requests.RaiseTo(Resources::Read(resources, 2, "requests"));
-    found->requests.RaiseTo(Resources::Read(field, 10, "allocatedResources"));
-  });
-}
-
 void ReadPorts(Value container, Pod& pod) {
   container.ForEachField([&](const Field& field) {
     if (!field.Is(6, "ports") || field.Get(2, "hostPort").Int() <= 0) return;
@@ -108,9 +79,6 @@ void ReadSpecField(const Field& field, std::string_view volumes_to_lose, Pod& po
     pod.node = field.String();
   } else if (field.Is(25, "priority")) {
     pod.priority = field.Int();
-  } else if (field.Is(2, "containers") || (field.Is(20, "initContainers") &&
-                                           field.Get(24, "restartPolicy").String() == "Always")) {
-    ReadPorts(field, pod);
   } else if (field.Is(1, "volumes")) {
     ReadVolume(field, volumes_to_lose, pod);
   } else if (field.Is(18, "affinity")) {
@@ -134,24 +102,23 @@ void ReadSpecField(const Field& field, std::string_view volumes_to_lose, Pod& po
 
 }  // namespace
 
-Demand Demand::Read(Value spec, Value status) {
-  Demand demand = {.overhead = Resources::Read(spec, 32, "overhead")};
-  spec.ForEachField([&](const Field& field) {
-    const bool init = field.Is(20, "initContainers");
-    if (!init && !field.Is(2, "containers")) return;
-    Container container = {.name = std::string(field.Get(1, "name").String()),
-                           .requests = Resources::Read(field.Get(8, "resources"), 2, "requests")};
-    if (init) {
-      container.role = field.Get(24, "restartPolicy").String() == "Always"
-                           ? Container::Role::kSidecar
-                           : Container::Role::kInit;
+Demand Demand::Read(const kube::PodView& pod) {
+  Demand demand = {.overhead = Resources::Read(pod.spec, 32, "overhead")};
+  const bool infeasible = pod.ReasonOf("PodResizePending", "True") == "Infeasible";
+  for (const kube::PodView::Container& container : pod.containers) {
+    Resources requests = Resources::Read(container.resources(), 2, "requests");
+    // While a pod is resized in place, the node holds the larger of what was asked and was given.
+    if (const Value given = container.status_resources();
+        given.present() && container.role != Container::Role::kInit) {
+      if (infeasible) requests = {};
+      requests.RaiseTo(Resources::Read(given, 2, "requests"));
+      requests.RaiseTo(Resources::Read(container.status, 10, "allocatedResources"));
     }
-    demand.containers.push_back(std::move(container));
-  });
-  const Resources whole = Resources::Read(spec.Get(40, "resources"), 2, "requests");
+    demand.containers.push_back({std::string(container.name), container.role, std::move(requests)});
+  }
+  const Resources whole = Resources::Read(pod.resources(), 2, "requests");
   if (whole.cpu > 0) demand.pod_cpu = whole.cpu;
   if (whole.memory > 0) demand.pod_memory = whole.memory;
-  ApplyResizes(status, demand.containers);
   return demand;
 }
 
@@ -184,17 +151,18 @@ Resources Demand::Total(const Targets* targets) const {
 }
 
 Pod Pod::Read(Value object) {
-  const kube::ObjectMeta meta = kube::ObjectMeta::Of(object);
-  const Value spec = object.Get(2, "spec");
-  const Value status = object.Get(3, "status");
-  const std::string_view phase = status.Get(1, "phase").String();
+  const kube::PodView view = kube::PodView::Read(object);
+  const auto& [meta, spec, status, phase, containers] = view;
   Pod pod = {.ns = std::string(meta.ns),
              .name = std::string(meta.name),
              .labels = kube::Labels::Read(meta.value, 11, "labels"),
              .created = meta.Created().value_or(absl::InfiniteFuture()),
-             .demand = Demand::Read(spec, status),
+             .demand = Demand::Read(view),
              .rules = std::make_shared<NodeRules>(NodeRules::Read(spec)),
-             .finished = phase == "Succeeded" || phase == "Failed"};
+             .finished = view.finished()};
+  for (const kube::PodView::Container& container : containers) {
+    if (container.role != Container::Role::kInit) ReadPorts(container.spec, pod);
+  }
   if (const std::optional<kube::OwnerReference> owner = meta.Controller()) {
     pod.owner_kind = owner->kind;
     pod.owner_name = owner->name;
@@ -223,7 +191,7 @@ Pod Pod::Read(Value object) {
   }
   pod.unschedulable = pod.node.empty() && !deleted && !pod.finished &&
                       status.Get(11, "nominatedNodeName").String().empty() &&
-                      Reason(status, "PodScheduled", "False") == "Unschedulable";
+                      view.ReasonOf("PodScheduled", "False") == "Unschedulable";
   return pod;
 }
 

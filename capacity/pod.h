@@ -14,6 +14,7 @@
 #include "capacity/rules.h"
 #include "kube/labels.h"
 #include "kube/object_meta.h"
+#include "kube/pod.h"
 #include "kube/selector.h"
 #include "kube/value.h"
 
@@ -29,7 +30,7 @@ struct Target {
 using Targets = std::map<std::string, Target, std::less<>>;  // by container
 
 struct Container {
-  enum class Role : uint8_t { kMain, kSidecar, kInit };
+  using Role = kube::PodView::Container::Role;
   friend bool operator==(const Container&, const Container&) = default;
 
   std::string name;
@@ -39,8 +40,7 @@ struct Container {
 
 // What a pod asks of a node.
 struct Demand {
-  // `status` may be absent, as for a template.
-  static Demand Read(kube::Value spec, kube::Value status);
+  static Demand Read(const kube::PodView& pod);
 
   // What the scheduler sets aside, once `targets` have replaced the requests that they cover.
   Resources Total(const Targets* targets = nullptr) const;

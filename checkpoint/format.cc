@@ -37,28 +37,6 @@ absl::StatusOr<Decoded> Decode(kube::Value status, std::string_view state) {
   return decoded;
 }
 
-absl::Status CheckDates(const model::Snapshot& snapshot, const model::Options& options,
-                        const model::MemoryRules& rules, absl::Time now) {
-  for (const model::Resource resource : model::kResources) {
-    Instant dated = snapshot.aggregate.histograms[resource].reference();
-    if (resource == model::kMemory) {  // these can go into the histogram too
-      for (const model::PodWindow& pod : snapshot.windows) dated = std::max(dated, pod.window.end);
-      for (const model::KnownKill& kill : snapshot.kills) dated = std::max(dated, kill.time);
-    }
-    const absl::Time reference = ToTime(dated);
-    // A sound reference is at most half a half-life past the end of a window. The week allows
-    // for settings that have been shortened since.
-    const absl::Time latest =
-        now + absl::FromChrono(rules.window + options.half_life[resource]) + absl::Hours(24 * 7);
-    if (reference > latest) {
-      return absl::InvalidArgumentError(absl::StrFormat(
-          "its %s histogram is dated %s, in the future", model::kResourceNames[resource],
-          absl::FormatTime("%Y-%m-%d", reference, absl::UTCTimeZone())));
-    }
-  }
-  return absl::OkStatus();
-}
-
 std::string ObjectName(std::string_view vpa, std::string_view container, int attempt) {
   std::string name = absl::StrCat(vpa, "-", container);
   if (attempt == 0 && name.size() <= kMaxNameLength) return name;

@@ -35,10 +35,6 @@ struct Decoded {
 // learnt.
 absl::StatusOr<Decoded> Decode(kube::Value status, std::string_view state);
 
-// Refuses a snapshot dated so far ahead that no real sample would carry any weight beside it.
-absl::Status CheckDates(const model::Snapshot& snapshot, const model::Options& options,
-                        const model::MemoryRules& rules, absl::Time now);
-
 // Names to try for a checkpoint object, from `attempt` 0 on. The first is upstream's,
 // "<vpa>-<container>", if that is short enough; the others end in a hash.
 std::string ObjectName(std::string_view vpa, std::string_view container, int attempt);

@@ -42,9 +42,9 @@ void AddPolicyFlags(FlagSet& flags, policy::Options& policy) {
   flags.Add({.name = "policy",
              .type = "NAME",
              .help = "classic (upstream's) or adaptive, for VPAs with no snug/policy annotation.",
-             .default_text = std::string(NameOf(policy.policy)),
+             .default_text = std::string(NameOf(policy.kind)),
              .set = [&policy](std::string_view text) -> absl::Status {
-               ASSIGN_OR_RETURN(policy.policy, policy::ParsePolicy(text));
+               ASSIGN_OR_RETURN(policy.kind, policy::ParsePolicy(text));
                return absl::OkStatus();
              },
              .choices = {policy::kPolicyNames.begin(), policy::kPolicyNames.end()}});
@@ -71,34 +71,36 @@ void AddPolicyFlags(FlagSet& flags, policy::Options& policy) {
         NameFor(resource, kConfidenceFlag), &own.confidence_interval,
         NameFor(resource, "With this much history the %s upper bound is twice its percentile."));
   }
-  flags.Add("pod-recommendation-min-cpu-millicores", &policy.pod_min_millicores,
+}
+
+void AddGuardFlags(FlagSet& flags, engine::Options& options) {
+  flags.Add("pod-recommendation-min-cpu-millicores", &options.pod_min_millicores,
             "The least CPU for a pod, split evenly among its containers.");
-  flags.Add("pod-recommendation-min-memory-mb", &policy.pod_min_memory_mib,
+  flags.Add("pod-recommendation-min-memory-mb", &options.pod_min_memory_mib,
             "The least memory for a pod, in MiB, split likewise.");
   for (const Resource resource : model::kResources) {
     flags.Add(
         {.name = NameFor(resource, kMaxAllowedFlag),
          .type = "QUANTITY",
          .help = NameFor(resource, "The most %s for a container whose VPA sets no maxAllowed."),
-         .set = [&max = policy.max_allowed[resource]](std::string_view text) -> absl::Status {
+         .set = [&max = options.max_allowed[resource]](std::string_view text) -> absl::Status {
            ASSIGN_OR_RETURN(max, kube::Quantity::Parse(text));
            return absl::OkStatus();
          }});
   }
-  flags.Add("round-cpu-millicores", &policy.round_to[model::kCpu],
+  flags.Add("round-cpu-millicores", &options.round_to[model::kCpu],
             "Round CPU up to a multiple of this.");
-  flags.Add("round-memory-bytes", &policy.round_to[model::kMemory],
+  flags.Add("round-memory-bytes", &options.round_to[model::kMemory],
             "Round memory up to a multiple of this.");
-  flags.Add("humanize-memory", &policy.humanize_memory,
+  flags.Add("humanize-memory", &options.humanize_memory,
             "Round memory to two decimals of Ki, Mi, Gi or Ti. Prefer --round-memory-bytes.");
-  flags.Add("cpu-integer-post-processor-enabled", &policy.allow_whole_cores,
+  flags.Add("cpu-integer-post-processor-enabled", &options.allow_whole_cores,
             "Round CPU up to whole cores where a VPA has the annotation "
             "vpa-post-processor.kubernetes.io/<container>_integerCPU: \"true\".");
 }
 
-absl::Status ValidateResource(Resource resource, const model::Options& model,
-                              const policy::Options& policy) {
-  const Percentiles& own = policy.classic.resources[resource];
+absl::Status ValidateResource(Resource resource, const engine::Options& options) {
+  const Percentiles& own = options.policy.classic.resources[resource];
   for (const auto& [name, member, of] : policy::kPercentileNames) {
     const double value = own.*member;
     RETURN_IF_ERROR(Require(value >= 0 && value <= 1, NameFor(resource, name), value,
@@ -107,11 +109,11 @@ absl::Status ValidateResource(Resource resource, const model::Options& model,
   }
   RETURN_IF_ERROR(RequirePositive(NameFor(resource, kConfidenceFlag), own.confidence_interval));
   RETURN_IF_ERROR(RequirePositive(NameFor(resource, kHalfLifeFlag),
-                                  absl::FromChrono(model.half_life[resource])));
-  const kube::Quantity max = policy.max_allowed[resource].value_or(kube::Quantity());
+                                  absl::FromChrono(options.model.half_life[resource])));
+  const kube::Quantity max = options.max_allowed[resource].value_or(kube::Quantity());
   RETURN_IF_ERROR(Require(max >= kube::Quantity(), NameFor(resource, kMaxAllowedFlag),
                           max.ToString(), "must be positive, or 0 for no limit"));
-  const int64_t step = policy.round_to[resource];
+  const int64_t step = options.round_to[resource];
   return Require(step >= 0 && step <= model::kMaxAmount,
                  resource == model::kCpu ? "round-cpu-millicores" : "round-memory-bytes", step,
                  "must be from 1, for no rounding, to 1e14");
@@ -119,16 +121,17 @@ absl::Status ValidateResource(Resource resource, const model::Options& model,
 
 }  // namespace
 
-void AddEngineFlags(FlagSet& flags, model::Options& model, policy::Options& policy) {
-  AddPolicyFlags(flags, policy);
-  AddHistoryFlags(flags, model);
+void AddEngineFlags(FlagSet& flags, engine::Options& options) {
+  AddPolicyFlags(flags, options.policy);
+  AddGuardFlags(flags, options);
+  AddHistoryFlags(flags, options.model);
 }
 
-absl::Status ValidateEngineFlags(const model::Options& model, const policy::Options& policy) {
+absl::Status ValidateEngineFlags(const engine::Options& options) {
   for (const Resource resource : model::kResources) {
-    RETURN_IF_ERROR(ValidateResource(resource, model, policy));
+    RETURN_IF_ERROR(ValidateResource(resource, options));
   }
-  const model::MemoryRules& memory = model.memory;
+  const model::MemoryRules& memory = options.model.memory;
   RETURN_IF_ERROR(RequirePositive("memory-aggregation-interval", absl::FromChrono(memory.window)));
   RETURN_IF_ERROR(Require(memory.window_count >= 1, "memory-aggregation-interval-count",
                           memory.window_count, "must be at least 1"));
@@ -136,10 +139,10 @@ absl::Status ValidateEngineFlags(const model::Options& model, const policy::Opti
                           "oom-bump-up-ratio", memory.oom_bump_ratio,
                           "must be at least 1; 1.2 adds 20%"));
   RETURN_IF_ERROR(RequireAmount("oom-min-bump-up-bytes", memory.oom_min_bump_bytes));
-  RETURN_IF_ERROR(RequireAmount(policy::kMarginName, policy.classic.margin));
+  RETURN_IF_ERROR(RequireAmount(policy::kMarginName, options.policy.classic.margin));
   RETURN_IF_ERROR(
-      RequireAmount("pod-recommendation-min-cpu-millicores", policy.pod_min_millicores));
-  return RequireAmount("pod-recommendation-min-memory-mb", policy.pod_min_memory_mib);
+      RequireAmount("pod-recommendation-min-cpu-millicores", options.pod_min_millicores));
+  return RequireAmount("pod-recommendation-min-memory-mb", options.pod_min_memory_mib);
 }
 
 }  // namespace vpa::cli

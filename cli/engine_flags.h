@@ -4,14 +4,13 @@
 
 #include "absl/status/status.h"
 #include "base/flags.h"
-#include "model/options.h"
-#include "policy/settings.h"
+#include "engine/settings.h"
 
 namespace vpa::cli {
 
-void AddEngineFlags(FlagSet& flags, model::Options& model, policy::Options& policy);
+void AddEngineFlags(FlagSet& flags, engine::Options& options);
 
 // Refuses values that cannot be meant, naming the flag and the fix.
-absl::Status ValidateEngineFlags(const model::Options& model, const policy::Options& policy);
+absl::Status ValidateEngineFlags(const engine::Options& options);
 
 }  // namespace vpa::cli

@@ -24,22 +24,25 @@ using recommender::Vpa;
 using recommender::VpaStatus;
 
 bool Publishes(const Vpa& vpa, std::string_view container) {
-  return std::ranges::count(vpa.stored.containers, container, &VpaStatus::Container::name) > 0;
+  return std::ranges::count(vpa.object().status.containers, container,
+                            &VpaStatus::Container::name) > 0;
 }
 
 Workload Published(const Vpa& vpa) {
   Workload workload = {
-      .ns = vpa.ns,
-      .name = vpa.name,
-      .target = vpa.target.empty() ? "" : absl::StrCat(vpa.target.kind, "/", vpa.target.name),
-      .update_mode = std::string(recommender::kUpdateModes[vpa.update_mode()]),
-      .problem = vpa.target_problem};
-  for (const VpaStatus::Container& stored : vpa.stored.containers) {
+      .ns = vpa.ns(),
+      .name = vpa.name(),
+      .target = vpa.object().target.empty()
+                    ? ""
+                    : absl::StrCat(vpa.object().target.kind, "/", vpa.object().target.name),
+      .update_mode = std::string(NameOf(vpa.workload().settings().update_mode)),
+      .problem = std::string(vpa.target_problem())};
+  for (const VpaStatus::Container& stored : vpa.object().status.containers) {
     for (const Resource resource : kResources) {
       const auto amount = [&](VpaStatus::Kind kind) -> std::optional<model::Amount> {
         const int64_t thousandths = stored.values[kind][resource];
         if (thousandths < 0) return std::nullopt;
-        return policy::AmountOf(resource, kube::Quantity::FromMilli(thousandths));
+        return model::AmountOf(resource, kube::Quantity::FromMilli(thousandths));
       };
       workload.FindOrAdd(stored.name).resources[resource] = {
           .published = amount(VpaStatus::kTarget),
@@ -54,8 +57,7 @@ Workload Published(const Vpa& vpa) {
 // Fills an overview in from a set of VPAs whose targets have been resolved.
 class ClusterReader {
  public:
-  ClusterReader(const VpaSet& vpas, const recommender::Options& options, Overview& overview)
-      : vpas_(vpas), options_(options), now_(overview.now) {
+  ClusterReader(const VpaSet& vpas, Overview& overview) : vpas_(vpas), now_(overview.now) {
     overview.workloads.reserve(vpas.all().size());
     for (const auto& [key, vpa] : vpas.all()) {
       workloads_[vpa.get()] = &overview.workloads.emplace_back(Published(*vpa));
@@ -79,6 +81,11 @@ class ClusterReader {
   }
 
   absl::Status ReadCheckpoints(Kubectl& kubectl, explain::Detail detail) {
+    // As in the service, the containers are known before their checkpoints are read.
+    for (const auto& [key, vpa] : vpas_.all()) {
+      for (const auto& published : vpa->object().status.containers)
+        vpa->workload().AddContainer(published.name);
+    }
     RETURN_IF_ERROR(kubectl.List(recommender::kVpaApiVersion, recommender::kCheckpointResource,
                                  kubectl.ns(),
                                  [this](kube::Value object) { return AddCheckpoint(object); }));
@@ -95,7 +102,8 @@ class ClusterReader {
   };
 
   absl::Status AddPod(kube::Value object) {
-    ASSIGN_OR_RETURN(const recommender::PodObject pod, recommender::ReadPod(object, now_));
+    const kube::PodView view = kube::PodView::Read(object);
+    ASSIGN_OR_RETURN(const recommender::PodObject pod, recommender::ReadPod(view, now_));
     const recommender::VpaList matching = vpas_.Matching(pod.ns, pod.pod_template.labels);
     for (const Vpa* vpa : matching) {
       for (const recommender::ReportedKill& report : pod.kills) {
@@ -103,8 +111,9 @@ class ClusterReader {
       }
     }
     if (pod.finished || matching.empty()) return absl::OkStatus();
-    for (const std::string& name : pod.pod_template.containers) {
-      const model::Usage requests = recommender::ReadRequests(object, name);
+    for (const std::string& name : pod.pod_template.containers.names) {
+      const model::Usage requests = recommender::ReadRequests(
+          *std::ranges::find(view.containers, name, &kube::PodView::Container::name));
       bool counted = false;
       for (const Vpa* vpa : matching) {
         Tally& tally = tallies_[{workloads_[vpa], name}];
@@ -126,42 +135,40 @@ class ClusterReader {
     Vpa* vpa = vpas_.Find(stored.meta.ns, stored.vpa);
     // That of a container that has left would take a share of the pod's floor.
     if (vpa == nullptr || !Publishes(*vpa, stored.container)) return absl::OkStatus();
-    ASSIGN_OR_RETURN(checkpoint::Decoded decoded, stored.Decode(vpa, now_));
-    vpa->workload.FindOrAdd(stored.container)
-        .Absorb(std::move(decoded.snapshot), model::Source::kSamePods);
-    return absl::OkStatus();
+    ASSIGN_OR_RETURN(checkpoint::Decoded decoded, stored.Decode());
+    return vpa->workload().Restore(stored.container, std::move(decoded.snapshot), now_);
   }
 
   void Recompute(Vpa& vpa, explain::Detail detail) {
-    for (const VpaStatus::Container& stored : vpa.stored.containers) {
-      vpa.workload.FindOrAdd(stored.name);
-    }
+    engine::Workload& sized = vpa.workload();
     Workload& workload = *workloads_[&vpa];
-    explain::Explanation own =
-        explain::Explain(vpa.workload, vpa.settings, options_.policy, detail);
+    explain::Explanation own = explain::Explain(sized, sized.Advise(), detail);
     workload.policy = own.policy;
     workload.risk = own.risk;
     for (explain::Container& reasons : own.containers) {
-      if (vpa.workload.Find(reasons.name)->empty()) continue;
+      if (sized.Find(reasons.name)->empty()) continue;
       Container& container = workload.FindOrAdd(reasons.name);
       container.SetReasons(std::move(reasons));
     }
-    if (detail == explain::Detail::kBrief) return;
 
-    policy::Settings other = vpa.settings;
-    other.policy = own.policy == policy::Policy::kClassic ? policy::Policy::kAdaptive
-                                                          : policy::Policy::kClassic;
-    for (const auto& [history, results] : policy::Recommend(vpa.workload, other, options_.policy)) {
-      for (const Resource resource : kResources) {
-        if (history->empty() || !results[resource]) continue;
-        workload.FindOrAdd(history->name()).resources[resource].alternative =
-            policy::AmountOf(resource, results[resource]->target);
+    engine::Settings other = sized.settings();
+    for (const policy::Kind kind : policy::kKinds) {
+      if (kind == own.policy || detail == explain::Detail::kBrief) continue;
+      other.policy.kind = kind;
+      const engine::Advice advice = sized.Preview(other);
+      for (const engine::ContainerAdvice& container : advice.containers) {
+        for (const Resource resource : kResources) {
+          const auto& result = container.resources[resource];
+          if (!result || !result->measured) continue;
+          workload.FindOrAdd(container.name)
+              .resources[resource]
+              .alternatives.emplace_back(kind, AmountOf(resource, result->target));
+        }
       }
     }
   }
 
   const VpaSet& vpas_;
-  const recommender::Options& options_;
   const absl::Time now_;
   std::map<const Vpa*, Workload*> workloads_;
   std::map<std::pair<Workload*, std::string>, Tally> tallies_;  // by container
@@ -176,7 +183,7 @@ absl::Status ReadOverview(Kubectl& kubectl, const recommender::Options& options,
   RETURN_IF_ERROR(vpas.Read(name));
   if (vpas.all().empty()) return absl::OkStatus();
   overview.NoteGap("Some requests are missing", vpas.ResolveTargets());
-  ClusterReader reader(vpas, options, overview);
+  ClusterReader reader(vpas, overview);
   overview.NoteGap("Requests are missing", reader.ReadPods(kubectl));
   if (detail) {
     overview.NoteGap("Confidence and reasons are missing",

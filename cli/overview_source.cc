@@ -58,12 +58,10 @@ void OverviewSource::AddFlags(FlagSet& flags, KubectlFlags::Scope scope) {
   flags.Add("server-cert-file", &server_.cert_file, "A client certificate.").type = "FILE";
   flags.Add("server-key-file", &server_.key_file, "Its key.").type = "FILE";
   flags.Add("server-token-file", &token_file_, "A Kubernetes token to send.").type = "FILE";
-  AddEngineFlags(flags, options_.model, options_.policy);
+  AddEngineFlags(flags, options_.engine);
 }
 
-absl::Status OverviewSource::Validate() const {
-  return ValidateEngineFlags(options_.model, options_.policy);
-}
+absl::Status OverviewSource::Validate() const { return ValidateEngineFlags(options_.engine); }
 
 absl::StatusOr<Overview> OverviewSource::Load(const std::string& name,
                                               explain::Detail detail) const {

@@ -33,13 +33,11 @@ absl::Status VpaSet::Read(const std::string& name) {
 
 absl::Status VpaSet::Add(kube::Value object) {
   const kube::ObjectMeta meta = kube::ObjectMeta::Of(object);
-  auto vpa = std::make_unique<Vpa>(meta.ns, meta.name, options_.model);
-  vpa->stored = recommender::VpaStatus::Read(object.Get("status"));
-  ASSIGN_OR_RETURN(recommender::VpaSpec spec,
-                   recommender::ReadVpaSpec(object, options_.model.memory));
-  vpa->target = std::move(spec.target);
-  vpa->settings = std::move(spec.settings);
-  vpa->set_update_mode(spec.update_mode);
+  auto vpa = std::make_unique<Vpa>(meta.ns, meta.name, options_.engine);
+  vpa->SetObject(recommender::ReadVpa(object),
+                 std::make_shared<const engine::Settings>(
+                     recommender::ReadSettings(object, options_.engine.model.memory)));
+  RETURN_IF_ERROR(object.status());
   vpas_[{std::string(meta.ns), std::string(meta.name)}] = std::move(vpa);
   return absl::OkStatus();
 }
@@ -57,10 +55,9 @@ absl::Status VpaSet::ResolveTargets() {
       obstacle.Update({status.code(), Printable(status.message())});
       return true;
     }
-    vpa->resolved = true;
-    vpa->target_problem = status.message();
-    if (target.ok()) vpa->selector = (*target)->ParseSelector();
-    if (vpa->selector) indexes_[vpa->ns].Add(*vpa);
+    vpa->SetResolved(status.message());
+    if (target.ok()) vpa->set_selector((*target)->ParseSelector());
+    if (vpa->selector()) indexes_[vpa->ns()].Add(*vpa);
     return true;
   };
 

@@ -7,12 +7,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/substitute.h"
+#include "engine/guards/guards.h"
 #include "explain/units.h"
 
 namespace vpa::explain {
 namespace {
-
-using policy::Step;
 
 constexpr size_t kMaxKills = 50;
 
@@ -47,77 +47,8 @@ std::string DescribeBasis(model::Resource resource, const policy::Estimate& esti
                       resource == model::kCpu ? "usage" : "memory peaks");
 }
 
-Resource ExplainResource(model::Resource resource, const policy::ResourceRecommendation& result) {
-  const policy::Estimate& estimate = result.estimate;
-  return {.target = policy::AmountOf(resource, result.target),
-          .lower = policy::AmountOf(resource, result.lower),
-          .upper = policy::AmountOf(resource, result.upper),
-          .uncapped_target = policy::AmountOf(resource, result.uncapped_target),
-          .target_quantity = result.target.ToString(),
-          .confidence = estimate.confidence,
-          .basis = std::string(policy::NameOf(estimate.basis)),
-          .basis_description = DescribeBasis(resource, estimate),
-          .percentile = estimate.percentile,
-          .usage = estimate.usage,
-          .margin = estimate.margin,
-          .estimate = estimate.target,
-          .floor = result.floor,
-          .decided_by = result.decided_by,
-          .bound_by = result.bound_by};
-}
-
-void WriteResource(const Resource& own, JsonWriter& json) {
-  json.BeginObject();
-  json.Key("target").Int(own.target).Key("target_quantity").String(own.target_quantity);
-  json.Key("lower_bound").Int(own.lower).Key("upper_bound").Int(own.upper);
-  json.Key("uncapped_target").Int(own.uncapped_target).Key("confidence").Double(own.confidence);
-  json.Key("basis").String(own.basis).Key("basis_description").String(own.basis_description);
-  if (own.percentile > 0) json.Key("percentile").Double(own.percentile);
-  json.Key("usage").Int(own.usage).Key("margin").Double(own.margin);
-  json.Key("estimate").Int(own.estimate).Key("floor").Int(own.floor);
-  json.Key("decided_by").String(NameOf(own.decided_by));
-  if (!own.bound_by.empty()) json.Key("bound_by").String(own.bound_by);
-  json.Key("histogram").BeginArray();
-  for (const Bucket& bucket : own.histogram) {
-    json.BeginObject().Key("start").Int(bucket.start).Key("end").Int(bucket.end);
-    json.Key("share").Double(bucket.share).EndObject();
-  }
-  json.EndArray().EndObject();
-}
-
-void WriteContainer(const Container& container, JsonWriter& json) {
-  json.BeginObject().Key("name").String(container.name).Key("samples").Int(container.samples);
-  if (container.first_sample != absl::InfinitePast()) {
-    json.Key("first_sample").Time(container.first_sample);
-    json.Key("last_sample").Time(container.last_sample);
-  }
-  json.Key("oom_kills").BeginArray();
-  for (const Kill& kill : container.kills) {
-    json.BeginObject().Key("time").Time(kill.time);
-    json.Key("bumped_bytes").Int(kill.bumped_bytes).EndObject();
-  }
-  json.EndArray();
-  for (const model::Resource resource : model::kResources) {
-    if (!container.resources[resource]) continue;
-    WriteResource(*container.resources[resource], json.Key(model::kResourceNames[resource]));
-  }
-  json.EndObject();
-}
-
-}  // namespace
-
-Explanation Explain(const model::Workload& workload, const policy::Settings& settings,
-                    const policy::Options& options, Detail detail) {
-  Explanation explanation = {.policy = policy::PolicyOf(settings, options),
-                             .risk = settings.risk.value_or(options.risk)};
-  for (const auto& container : policy::Recommend(workload, settings, options)) {
-    explanation.containers.push_back(ExplainContainer(container, detail));
-  }
-  return explanation;
-}
-
-Container ExplainContainer(const policy::ContainerRecommendation& recommendation, Detail detail) {
-  const model::History& history = *recommendation.history;
+Container ExplainContainer(const model::History& history, const engine::ContainerAdvice& advice,
+                           Detail detail) {
   const model::Aggregate& aggregate = history.aggregate();
   Container container = {.name = history.name(),
                          .first_sample = ToTime(aggregate.first_sample),
@@ -127,9 +58,9 @@ Container ExplainContainer(const policy::ContainerRecommendation& recommendation
     if (kill.time != kNever) container.kills.push_back({ToTime(kill.time), kill.bumped_bytes});
   }
   for (const model::Resource resource : model::kResources) {
-    if (!recommendation.resources[resource]) continue;
+    if (!advice.resources[resource]) continue;
     Resource& own = container.resources[resource].emplace(
-        ExplainResource(resource, *recommendation.resources[resource]));
+        ExplainResource(resource, *advice.resources[resource]));
     if (detail == Detail::kFull) {
       own.histogram = BucketsOf(resource, aggregate.histograms[resource]);
     }
@@ -137,10 +68,34 @@ Container ExplainContainer(const policy::ContainerRecommendation& recommendation
   return container;
 }
 
-std::string_view NameOf(Step step) {
-  constexpr std::string_view kNames[] = {"estimate",    "floor",       "rounding",    "whole_cores",
-                                         "min_allowed", "max_allowed", "limit_range", "node_fit"};
-  return kNames[static_cast<int>(step)];
+}  // namespace
+
+Resource ExplainResource(model::Resource resource, const engine::ResourceAdvice& advice) {
+  const policy::Estimate& estimate = advice.estimate;
+  return {.target = model::AmountOf(resource, advice.target),
+          .lower = model::AmountOf(resource, advice.lower),
+          .upper = model::AmountOf(resource, advice.upper),
+          .uncapped_target = model::AmountOf(resource, advice.uncapped_target),
+          .target_quantity = advice.target.ToString(),
+          .confidence = estimate.confidence,
+          .basis = std::string(policy::NameOf(estimate.basis)),
+          .basis_description = DescribeBasis(resource, estimate),
+          .percentile = estimate.percentile,
+          .usage = estimate.usage,
+          .margin = estimate.margin,
+          .estimate = estimate.target,
+          .floor = advice.floor,
+          .decided_by = advice.decided_by,
+          .bound_by = advice.bound_by};
+}
+
+Explanation Explain(const engine::Workload& workload, const engine::Advice& advice, Detail detail) {
+  Explanation explanation = {.policy = advice.policy, .risk = advice.risk};
+  for (const engine::ContainerAdvice& container : advice.containers) {
+    explanation.containers.push_back(
+        ExplainContainer(*workload.Find(container.name), container, detail));
+  }
+  return explanation;
 }
 
 std::string Sentence(model::Resource resource, const Resource& reasons) {
@@ -159,35 +114,8 @@ std::string Sentence(const Resource& reasons, absl::FunctionRef<std::string(mode
                            reasons.margin < 0 ? "less" : "plus", vowel ? "an" : "a", percent,
                            show(reasons.estimate));
   }
-  const std::string target = show(reasons.target);
-  switch (reasons.decided_by) {
-    case Step::kEstimate:
-      return text;
-    case Step::kFloor:
-      return absl::StrCat(text, ", raised to ", target, " by the minimum for a pod");
-    case Step::kRounding:
-      return absl::StrCat(text, ", rounded to ", target);
-    case Step::kWholeCores:
-      return absl::StrCat(text, ", rounded to ", target, " for whole cores");
-    case Step::kMinAllowed:
-      return absl::StrCat(text, ", raised to ", target, " by minAllowed");
-    case Step::kMaxAllowed:
-      return absl::StrCat(text, ", lowered to ", target, " by maxAllowed");
-    case Step::kLimitRange:
-    case Step::kNodeFit:
-      return absl::StrCat(text, ", lowered to ", target, " to fit ", reasons.bound_by);
-  }
-  return text;
-}
-
-void WriteJson(const Explanation& explanation, JsonWriter& json) {
-  json.BeginObject().Key("policy").String(policy::NameOf(explanation.policy));
-  if (explanation.policy == policy::Policy::kAdaptive) {
-    json.Key("risk").String(policy::NameOf(explanation.risk));
-  }
-  json.Key("containers").BeginArray();
-  for (const Container& container : explanation.containers) WriteContainer(container, json);
-  json.EndArray().EndObject();
+  return text + absl::Substitute(engine::guards::Of(reasons.decided_by).phrase,
+                                 show(reasons.target), reasons.bound_by);
 }
 
 }  // namespace vpa::explain

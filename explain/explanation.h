@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "absl/time/time.h"
+#include "engine/advice.h"
 #include "model/resource.h"
-#include "policy/recommend.h"
 #include "policy/settings.h"
 
 namespace vpa::explain {
@@ -52,7 +52,7 @@ struct Resource {
   // Then come this container's share of the pod's floor and rounding, which give
   // `uncapped_target`, and then the caps. A cap that decided the target equals it.
   model::Amount floor = 0;
-  policy::Step decided_by = policy::Step::kEstimate;
+  engine::Step decided_by = engine::Step::kEstimate;
   std::string bound_by;  // the node or LimitRange, if one decided
 
   // Adjacent buckets from the lowest occupied to the highest: of CPU samples, or of memory peaks.
@@ -72,9 +72,9 @@ struct Container {
 };
 
 struct Explanation {
-  policy::Policy policy = policy::Policy::kClassic;
-  policy::Risk risk = policy::Risk::kBalanced;  // means nothing to classic
-  std::vector<Container> containers;            // sorted by name
+  policy::Kind policy = {};
+  std::optional<policy::Risk> risk;   // if the policy uses one
+  std::vector<Container> containers;  // sorted by name
 };
 
 }  // namespace vpa::explain

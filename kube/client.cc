@@ -184,34 +184,37 @@ class Watching : public net::Operation {
   net::Pending call_;
 };
 
+class HttpApiClient : public Client {
+ public:
+  explicit HttpApiClient(std::unique_ptr<Transport> transport) : transport_(std::move(transport)) {}
+
+  net::Pending Send(Request request,
+                    absl::AnyInvocable<void(absl::StatusOr<Value>)> done) override {
+    return net::Pending(
+        std::make_shared<Sending>(*transport_, std::move(request), std::move(done)));
+  }
+  net::Pending List(ListRequest request, absl::AnyInvocable<void(absl::StatusOr<Value>)> item,
+                    absl::AnyInvocable<void(absl::StatusOr<std::string>)> done) override {
+    return net::Pending(std::make_shared<Listing>(*transport_, std::move(request), std::move(item),
+                                                  std::move(done)));
+  }
+  net::Pending Watch(const WatchRequest& request, WatchCallbacks callbacks) override {
+    return net::Pending(std::make_shared<Watching>(*transport_, request, std::move(callbacks)));
+  }
+  net::EventLoop& loop() const override { return transport_->loop(); }
+  ClientStats stats() const override { return transport_->stats(); }
+
+ private:
+  std::unique_ptr<Transport> transport_;
+};
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Client>> Client::Create(net::EventLoop& loop, const Config& config,
                                                        const ClientOptions& options) {
   ASSIGN_OR_RETURN(std::unique_ptr<Transport> transport, Transport::Create(loop, config, options));
-  return std::unique_ptr<Client>(new Client(std::move(transport)));
+  return std::make_unique<HttpApiClient>(std::move(transport));
 }
-
-Client::Client(std::unique_ptr<Transport> transport) : transport_(std::move(transport)) {}
-Client::~Client() = default;
-
-net::Pending Client::Send(Request request, absl::AnyInvocable<void(absl::StatusOr<Value>)> done) {
-  return net::Pending(std::make_shared<Sending>(*transport_, std::move(request), std::move(done)));
-}
-
-net::Pending Client::List(ListRequest request, absl::AnyInvocable<void(absl::StatusOr<Value>)> item,
-                          absl::AnyInvocable<void(absl::StatusOr<std::string>)> done) {
-  return net::Pending(
-      std::make_shared<Listing>(*transport_, std::move(request), std::move(item), std::move(done)));
-}
-
-net::Pending Client::Watch(const WatchRequest& request, WatchCallbacks callbacks) {
-  return net::Pending(std::make_shared<Watching>(*transport_, request, std::move(callbacks)));
-}
-
-net::EventLoop& Client::loop() const { return transport_->loop(); }
-
-ClientStats Client::stats() const { return transport_->stats(); }
 
 Request Post(std::string path, std::string body) {
   return {.method = "POST", .path = std::move(path), .body = std::move(body)};

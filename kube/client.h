@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -93,7 +94,15 @@ struct ClientStats {
   int64_t connection_drops = 0;    // connections given up as dead
 };
 
-class Transport;
+// Running totals of one source of objects.
+struct FeedStats {
+  std::string name;      // several feeds may have the same
+  int64_t attempts = 0;  // lists, watches and fetches begun
+  int64_t failures = 0;
+  int64_t rejected = 0;  // objects
+  int64_t expired = 0;   // times that a 410 forced a new list
+  bool failing = false;  // a watched collection is out of date through a failure
+};
 
 // A failed request's message is the server's own Status message, or the transport's. Its code:
 //   401 Unauthenticated    403 PermissionDenied   404 NotFound      409 Aborted
@@ -108,27 +117,31 @@ class Client {
   // `loop` must outlive the client, and the client every Pending that it returns.
   static absl::StatusOr<std::unique_ptr<Client>> Create(net::EventLoop& loop, const Config& config,
                                                         const ClientOptions& options);
-  ~Client();
+  virtual ~Client() = default;
 
-  net::Pending Send(Request request, absl::AnyInvocable<void(absl::StatusOr<Value>)> done);
+  virtual net::Pending Send(Request request,
+                            absl::AnyInvocable<void(absl::StatusOr<Value>)> done) = 0;
 
   // Passes each item to `item` as its bytes arrive, so that no page is ever held whole. An item
   // that cannot be parsed arrives as an error, and the rest go on. `done` gets the list's
   // resourceVersion; if it gets an error, the items so far are only part of the list. That
   // includes a list with a corrupt item, but not one with an item that is merely past a limit.
-  net::Pending List(ListRequest request, absl::AnyInvocable<void(absl::StatusOr<Value>)> item,
-                    absl::AnyInvocable<void(absl::StatusOr<std::string>)> done);
+  virtual net::Pending List(ListRequest request,
+                            absl::AnyInvocable<void(absl::StatusOr<Value>)> item,
+                            absl::AnyInvocable<void(absl::StatusOr<std::string>)> done) = 0;
 
   // Streams the changes after a resourceVersion, with bookmarks. Never throttled.
-  net::Pending Watch(const WatchRequest& request, WatchCallbacks callbacks);
+  virtual net::Pending Watch(const WatchRequest& request, WatchCallbacks callbacks) = 0;
 
-  net::EventLoop& loop() const;
-  ClientStats stats() const;
+  virtual net::EventLoop& loop() const = 0;
+  virtual ClientStats stats() const = 0;
+
+  // Each feed registers itself here, so none is missing from the metrics. The totals outlast it.
+  FeedStats& RegisterFeed(std::string name) { return feeds_.emplace_back(std::move(name)); }
+  const std::deque<FeedStats>& feeds() const { return feeds_; }
 
  private:
-  explicit Client(std::unique_ptr<Transport> transport);
-
-  std::unique_ptr<Transport> transport_;
+  std::deque<FeedStats> feeds_;
 };
 
 }  // namespace vpa::kube

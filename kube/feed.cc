@@ -34,9 +34,10 @@ Feed::Feed(Client& client, FeedOptions options, Store& store)
       store_(store),
       path_(PathOf(options_)),
       log_(options_.api_version, options_.resource, options_.ns),
+      stats_(client.RegisterFeed(options_.resource)),
       step_(client.loop().After(absl::ZeroDuration(), [this] { List(); })) {}
 
-Feed::~Feed() = default;
+Feed::~Feed() { stats_.failing = false; }
 
 void Feed::List() {
   ++stats_.attempts;
@@ -72,7 +73,7 @@ void Feed::OnListed(const absl::StatusOr<std::string>& version) {
   version_ = *version;
   fruitless_watches_ = 0;
   synced_ = true;
-  status_ = absl::OkStatus();
+  SetStatus(absl::OkStatus());
   store_.EndList();
   Watch();
 }
@@ -88,7 +89,7 @@ void Feed::Watch() {
                         {.accepted =
                              [this] {
                                watch_accepted_ = client_.loop().Now();
-                               status_ = absl::OkStatus();
+                               SetStatus(absl::OkStatus());
                                recovery_ =
                                    client_.loop().After(kShortWatch, [this] { log_.Recovered(); });
                              },
@@ -150,8 +151,13 @@ void Feed::Reject(Value object, const absl::Status& why) {
 
 void Feed::Fail(std::string_view verb, const absl::Status& status) {
   ++stats_.failures;
-  status_ = status;
+  SetStatus(status);
   log_.Failed(verb, status);
+}
+
+void Feed::SetStatus(const absl::Status& status) {
+  status_ = status;
+  stats_.failing = !status.ok();
 }
 
 void Feed::Retry(void (Feed::*step)()) {

@@ -38,13 +38,6 @@ struct FeedOptions {
   Accept accept = Accept::kProtobuf;
 };
 
-struct FeedStats {
-  int64_t attempts = 0;  // lists and watches begun
-  int64_t failures = 0;
-  int64_t rejected = 0;  // objects
-  int64_t expired = 0;   // times that a 410 forced a new list
-};
-
 class Feed {
  public:
   // Starts at once; stops when destroyed. `client` and `store` must outlive it. The store is
@@ -68,6 +61,7 @@ class Feed {
   void OnWatchEnded(absl::Status status);
   void Reject(Value object, const absl::Status& why);
   void Fail(std::string_view verb, const absl::Status& status);
+  void SetStatus(const absl::Status& status);
   void Retry(void (Feed::*step)());
 
   Client& client_;
@@ -76,7 +70,7 @@ class Feed {
   const std::string path_;
   FailureLog log_;
   Backoff backoff_;
-  FeedStats stats_;
+  FeedStats& stats_;
   absl::Status status_ = absl::UnavailableError("the first list has not arrived yet");
   bool synced_ = false;
   bool unpaged_ = false;       // the last list outlived its continue token

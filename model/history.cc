@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_set.h"
+#include "model/history_set.h"
 #include "model/pod.h"
-#include "model/workload.h"
 
 namespace vpa::model {
 namespace {
@@ -32,7 +32,7 @@ Amount Bump(Amount bytes, const MemoryRules& rules) {
 
 }  // namespace
 
-History::History(Workload& workload, std::string_view name) : name_(name), workload_(&workload) {}
+History::History(HistorySet& set, std::string_view name) : name_(name), set_(&set) {}
 
 History::~History() = default;
 
@@ -49,29 +49,29 @@ void History::Retire() {
 
 void History::MarkUnsaved(Unsaved what) {
   unsaved_ = std::max(unsaved_, what);
-  workload_->MarkChanged();
+  set_->MarkChanged();
 }
 
-Outcome History::AddSample(Window& window, Instant time, const Usage& usage, Instant now,
+Outcome History::AddSample(Window& window, Instant time, Observation observed, Instant now,
                            int minutes, int pod_minutes) {
   if (IsFarAhead(time, now)) return Outcome::kFuture;
   if (ClockWasCorrected(std::max(window.last_cpu, window.last_memory), time, now)) {
     window.last_cpu = window.last_memory = kNever;
   }
-  Usage fresh = {-1, -1};
-  if (usage[kCpu] >= 0 && time > window.last_cpu) {
+  const auto [millicores, bytes] = ToUsage(observed.usage);
+  if (millicores < 0 || time <= window.last_cpu) observed.usage[kCpu] = kMissing;
+  if (bytes < 0 || time <= window.last_memory) observed.usage[kMemory] = kMissing;
+  observed.usage[kMemory] = std::min(observed.usage[kMemory], kMaxAmount);
+  if (observed.usage[kCpu] != kMissing) {
     window.last_cpu = time;
-    fresh[kCpu] = std::min(usage[kCpu], kMaxAmount);
-    AddCpu(time, fresh[kCpu], minutes);
+    AddCpu(time, millicores, minutes);
   }
-  if (usage[kMemory] >= 0 && time >= window.last_memory) {
-    const Amount bytes = std::min(usage[kMemory], kMaxAmount);
-    if (time > window.last_memory) fresh[kMemory] = bytes;
-    AddMemory(window, time, bytes, /*is_oom=*/false);
+  if (bytes >= 0 && time >= window.last_memory) {
+    AddMemory(window, time, std::min(bytes, kMaxAmount), /*is_oom=*/false);
   }
-  if (fresh[kCpu] < 0 && fresh[kMemory] < 0) return Outcome::kRepeated;
+  if (observed.usage == kNoReading) return Outcome::kRepeated;
   if (learner_) {
-    learner_->AddSample({time, fresh, minutes, pod_minutes});
+    learner_->AddSample({time, observed, minutes, pod_minutes});
     MarkUnsaved(Unsaved::kSamples);
   }
   return Outcome::kCounted;
@@ -88,7 +88,7 @@ Outcome History::AddKill(PodKey pod, Window& window, const OomKill& kill, Instan
 
   // Upstream drops every kill from before the open window, even by a second. We count a late one
   // into the open window, unless the history has moved on by a whole window since.
-  const MemoryRules& rules = workload_->RulesFor(name_);
+  const MemoryRules& rules = set_->RulesFor(name_);
   const bool in_window = window.end != kNever && time >= window.end - rules.window;
   const Instant last_sample = std::min(aggregate_.last_sample, now);
   const bool stale = last_sample == kNever
@@ -124,22 +124,21 @@ Window History::Attach(PodKey pod) {
   return window;
 }
 
-void History::EndLoop(bool workload_runs, Instant now) {
-  if (workload_runs && containers_ == 0 && !retired()) {
+void History::EndLoop(bool pods_run, Instant now) {
+  if (pods_run && containers_ == 0 && !retired()) {
     ++absent_loops_;
     if (retired()) MarkUnsaved(Unsaved::kEvent);
   }
   if (!rare_) return;
   // With no pods at all, the target may be missing while its pods run on.
-  const bool pods_known = !workload_->pods().empty();
+  const bool pods_known = !set_->pods().empty();
   std::erase_if(rare_->waiting,
                 [&](const PodWindow& waiting) { return pods_known || waiting.window.end < now; });
   if (pods_known) ForgetKillsOfGonePods();
   if (rare_->waiting.empty()) rare_->waiting.shrink_to_fit();
   LearnerState& dormant = rare_->dormant;
   if (!dormant.bytes.empty() &&
-      ToTime(aggregate_.last_sample) >
-          ToTime(dormant.as_of) + workload_->RulesFor(name_).Retention()) {
+      ToTime(aggregate_.last_sample) > ToTime(dormant.as_of) + set_->RulesFor(name_).Retention()) {
     std::string().swap(dormant.bytes);
   }
   if (rare_->waiting.empty() && rare_->kills.empty() && dormant.bytes.empty()) rare_.reset();
@@ -155,19 +154,15 @@ void History::AddCpu(Instant time, Amount millicores, int minutes) {
   aggregate_.last_sample = std::max(aggregate_.last_sample, time);
   aggregate_.sample_count += minutes;
   MarkUnsaved(Unsaved::kSamples);
-  if (SampleObserver* observer = workload_->options().observer) {
-    observer->OnSample(*this, kCpu, millicores, /*is_oom=*/false);
-  }
+  if (set_->owner_ != nullptr) set_->owner_->OnSample(*this, kCpu, millicores, /*is_oom=*/false);
 }
 
 void History::AddMemory(Window& window, Instant time, Amount bytes, bool is_oom) {
-  if (SampleObserver* observer = workload_->options().observer) {
-    observer->OnSample(*this, kMemory, bytes, is_oom);
-  }
+  if (set_->owner_ != nullptr) set_->owner_->OnSample(*this, kMemory, bytes, is_oom);
   window.last_memory = time;
   if (window.end == kNever) window.end = time;
   if (time >= window.end) {
-    const Nanos length = workload_->RulesFor(name_).window;
+    const Nanos length = set_->RulesFor(name_).window;
     window.end += ((time - window.end) / length + 1) * length;
     window.usage_peak = window.oom_peak = 0;
   } else if (bytes > window.peak()) {
@@ -218,7 +213,7 @@ void History::ForgetKillsOfGonePods() {
   std::vector<KnownKill>& kills = rare_->kills;
   if (kills.size() <= kKillsOfGonePods) return;
   absl::flat_hash_set<PodKey> live;
-  for (const Pod* pod : workload_->pods()) live.insert(KeyOf(pod->name()));
+  for (const Pod* pod : set_->pods()) live.insert(KeyOf(pod->name()));
   const auto older_end = kills.end() - kKillsOfGonePods;
   kills.erase(std::remove_if(kills.begin(), older_end,
                              [&](const KnownKill& kill) { return !live.contains(kill.pod); }),
@@ -230,8 +225,6 @@ History::Rare& History::rare() {
   return *rare_;
 }
 
-Nanos History::HalfLife(Resource resource) const {
-  return workload_->options().half_life[resource];
-}
+Nanos History::HalfLife(Resource resource) const { return set_->options().half_life[resource]; }
 
 }  // namespace vpa::model

@@ -12,33 +12,18 @@
 #include "absl/functional/function_ref.h"
 #include "absl/time/time.h"
 #include "model/learner.h"
+#include "model/observation.h"
 #include "model/options.h"
 #include "model/resource.h"
 #include "model/snapshot.h"
 
 namespace vpa::model {
 
-class Workload;
+class HistorySet;
 
 // A container leaves the recommendation once no pod has had it for this many loops while others
 // ran.
 inline constexpr int kRetireAfterLoops = 100;
-
-struct OomKill {
-  absl::Time time;
-  // The same in every report of this kill, and different for the container's other kills.
-  int64_t id = 0;
-  // The memory that proved too little: the request, or the usage at an eviction.
-  Amount memory_bytes = 0;
-  // The container's memory limit; 0 if it had none or that is not known.
-  Amount limit_bytes = 0;
-};
-
-// Ids for OomKill, which differ between the three kinds. They are stored, so keep them as they are.
-// A container dies at most once a second. `run` counts its runs from 0.
-inline int64_t KillId(absl::Time time) { return 2 * absl::ToUnixSeconds(time); }
-inline int64_t EvictionId(absl::Time time) { return KillId(time) + 1; }
-inline int64_t UndatedKillId(int64_t run) { return -1 - std::clamp<int64_t>(run, 0, INT32_MAX); }
 
 // What became of a sample or an OOM kill, from least to most use.
 enum class Outcome : uint8_t {
@@ -55,14 +40,14 @@ enum class Source : uint8_t {
   kSamePods,   // it may have, if the two cover the same time
 };
 
-// Created and fed through Workload and Pod.
+// Created and fed through HistorySet and Pod.
 class History {
  public:
-  History(Workload& workload, std::string_view name);
+  History(HistorySet& set, std::string_view name);
   ~History();
 
   const std::string& name() const { return name_; }
-  const Workload& workload() const { return *workload_; }
+  const HistorySet& set() const { return *set_; }
   const Aggregate& aggregate() const { return aggregate_; }
   // Whether it has neither samples nor peaks.
   bool empty() const {
@@ -93,15 +78,6 @@ class History {
   // That state; or, before any SetLearner, the state that was absorbed. Empty if there is none.
   std::string_view dormant_learner() const;
 
-  // The owner's notes, here so that they need no look-up for each sample. The model ignores them.
-  struct Notes {
-    Usage uncapped_target = {};      // the latest; 0 if none
-    Amount saved_memory_target = 0;  // what the stored copy gives
-    bool switched_off = false;
-    bool save_due = false;
-  };
-  Notes notes;
-
   // What has happened since the last MarkSaved.
   enum class Unsaved : uint8_t { kNothing, kSamples, kEvent /* a kill or a retirement */ };
   Unsaved unsaved() const { return unsaved_; }
@@ -110,7 +86,7 @@ class History {
 
  private:
   friend class Pod;
-  friend class Workload;
+  friend class HistorySet;
 
   // Most histories never need these.
   struct Rare {
@@ -120,13 +96,13 @@ class History {
     LearnerState dormant;
   };
 
-  Outcome AddSample(Window& window, Instant time, const Usage& usage, Instant now, int minutes,
+  Outcome AddSample(Window& window, Instant time, Observation observed, Instant now, int minutes,
                     int pod_minutes);
   Outcome AddKill(PodKey pod, Window& window, const OomKill& kill, Instant now);
   // A container starts or stops feeding this history.
   Window Attach(PodKey pod);
   void Detach() { --containers_; }
-  void EndLoop(bool workload_runs, Instant now);
+  void EndLoop(bool pods_run, Instant now);
 
   void AddCpu(Instant time, Amount millicores, int minutes);
   void AddMemory(Window& window, Instant time, Amount bytes, bool is_oom);
@@ -147,7 +123,7 @@ class History {
   Nanos HalfLife(Resource resource) const;
 
   std::string name_;
-  Workload* workload_;
+  HistorySet* set_;
   Aggregate aggregate_;
   std::unique_ptr<Rare> rare_;
   std::unique_ptr<Learner> learner_;

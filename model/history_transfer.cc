@@ -5,8 +5,8 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "model/history.h"
+#include "model/history_set.h"
 #include "model/pod.h"
-#include "model/workload.h"
 
 namespace vpa::model {
 namespace {
@@ -58,7 +58,7 @@ Snapshot History::Save(absl::Time now, size_t max_windows) const {
 Snapshot History::Copy() const { return Save(absl::InfiniteFuture(), SIZE_MAX); }
 
 void History::Absorb(Snapshot snapshot, Source source) {
-  workload_->MarkChanged();
+  set_->MarkChanged();
   for (KnownKill& kill : snapshot.kills) {
     if (Has(kills(), kill)) {
       kill.bumped_bytes = 0;  // it adds nothing
@@ -80,14 +80,14 @@ void History::SetLearner(std::unique_ptr<Learner> learner) {
   learner_ = std::move(learner);
   learner_->Absorb(dormant_learner(), *this);
   if (rare_) std::exchange(rare_->dormant, {});
-  workload_->MarkChanged();
+  set_->MarkChanged();
 }
 
 void History::RemoveLearner() {
   if (!learner_) return;
   rare().dormant = {learner_->Save(), aggregate_.last_sample};
   learner_.reset();
-  workload_->MarkChanged();
+  set_->MarkChanged();
 }
 
 std::string_view History::dormant_learner() const {
@@ -139,7 +139,7 @@ void History::AddLateKills(std::span<const KnownKill> kills, Instant since) {
   });
   for (const KnownKill& kill : kills) {
     if (kill.time <= since || kill.bumped_bytes == 0 || !covered.insert(kill.pod).second) continue;
-    AddPeak({.end = kill.time + workload_->RulesFor(name_).window, .oom_peak = kill.bumped_bytes});
+    AddPeak({.end = kill.time + set_->RulesFor(name_).window, .oom_peak = kill.bumped_bytes});
   }
 }
 
@@ -147,7 +147,7 @@ void History::AbsorbWindows(std::span<const PodWindow> windows) {
   if (windows.empty()) return;
   absl::flat_hash_map<PodKey, Window*> own;
   ForEachWindow([&](PodKey pod, Window& window) { own[pod] = &window; });
-  const Nanos length = workload_->RulesFor(name_).window;
+  const Nanos length = set_->RulesFor(name_).window;
   std::vector<PodWindow> waiting;
   for (const auto& [pod, theirs, withheld] : windows) {
     if (withheld) AddPeak(theirs);
@@ -170,7 +170,7 @@ void History::AbsorbWindows(std::span<const PodWindow> windows) {
 }
 
 void History::ForEachWindow(absl::FunctionRef<void(PodKey, Window&)> visit) const {
-  for (Pod* pod : workload_->pods()) {
+  for (Pod* pod : set_->pods()) {
     for (Pod::Track& track : pod->tracks_) {
       if (track.history == this) visit(KeyOf(pod->name()), track.window);
     }

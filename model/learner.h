@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "histogram/instant.h"
-#include "model/resource.h"
+#include "model/observation.h"
 
 namespace vpa::model {
 
@@ -16,12 +16,14 @@ class Learner {
  public:
   struct Sample {
     Instant time;
-    // Negative for a resource that has no new sample.
-    Usage usage;
+    // Usage is missing for a resource that has no new sample.
+    Observation observed;
     // How long the sample stands for.
     int minutes = 1;
     // How long its pod has run, as far as its samples tell.
     int pod_minutes = 0;
+
+    Amount usage(Resource resource) const { return ToUsage(observed.usage)[resource]; }
   };
 
   struct Kill {

@@ -9,8 +9,6 @@
 
 namespace vpa::model {
 
-class History;
-
 // Settings that a VPA may override per container.
 struct MemoryRules {
   // Each container contributes one memory peak per window.
@@ -22,20 +20,13 @@ struct MemoryRules {
   double oom_min_bump_bytes = 100 * 1024 * 1024;
 
   absl::Duration Retention() const { return absl::FromChrono(window) * window_count; }
-};
-
-// Sees every sample that a history accepts.
-class SampleObserver {
- public:
-  virtual ~SampleObserver() = default;
-  virtual void OnSample(const History& history, Resource resource, Amount amount, bool is_oom) = 0;
+  friend bool operator==(const MemoryRules&, const MemoryRules&) = default;
 };
 
 // Durations are positive and at most kLongestDuration.
 struct Options {
   PerResource<Nanos> half_life = {std::chrono::hours(24), std::chrono::hours(24)};
   MemoryRules memory;
-  SampleObserver* observer = nullptr;
 };
 
 }  // namespace vpa::model

@@ -2,65 +2,65 @@
 
 #include <algorithm>
 
-#include "model/workload.h"
+#include "model/history_set.h"
 
 namespace vpa::model {
 
-void Pod::Join(Workload& workload, std::span<const std::string> containers) {
+void Pod::Join(HistorySet& set, std::span<const std::string> containers) {
   std::vector<Track> joined;
   joined.reserve(containers.size());
   for (const std::string& name : containers) {
-    History& history = workload.FindOrAdd(name);
+    History& history = set.FindOrAdd(name);
     const Window saved = history.Attach(KeyOf(name_));
     const auto current = std::ranges::find(tracks_, &history, &Track::history);
     joined.push_back({&history, current != tracks_.end() ? current->window : saved});
   }
-  Leave(workload);
+  Leave(set);
   if (joined.empty()) return;
   tracks_.reserve(tracks_.size() + joined.size());
   tracks_.insert(tracks_.end(), joined.begin(), joined.end());
-  workload.pods_.push_back(this);
-  workload.running_pods_ += running_ ? 1 : 0;
-  workload.MarkChanged();
+  set.pods_.push_back(this);
+  set.running_pods_ += running_ ? 1 : 0;
+  set.MarkChanged();
 }
 
-void Pod::Leave(Workload& workload) {
-  if (!Feeds(workload)) return;
+void Pod::Leave(HistorySet& set) {
+  if (!Feeds(set)) return;
   std::erase_if(tracks_, [&](const Track& track) {
-    if (track.history->workload_ != &workload) return false;
+    if (track.history->set_ != &set) return false;
     track.history->Detach();
     return true;
   });
-  *std::find(workload.pods_.rbegin(), workload.pods_.rend(), this) = workload.pods_.back();
-  workload.pods_.pop_back();
-  workload.running_pods_ -= running_ ? 1 : 0;
-  workload.MarkChanged();
+  *std::find(set.pods_.rbegin(), set.pods_.rend(), this) = set.pods_.back();
+  set.pods_.pop_back();
+  set.running_pods_ -= running_ ? 1 : 0;
+  set.MarkChanged();
 }
 
 void Pod::LeaveAll() {
-  while (!tracks_.empty()) Leave(*tracks_.back().history->workload_);
+  while (!tracks_.empty()) Leave(*tracks_.back().history->set_);
 }
 
 void Pod::SetRunning(bool running) {
   if (running == running_) return;
   running_ = running;
-  const Workload* previous = nullptr;
+  const HistorySet* previous = nullptr;
   for (const Track& track : tracks_) {
-    Workload* workload = track.history->workload_;
-    if (workload != previous) workload->running_pods_ += running ? 1 : -1;
-    previous = workload;
+    HistorySet* set = track.history->set_;
+    if (set != previous) set->running_pods_ += running ? 1 : -1;
+    previous = set;
   }
 }
 
-Outcome Pod::AddSample(std::string_view container, absl::Time time, const Usage& usage,
+Outcome Pod::AddSample(std::string_view container, absl::Time time, const Observation& observed,
                        absl::Time now, int minutes) {
   const Instant instant = ToInstant(time);
   if (instant == kNever) return Outcome::kStale;
   Outcome outcome = Outcome::kUntracked;
   for (auto& [history, window] : tracks_) {
     if (history->name() != container) continue;
-    outcome = std::max(outcome, history->AddSample(window, instant, usage, ToInstant(now), minutes,
-                                                   MinutesRun(instant, window)));
+    outcome = std::max(outcome, history->AddSample(window, instant, observed, ToInstant(now),
+                                                   minutes, MinutesRun(instant, window)));
   }
   return outcome;
 }
@@ -85,9 +85,9 @@ int Pod::MinutesRun(Instant time, const Window& window) {
   return minute - started_;
 }
 
-bool Pod::Feeds(const Workload& workload) const {
-  return std::ranges::any_of(
-      tracks_, [&](const Track& track) { return track.history->workload_ == &workload; });
+bool Pod::Feeds(const HistorySet& set) const {
+  return std::ranges::any_of(tracks_,
+                             [&](const Track& track) { return track.history->set_ == &set; });
 }
 
 }  // namespace vpa::model

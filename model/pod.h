@@ -15,7 +15,7 @@
 
 namespace vpa::model {
 
-class Workload;
+class HistorySet;
 
 class Pod {
  public:
@@ -26,21 +26,21 @@ class Pod {
 
   const std::string& name() const { return name_; }
 
-  // Starts feeding `workload` from these containers, which have distinct names. A pod may feed
+  // Starts feeding `set` from these containers, which have distinct names. A pod may feed
   // several workloads. Joining again changes the containers, and keeps the windows of those that
   // stay.
-  void Join(Workload& workload, std::span<const std::string> containers);
+  void Join(HistorySet& set, std::span<const std::string> containers);
   // What the pod has fed stays in the workload; its open peaks become final.
-  void Leave(Workload& workload);
+  void Leave(HistorySet& set);
   void LeaveAll();
 
   // False once it has succeeded or failed.
   void SetRunning(bool running);
 
-  // Negative amounts are left out. `now` only guards against wrong clocks. A point of stored
+  // `now` only guards against wrong clocks. A point of stored
   // history stands for the `minutes` before it, and counts as that many live samples.
-  Outcome AddSample(std::string_view container, absl::Time time, const Usage& usage, absl::Time now,
-                    int minutes = 1);
+  Outcome AddSample(std::string_view container, absl::Time time, const Observation& observed,
+                    absl::Time now, int minutes = 1);
   // A kill may be reported any number of times; it counts once.
   Outcome AddKill(std::string_view container, const OomKill& kill, absl::Time now);
 
@@ -55,7 +55,7 @@ class Pod {
 
   static constexpr int32_t kNotStarted = std::numeric_limits<int32_t>::max();
 
-  bool Feeds(const Workload& workload) const;
+  bool Feeds(const HistorySet& set) const;
   // How long it has run at `time`, which is that of a sample for `window`.
   int MinutesRun(Instant time, const Window& window);
 

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "histogram/bucket_scale.h"
+#include "kube/quantity.h"
 
 namespace vpa::model {
 
@@ -31,6 +32,17 @@ inline Amount ToAmount(double value) {
 // An amount in cores or bytes.
 inline double InUnits(Resource resource, Amount amount) {
   return resource == kCpu ? static_cast<double>(amount) / 1000.0 : static_cast<double>(amount);
+}
+
+// `quantity` in millicores or bytes, rounded up.
+inline Amount AmountOf(Resource resource, const kube::Quantity& quantity) {
+  return resource == kCpu ? quantity.Milli() : quantity.Units();
+}
+
+// An amount as upstream writes it: CPU in decimal, memory in binary.
+inline kube::Quantity QuantityOf(Resource resource, Amount amount) {
+  return resource == kCpu ? kube::Quantity::FromMilli(amount)
+                          : kube::Quantity::FromUnits(amount, kube::Quantity::Format::kBinary);
 }
 
 // Buckets in cores or bytes.

@@ -43,7 +43,8 @@ class EventLoop::Watcher : public Operation {
   absl::AnyInvocable<void(int)> ready;
 };
 
-EventLoop::EventLoop() : wake_fd_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+EventLoop::EventLoop(const Clock& clock)
+    : clock_(clock), wake_fd_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
   PCHECK(wake_fd_ >= 0) << "eventfd";
   wake_watcher_ = WhenReady(wake_fd_, POLLIN, [this](int) { RunPosted(); });
 }
@@ -54,12 +55,17 @@ EventLoop::~EventLoop() {
 }
 
 void EventLoop::Run() {
-  std::vector<pollfd> fds;
   while (!stopping_.exchange(false)) {
     // Input comes first, so that a reply that arrived while we were busy beats its timeout.
-    Poll(fds);
+    Poll(/*wait=*/true);
     RunDueTimers();
   }
+}
+
+SteadyTime EventLoop::RunOnce() {
+  Poll(/*wait=*/false);
+  RunDueTimers();
+  return timers_.empty() ? SteadyTime::max() : timers_.begin()->first;
 }
 
 void EventLoop::Stop() {
@@ -90,22 +96,22 @@ bool EventLoop::Post(absl::AnyInvocable<void()> task) {
   return true;
 }
 
-void EventLoop::Poll(std::vector<pollfd>& fds) {
+void EventLoop::Poll(bool wait) {
   std::erase_if(watchers_, [](const auto& watcher) { return !watcher->active(); });
-  fds.clear();
-  for (const auto& watcher : watchers_) fds.push_back(watcher->wanted);
+  fds_.clear();
+  for (const auto& watcher : watchers_) fds_.push_back(watcher->wanted);
 
   timespec timeout = {};
-  if (!timers_.empty()) {
+  if (wait && !timers_.empty()) {
     timeout = absl::ToTimespec(std::max(-Since(timers_.begin()->first), absl::ZeroDuration()));
   }
-  if (ppoll(fds.data(), fds.size(), timers_.empty() ? nullptr : &timeout, nullptr) < 0) {
+  if (ppoll(fds_.data(), fds_.size(), wait && timers_.empty() ? nullptr : &timeout, nullptr) < 0) {
     PCHECK(errno == EINTR) << "ppoll";
     return;
   }
   // Callbacks only append to watchers_, so the indexes hold.
-  for (size_t i = 0; i < fds.size(); ++i) {
-    if (fds[i].revents != 0 && watchers_[i]->active()) watchers_[i]->ready(fds[i].revents);
+  for (size_t i = 0; i < fds_.size(); ++i) {
+    if (fds_[i].revents != 0 && watchers_[i]->active()) watchers_[i]->ready(fds_[i].revents);
   }
 }
 

@@ -13,11 +13,12 @@
 
 #include "absl/functional/any_invocable.h"
 #include "absl/time/time.h"
+#include "base/clock.h"
 #include "net/pending.h"
 
 namespace vpa::net {
 
-using SteadyTime = std::chrono::steady_clock::time_point;
+using vpa::SteadyTime;
 
 // Everything but Post and Stop belongs to the thread that calls Run. With nothing to do, that
 // thread sleeps.
@@ -26,11 +27,15 @@ class EventLoop {
   // How many posted tasks may wait.
   static constexpr size_t kMaxPosted = 4096;
 
-  EventLoop();
+  // `clock` must outlive it.
+  explicit EventLoop(const Clock& clock = Clock::System());
   ~EventLoop();
 
   // Handles events until Stop. May be called again afterwards.
   void Run();
+  // For driving the loop by a simulated clock: handles the events at hand without waiting, and
+  // returns when the next timer is due, which is SteadyTime::max() if there is none.
+  SteadyTime RunOnce();
   // Makes Run return once the events at hand are handled; if none is running, the next one.
   // Thread-safe.
   void Stop();
@@ -45,18 +50,21 @@ class EventLoop {
   // Runs `task` on the loop's thread. Thread-safe. Returns false, and drops it, if too many wait.
   [[nodiscard]] bool Post(absl::AnyInvocable<void()> task);
 
-  SteadyTime Now() const { return std::chrono::steady_clock::now(); }
+  SteadyTime Now() const { return clock_.Steady(); }
+  const Clock& clock() const { return clock_; }
   absl::Duration Since(SteadyTime time) const { return absl::FromChrono(Now() - time); }
 
  private:
   class Timer;
   class Watcher;
 
-  void Poll(std::vector<pollfd>& fds);
+  void Poll(bool wait);
   void RunDueTimers();
   void RunPosted();
   void Wake() const;
 
+  const Clock& clock_;
+  std::vector<pollfd> fds_;  // kept for its capacity
   std::multimap<SteadyTime, Timer*> timers_;
   std::vector<std::shared_ptr<Watcher>> watchers_;
   const int wake_fd_;

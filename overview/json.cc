@@ -1,11 +1,11 @@
 #include "overview/json.h"
 
+#include <algorithm>
 #include <cmath>
-#include <limits>
 #include <optional>
 
-#include "base/json_writer.h"
-#include "explain/explain.h"
+#include "base/json.h"
+#include "engine/guards/guards.h"
 
 namespace vpa::overview {
 namespace {
@@ -14,89 +14,118 @@ using model::kResourceNames;
 using model::kResources;
 using model::Resource;
 
-constexpr double kNull = std::numeric_limits<double>::quiet_NaN();
-
-void WriteAmount(std::string_view key, std::optional<model::Amount> amount, JsonWriter& json) {
-  json.Key(key);
-  amount ? json.Int(*amount) : json.Null();
+template <typename T>
+Json OrNull(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
 }
 
-void Begin(const Overview& overview, JsonWriter& json) {
-  json.BeginObject().Key("version").Int(1).Key("warnings").BeginArray();
-  for (const std::string& gap : overview.gaps) json.String(gap);
-  json.EndArray();
+Json Header(const Overview& overview) { return {{"version", 1}, {"warnings", overview.gaps}}; }
+
+Json ToJson(const Workload& workload) {
+  Json json = {{"namespace", workload.ns},
+               {"vpa", workload.name},
+               {"workload", workload.target},
+               {"update_mode", workload.update_mode}};
+  if (!workload.problem.empty()) json["problem"] = workload.problem;
+  return json;
 }
 
-void WriteFields(const Workload& workload, JsonWriter& json) {
-  json.Key("namespace").String(workload.ns).Key("vpa").String(workload.name);
-  json.Key("workload").String(workload.target).Key("update_mode").String(workload.update_mode);
-  if (!workload.problem.empty()) json.Key("problem").String(workload.problem);
-}
-
-void WriteFields(const Container& container, absl::Time now, JsonWriter& json) {
-  json.Key("container").String(container.name).Key("pods").Int(container.pods);
-  json.Key("verdict").String(NameOf(container.Judge(now)));
-  json.Key("confidence").Double(container.Confidence().value_or(kNull));
-  json.Key("oom_kills").BeginArray();
-  for (const absl::Time time : container.kills) json.Time(time);
-  json.EndArray();
+Json ToJson(const Container& container, absl::Time now) {
+  Json json = {{"container", container.name},
+               {"pods", container.pods},
+               {"verdict", NameOf(container.Judge(now))},
+               {"confidence", OrNull(container.Confidence())},
+               {"oom_kills", container.kills}};
   for (const Resource resource : kResources) {
     const Sizing& own = container.resources[resource];
-    json.Key(kResourceNames[resource]).BeginObject();
-    WriteAmount("request", own.request, json);
-    WriteAmount("target", own.target(), json);
-    json.Key("change").Double(own.Change().value_or(kNull));
-    WriteAmount("published", own.published, json);
-    WriteAmount("lower_bound", own.lower, json);
-    WriteAmount("upper_bound", own.upper, json);
-    WriteAmount("live", own.live, json);
-    json.Key("explained").Bool(container.IsExplained(resource)).EndObject();
+    json[kResourceNames[resource]] = {
+        {"request", OrNull(own.request)},   {"target", OrNull(own.target())},
+        {"change", OrNull(own.Change())},   {"published", OrNull(own.published)},
+        {"lower_bound", OrNull(own.lower)}, {"upper_bound", OrNull(own.upper)},
+        {"live", OrNull(own.live)},         {"explained", container.IsExplained(resource)}};
   }
+  return json;
+}
+
+// docs/grpc.md describes the fields of reasons.
+Json ToJson(const explain::Resource& own) {
+  Json json = {{"target", own.target},
+               {"target_quantity", own.target_quantity},
+               {"lower_bound", own.lower},
+               {"upper_bound", own.upper},
+               {"uncapped_target", own.uncapped_target},
+               {"confidence", own.confidence},
+               {"basis", own.basis},
+               {"basis_description", own.basis_description}};
+  if (own.percentile > 0) json["percentile"] = own.percentile;
+  json.update({{"usage", own.usage},
+               {"margin", own.margin},
+               {"estimate", own.estimate},
+               {"floor", own.floor},
+               {"decided_by", engine::guards::Of(own.decided_by).name}});
+  if (!own.bound_by.empty()) json["bound_by"] = own.bound_by;
+  Json& histogram = json["histogram"] = Json::array();
+  for (const auto& [start, end, share] : own.histogram) {
+    histogram.push_back({{"start", start}, {"end", end}, {"share", share}});
+  }
+  return json;
+}
+
+Json ToJson(const explain::Container& container) {
+  Json json = {{"name", container.name}, {"samples", container.samples}};
+  if (container.first_sample != absl::InfinitePast()) {
+    json.update({{"first_sample", container.first_sample}, {"last_sample", container.last_sample}});
+  }
+  Json& kills = json["oom_kills"] = Json::array();
+  for (const auto& [time, bytes] : container.kills)
+    kills.push_back({{"time", time}, {"bumped_bytes", bytes}});
+  for (const Resource resource : kResources) {
+    if (const auto& own = container.resources[resource])
+      json[kResourceNames[resource]] = ToJson(*own);
+  }
+  return json;
 }
 
 }  // namespace
 
 std::string StatusJson(const Overview& overview) {
-  JsonWriter json;
-  Begin(overview, json);
-  json.Key("total").BeginObject();
+  Json json = Header(overview);
   const Totals totals = TotalsOf(overview);
   for (const Resource resource : kResources) {
     const Total& total = totals.resources[resource];
-    const auto write = [&](std::string_view key, double units) {
-      json.Key(key).Double(total.known ? std::round(units / model::InUnits(resource, 1)) : kNull);
+    const auto amount = [&](double units) {
+      const double rounded = std::round(units / model::InUnits(resource, 1));
+      return total.known ? Json(static_cast<int64_t>(std::min(rounded, 9e18))) : Json();
     };
-    json.Key(kResourceNames[resource]).BeginObject();
-    write("requested", total.requested);
-    write("recommended", total.recommended);
-    write("spare", total.spare);
-    write("shortage", total.shortage);
-    json.EndObject();
+    json["total"][kResourceNames[resource]] = {{"requested", amount(total.requested)},
+                                               {"recommended", amount(total.recommended)},
+                                               {"spare", amount(total.spare)},
+                                               {"shortage", amount(total.shortage)}};
   }
-  json.EndObject().Key("items").BeginArray();
+  Json& items = json["items"] = Json::array();
   for (const Entry& entry : Rank(overview)) {
-    WriteFields(*entry.workload, json.BeginObject());
-    WriteFields(entry.container != nullptr ? *entry.container : Container(), overview.now, json);
-    json.EndObject();
+    items.emplace_back(ToJson(*entry.workload))
+        .update(ToJson(entry.container != nullptr ? *entry.container : Container(), overview.now));
   }
-  return json.EndArray().EndObject().Take();
+  return ToText(json);
 }
 
 std::string ExplanationJson(const Overview& overview) {
   const Workload& workload = overview.workloads.front();
-  JsonWriter json;
-  Begin(overview, json);
-  WriteFields(workload, json);
-  explain::Explanation explanation = {.policy = workload.policy, .risk = workload.risk};
-  json.Key("containers").BeginArray();
+  Json containers = Json::array();
+  Json explanation = {{"policy", NameOf(workload.policy)}};
+  if (workload.risk) explanation["risk"] = NameOf(*workload.risk);
+  Json& reasons = explanation["containers"] = Json::array();
   for (const Container& container : workload.containers) {
-    WriteFields(container, overview.now, json.BeginObject());
-    json.EndObject();
-    if (container.reasons) explanation.containers.push_back(*container.reasons);
+    containers.push_back(ToJson(container, overview.now));
+    if (container.reasons) reasons.push_back(ToJson(*container.reasons));
   }
-  json.EndArray().Key("source").String(workload.live ? "server" : "checkpoints");
-  explain::WriteJson(explanation, json.Key("explanation"));
-  return json.EndObject().Take();
+  Json json = Header(overview);
+  json.update(ToJson(workload));
+  json.update({{"containers", containers},
+               {"source", workload.live ? "server" : "checkpoints"},
+               {"explanation", explanation}});
+  return ToText(json);
 }
 
 }  // namespace vpa::overview

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -32,8 +33,8 @@ struct Sizing {
   std::optional<model::Amount> uncapped;
   // From the server.
   std::optional<model::Amount> live;
-  // What the policy that is not in use makes of the same checkpoint.
-  std::optional<model::Amount> alternative;
+  // What each policy that is not in use makes of the same checkpoint.
+  std::vector<std::pair<policy::Kind, model::Amount>> alternatives;
 
   std::optional<model::Amount> target() const { return published ? published : live; }
   // From request to target, as a fraction. Empty without both, or with a request of 0.
@@ -79,8 +80,8 @@ struct Workload {
   std::string update_mode;
   std::string problem;  // with the target
   // Behind the containers' reasons.
-  policy::Policy policy = policy::Policy::kClassic;
-  policy::Risk risk = policy::Risk::kBalanced;
+  policy::Kind policy = {};
+  std::optional<policy::Risk> risk;   // if the policy uses one
   bool live = false;                  // the reasons are the server's
   std::vector<Container> containers;  // sorted by name
 

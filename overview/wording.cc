@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "explain/explain.h"
 #include "explain/units.h"
+#include "policy/policy.h"
 
 namespace vpa::overview {
 namespace {
@@ -22,8 +23,8 @@ std::string Disagreement(const Workload& workload, model::Resource resource, mod
   std::string own = Show(resource, ours);
   std::string theirs = Show(resource, published);
   if (own == theirs) {
-    own = policy::QuantityOf(resource, ours).ToString();
-    theirs = policy::QuantityOf(resource, published).ToString();
+    own = model::QuantityOf(resource, ours).ToString();
+    theirs = model::QuantityOf(resource, published).ToString();
   }
   return absl::StrCat(
       workload.live ? "The server" : "The checkpoint", " gives ", own, ", not the published ",
@@ -33,7 +34,7 @@ std::string Disagreement(const Workload& workload, model::Resource resource, mod
                       "use --server.");
 }
 
-void AddKills(const Container& container, policy::Policy policy,
+void AddKills(const Container& container, policy::Kind policy,
               std::vector<std::string>& sentences) {
   const std::span<const absl::Time> kills = container.kills;
   if (kills.size() > kMaxKillsShown) {
@@ -47,7 +48,7 @@ void AddKills(const Container& container, policy::Policy policy,
           kill != known.end()) {
         if (kill->bumped_bytes == 0) {
           effect = ", reported too late to count";
-        } else if (policy == policy::Policy::kClassic) {  // adaptive has a bump of its own
+        } else if (policy::Get(policy).traits().kill_is_peak) {
           effect = ", which counted as a peak of " + Show(model::kMemory, kill->bumped_bytes);
         }
       }
@@ -94,11 +95,10 @@ std::string Describe(const Workload& workload) {
   }
   if (!workload.problem.empty()) parts.push_back(workload.problem + ".");
   if (std::ranges::any_of(workload.containers, [](const Container& c) { return !!c.reasons; })) {
-    const bool adaptive = workload.policy == policy::Policy::kAdaptive;
-    parts.push_back(
-        absl::StrCat(workload.live ? "Live from the server" : "Recomputed from checkpoints",
-                     " with the ", NameOf(workload.policy), " policy",
-                     adaptive ? absl::StrCat(" at ", NameOf(workload.risk), " risk") : "", "."));
+    parts.push_back(absl::StrCat(
+        workload.live ? "Live from the server" : "Recomputed from checkpoints", " with the ",
+        NameOf(workload.policy), " policy",
+        workload.risk ? absl::StrCat(" at ", NameOf(*workload.risk), " risk") : "", "."));
   }
   return absl::StrJoin(parts, " ");
 }

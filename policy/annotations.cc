@@ -71,7 +71,7 @@ absl::Status ReadClassic(ClassicOverride entry, std::string_view text, Settings&
 
 absl::Status Read(std::string_view name, std::string_view value, Settings& settings) {
   if (name == "policy") {
-    ASSIGN_OR_RETURN(settings.policy, ParsePolicy(value));
+    ASSIGN_OR_RETURN(settings.kind, ParsePolicy(value));
     return absl::OkStatus();
   }
   if (name == "risk") {

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "policy/policy.h"
+
 namespace vpa::policy {
 namespace {
 
@@ -20,8 +22,6 @@ double Confidence(const model::Aggregate& aggregate, absl::Duration interval) {
 Amount Scale(Amount amount, double factor) {
   return ToAmount(static_cast<double>(amount) * factor);
 }
-
-}  // namespace
 
 Estimate EstimateClassic(const model::Aggregate& aggregate, model::Resource resource,
                          const ClassicOptions& options) {
@@ -44,6 +44,42 @@ Estimate EstimateClassic(const model::Aggregate& aggregate, model::Resource reso
           .usage = usage,
           .margin = options.margin,
           .confidence = confidence};
+}
+
+ClassicOptions OptionsFor(std::string_view container, const Inputs& inputs) {
+  ClassicOptions classic = inputs.options.classic;
+  if (inputs.settings.classic.empty()) return classic;
+  for (const auto& [name, percentile, resource, value] : inputs.settings.classic) {
+    if (!name.empty() && name != container) continue;
+    (percentile != nullptr ? classic.resources[resource].*percentile : classic.margin) = value;
+  }
+  // With a target outside its own bounds, the updater would evict for ever.
+  for (ClassicOptions::Resource& own : classic.resources) {
+    own.lower_percentile = std::min(own.lower_percentile, own.target_percentile);
+    own.upper_percentile = std::max(own.upper_percentile, own.target_percentile);
+  }
+  return classic;
+}
+
+class ClassicPolicy : public Policy {
+ public:
+  Traits traits() const override { return {.kill_is_peak = true}; }
+  void Prepare(model::History& history, const Inputs& /*inputs*/) const override {
+    history.RemoveLearner();
+  }
+  model::PerResource<Estimate> Forecast(const model::History& history,
+                                        const Inputs& inputs) const override {
+    const ClassicOptions options = OptionsFor(history.name(), inputs);
+    return {EstimateClassic(history.aggregate(), model::kCpu, options),
+            EstimateClassic(history.aggregate(), model::kMemory, options)};
+  }
+};
+
+}  // namespace
+
+const Policy& Classic() {
+  static const ClassicPolicy kPolicy;
+  return kPolicy;
 }
 
 }  // namespace vpa::policy

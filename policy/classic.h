@@ -6,8 +6,6 @@
 
 #include "absl/time/time.h"
 #include "model/resource.h"
-#include "model/snapshot.h"
-#include "policy/estimate.h"
 
 namespace vpa::policy {
 
@@ -41,8 +39,5 @@ inline constexpr struct PercentileName {
 inline std::string NameFor(model::Resource resource, std::string_view pattern) {
   return std::string(pattern).replace(pattern.find("%s"), 2, model::kResourceNames[resource]);
 }
-
-Estimate EstimateClassic(const model::Aggregate& aggregate, model::Resource resource,
-                         const ClassicOptions& options);
 
 }  // namespace vpa::policy

@@ -23,8 +23,8 @@ absl::StatusOr<Enum> ParseName(std::string_view text, std::span<const std::strin
 
 }  // namespace
 
-absl::StatusOr<Policy> ParsePolicy(std::string_view text) {
-  return ParseName<Policy>(text, kPolicyNames);
+absl::StatusOr<Kind> ParsePolicy(std::string_view text) {
+  return ParseName<Kind>(text, kPolicyNames);
 }
 
 absl::StatusOr<Risk> ParseRisk(std::string_view text) { return ParseName<Risk>(text, kRiskNames); }

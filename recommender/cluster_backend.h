@@ -6,21 +6,20 @@
 #include "api/backend.h"
 #include "recommender/cluster/cluster.h"
 #include "recommender/inputs/pod_stores.h"
-#include "recommender/options.h"
 
 namespace vpa::recommender {
 
 class ClusterBackend : public api::Backend {
  public:
   // Ingested kills go to `kills`, like those that pods report.
-  ClusterBackend(const Options& options, Cluster& cluster, KillSink kills)
-      : options_(options), cluster_(cluster), kills_(std::move(kills)) {}
+  ClusterBackend(const Clock& clock, Cluster& cluster, KillSink kills)
+      : clock_(clock), cluster_(cluster), kills_(std::move(kills)) {}
 
-  absl::StatusOr<api::Subject> Find(const api::Name& name) const override;
+  absl::StatusOr<api::WorkloadView> Find(const api::Name& name) const override;
   void Ingest(const api::Batch& batch, api::Receipt receipt, Done done) override;
 
  private:
-  const Options& options_;
+  const Clock& clock_;
   Cluster& cluster_;
   const KillSink kills_;
 };

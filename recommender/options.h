@@ -8,9 +8,8 @@
 #include <vector>
 
 #include "absl/time/time.h"
+#include "engine/settings.h"
 #include "kube/token_bucket.h"
-#include "model/options.h"
-#include "policy/settings.h"
 #include "usage/prometheus_options.h"
 
 namespace vpa::recommender {
@@ -26,8 +25,7 @@ struct ExternalMetricsOptions {
 };
 
 struct Options {
-  model::Options model;
-  policy::Options policy;
+  engine::Options engine;
 
   // Which VPAs are ours.
   std::string name = "default";
@@ -67,7 +65,8 @@ struct Options {
   bool fit_nodes = false;
 
   bool Ignores(std::string_view name_of_namespace) const {
-    return std::ranges::count(ignored_namespaces, name_of_namespace) > 0;
+    return (!ns.empty() && ns != name_of_namespace) ||
+           std::ranges::count(ignored_namespaces, name_of_namespace) > 0;
   }
 };
 

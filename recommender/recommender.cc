@@ -19,11 +19,6 @@ constexpr absl::Duration kReactionDelay = absl::Milliseconds(50);
 // A restarted metrics-server needs a few scrapes to cover every pod.
 constexpr int kLoopsToTrustMetrics = 5;
 
-Options WithObserver(Options options, Telemetry& telemetry) {
-  options.model.observer = &telemetry.quality();
-  return options;
-}
-
 std::unique_ptr<UsageSource> MakeUsageSource(kube::Client& client, const Options& options,
                                              Cluster& cluster) {
   if (options.external_metrics) return std::make_unique<ExternalMetrics>(client, options, cluster);
@@ -36,7 +31,7 @@ Recommender::Recommender(kube::Client& client, Options options, Telemetry& telem
                          Health& health, std::function<bool()> may_write, api::Listener* api)
     : client_(client),
       loop_(client.loop()),
-      options_(WithObserver(std::move(options), telemetry)),
+      options_(std::move(options)),
       telemetry_(telemetry),
       health_(health),
       may_write_(std::move(may_write)),
@@ -46,25 +41,18 @@ Recommender::Recommender(kube::Client& client, Options options, Telemetry& telem
       targets_(client, options_, cluster_),
       statuses_(client, options_, telemetry, may_write_, api),
       usage_(MakeUsageSource(client, options_, cluster_)),
-      vpa_store_(
-          options_, cluster_,
-          [this](Vpa& vpa) {
-            if (checkpoints_) checkpoints_->Load(vpa);
-            if (seeder_) vpa.past = Vpa::Past::kUndecided;
-            has_new_vpas_ = true;
-            ReactSoon();
-          },
-          [this](Vpa& vpa) {
-            if (api_ != nullptr) api_->Removed({vpa.ns, vpa.name});
-          }),
+      vpa_store_(loop_.clock(), options_, cluster_,
+                 {.added = [this](Vpa& vpa) { OnVpaAdded(vpa); },
+                  .removed = [this](Vpa& vpa) { statuses_.Forget(vpa); },
+                  .observer = &telemetry.quality()}),
       pod_store_(
-          options_, cluster_,
+          loop_.clock(), options_, cluster_,
           [this](std::string_view ns, std::string_view pod, std::vector<ReportedKill> kills) {
             kills_.Push(ns, pod, std::move(kills));
             ReactSoon();
           }),
       eviction_store_(options_, pod_store_.sink()),
-      backend_(options_, cluster_, pod_store_.sink()),
+      backend_(loop_.clock(), cluster_, pod_store_.sink()),
       vpa_feed_(client,
                 {.api_version = std::string(kVpaApiVersion),
                  .resource = std::string(kVpaResource),
@@ -74,7 +62,7 @@ Recommender::Recommender(kube::Client& client, Options options, Telemetry& telem
       started_(loop_.Now()) {
   if (options_.prometheus) {
     seeder_.emplace(loop_, options_, cluster_, telemetry,
-                    [this](Vpa& vpa) { PublishAndSave(vpa, absl::Now()); });
+                    [this](Vpa& vpa) { PublishAndSave(vpa); });
   }
   if (options_.shadow) shadow_.emplace(telemetry.registry());
   if (options_.fit_nodes || options_.capacity_metrics) nodes_.emplace(client, options_, telemetry);
@@ -103,6 +91,12 @@ bool Recommender::PhaseIsDone() {
       targets_.ResolveNew();
       return !targets_.waiting() || loop_.Since(step_start_) > kWaitForTargets;
     case Phase::kPods:
+      // The node features need the pods of all namespaces, but recommending must not depend on
+      // that.
+      if (!own_pod_feed_ && !options_.ns.empty() && absl::IsPermissionDenied(pod_feed_->status())) {
+        nodes_->WatchPods(nullptr);
+        WatchOwnPods();
+      }
       return pod_feed_->synced() && (!nodes_ || nodes_->ready());
     default:
       // Without checkpoints we can still sample, and serve the VPAs that have nothing to lose.
@@ -115,8 +109,8 @@ void Recommender::StartNextPhase() {
   phase_ = static_cast<Phase>(static_cast<int>(phase_) + 1);
   step_start_ = loop_.Now();
   if (phase_ == Phase::kPods) {
-    pod_feed_.emplace(
-        client_, kube::FeedOptions{"v1", "pods", options_.ns, "status.phase!=Pending"}, pod_store_);
+    if (nodes_) pod_feed_ = &nodes_->WatchPods(&pod_store_);
+    if (!nodes_) WatchOwnPods();
     eviction_feed_.emplace(
         client_, kube::FeedOptions{"v1", "events", options_.ns, "reason=Evicted"}, eviction_store_);
   } else if (phase_ == Phase::kCheckpoints) {
@@ -137,6 +131,11 @@ void Recommender::StartNextPhase() {
   }
 }
 
+void Recommender::WatchOwnPods() {
+  pod_feed_ = &own_pod_feed_.emplace(
+      client_, kube::FeedOptions{"v1", "pods", options_.ns, "status.phase!=Pending"}, pod_store_);
+}
+
 void Recommender::BeginLoop() {
   loop_start_ = step_start_ = loop_.Now();
   targets_.ResolveAll();
@@ -144,7 +143,7 @@ void Recommender::BeginLoop() {
 
   CountKills();
   kills_.EndLoop();
-  const absl::Time now = absl::Now();
+  const absl::Time now = Now();
   for (const auto& ns : cluster_.namespaces()) ns->ForgetGonePods(now);
   EndStep("LoadPods");
 
@@ -172,18 +171,16 @@ void Recommender::FinishLoop(const absl::Status& metrics) {
   EndStep("UpdateVPAs");
   MaintainCheckpoints();
   EndStep("MaintainCheckpoints");
-  cluster_.CollectGarbage(absl::Now());
+  cluster_.CollectGarbage(Now());
   EndStep("GarbageCollect");
 
-  ForEachFeed([&](const kube::Feed& feed) {
-    if (!feed.status().ok() && feed.stats().failures > 0)
-      telemetry_.NoteError(Telemetry::Error::kFeed);
-  });
+  if (std::ranges::any_of(client_.feeds(), &kube::FeedStats::failing))
+    telemetry_.NoteError(Telemetry::Error::kFeed);
   ReportFeeds();
   step_start_ = loop_start_;
   EndStep("total");
   telemetry_.EndLoop();
-  ++loops_;
+  has_looped_ = true;
   // Failing checkpoints do not count: a restart would lose the very history that is unsaved.
   const bool cannot_publish = statuses_.TakeAllFailed();
   health_.NoteLoop(
@@ -199,7 +196,7 @@ void Recommender::FinishLoop(const absl::Status& metrics) {
 }
 
 void Recommender::UpdateVpas() {
-  const absl::Time now = absl::Now();
+  const absl::Time now = Now();
   statuses_.SetGaps({.samples = loops_with_metrics_ < kLoopsToTrustMetrics,
                      .checkpoints = checkpoints_ && !checkpoints_->feed().synced()});
   if (seeder_) seeder_->MarkOverdue();
@@ -210,27 +207,30 @@ void Recommender::UpdateVpas() {
     counts.histories += ns->CountUnclaimed();
     vpas += ns->vpas().size();
     for (const auto& vpa : ns->vpas()) {
-      for (const std::string& container : vpa->workload.EndLoop(now)) {
+      for (const std::string& container : vpa->workload().Tick(now)) {
         if (checkpoints_) checkpoints_->Expire(*vpa, container);
       }
-      DecidePast(*vpa);
-      statuses_.Update(*vpa, now);
-      if (checkpoints_) checkpoints_->Maintain(*vpa, loops_);
-      counts.histories += vpa->workload.histories().size();
+      DecideSeeding(*vpa);
+      statuses_.Update(*vpa);
+      if (checkpoints_) checkpoints_->SaveIfNeeded(*vpa);
+      counts.histories += vpa->workload().histories().size();
       // As the condition ConfigUnsupported.
-      const bool unsupported = !vpa->target_problem.empty() || !vpa->settings.problems.empty();
-      ++counts.vpas[vpa->update_mode()][vpa->stored.containers.empty() ? 0 : 1]
-                   [HasPods(*vpa) ? 1 : 0][unsupported ? 1 : 0];
+      const bool unsupported =
+          !vpa->target_problem().empty() || !vpa->workload().settings().policy.problems.empty();
+      ++counts.vpas[static_cast<int>(vpa->workload().settings().update_mode)]
+                   [vpa->object().status.containers.empty() ? 0 : 1][HasPods(*vpa) ? 1 : 0]
+                   [unsupported ? 1 : 0];
     }
   }
-  if (shadow_) shadow_->Update(cluster_, options_.policy);
+  if (shadow_) shadow_->Update(cluster_);
   statuses_.events().EndLoop(vpas);
   telemetry_.SetVpaCounts(counts);
   telemetry_.SetBacklog(Telemetry::Write::kStatus, statuses_.waiting());
 }
 
-void Recommender::DecidePast(Vpa& vpa) {
-  if (vpa.past != Vpa::Past::kUndecided || (checkpoints_ && !checkpoints_->feed().synced())) return;
+void Recommender::DecideSeeding(Vpa& vpa) {
+  if (vpa.seeding() != Vpa::Seeding::kUndecided || (checkpoints_ && !checkpoints_->feed().synced()))
+    return;
   seeder_->Decide(vpa, checkpoints_ && checkpoints_->HasCheckpoint(vpa));
 }
 
@@ -247,8 +247,14 @@ void Recommender::MaintainCheckpoints() {
 
 void Recommender::EndStep(std::string_view step) {
   const net::SteadyTime now = loop_.Now();
-  telemetry_.ObserveStep(step, absl::FromChrono(now - std::exchange(step_start_, now)),
-                         absl::Now());
+  telemetry_.ObserveStep(step, absl::FromChrono(now - std::exchange(step_start_, now)), Now());
+}
+
+void Recommender::OnVpaAdded(Vpa& vpa) {
+  if (checkpoints_) checkpoints_->Load(vpa);
+  if (seeder_) vpa.SetSeeding(Vpa::Seeding::kUndecided);
+  has_new_vpas_ = true;
+  ReactSoon();
 }
 
 void Recommender::ReactSoon() {
@@ -268,19 +274,18 @@ void Recommender::React() {
 }
 
 void Recommender::CountKills() {
-  const absl::Time now = absl::Now();
   // A pod that seems to have no VPA may belong to one whose checkpoint knows of the kill.
-  kills_.Drain(now, /*vpas_only=*/targets_.waiting(), [&](Vpa& vpa) {
-    vpa.oom_unpublished = true;
-    PublishAndSave(vpa, now);
+  kills_.Drain(Now(), /*vpas_only=*/targets_.waiting(), [&](Vpa& vpa) {
+    statuses_.NoteKill(vpa);
+    PublishAndSave(vpa);
   });
 }
 
-void Recommender::PublishAndSave(Vpa& vpa, absl::Time now) {
-  if (loops_ == 0) return;  // the first loop is about to, with samples
-  DecidePast(vpa);
-  // A new VPA gets its room in the next loop.
-  if (!options_.fit_nodes || vpa.settings.room) statuses_.Update(vpa, now);
+void Recommender::PublishAndSave(Vpa& vpa) {
+  if (!has_looped_) return;  // the first loop is about to, with samples
+  DecideSeeding(vpa);
+  // A new VPA gets its context in the next loop.
+  if (!options_.fit_nodes || vpa.workload().has_context()) statuses_.Update(vpa);
   if (checkpoints_) checkpoints_->SaveIfNeeded(vpa);
 }
 
@@ -292,24 +297,11 @@ void Recommender::Shutdown(absl::AnyInvocable<void()> done) {
   health_.StopMonitoring();
   if (!was_running || !checkpoints_) return done();
   CountKills();
-  checkpoints_->Flush(loops_, std::move(done));
-}
-
-void Recommender::ForEachFeed(absl::FunctionRef<void(const kube::Feed&)> visit) const {
-  visit(vpa_feed_);
-  targets_.controllers().well_known.ForEachFeed(visit);
-  if (machinesets_) visit(machinesets_->feed());
-  if (pod_feed_) visit(*pod_feed_);
-  if (eviction_feed_) visit(*eviction_feed_);
-  if (checkpoints_) visit(checkpoints_->feed());
+  checkpoints_->Flush(std::move(done));
 }
 
 void Recommender::ReportFeeds() {
-  ForEachFeed(
-      [&](const kube::Feed& feed) { telemetry_.SetFeed(feed.options().resource, feed.stats()); });
-  telemetry_.SetClient(client_.stats());
-  telemetry_.SetFeed("scale", targets_.controllers().scalable.stats());
-  telemetry_.SetFeed("metrics", usage_->stats());
+  telemetry_.SetClient(client_);
   const auto samples = [&](model::Outcome outcome) {
     return usage_->samples()[static_cast<size_t>(outcome)];
   };

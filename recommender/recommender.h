@@ -50,6 +50,7 @@ class Recommender {
   void ContinueStartUp();
   bool PhaseIsDone();
   void StartNextPhase();
+  void WatchOwnPods();
 
   void BeginLoop();
   void FinishLoop(const absl::Status& metrics);
@@ -57,14 +58,15 @@ class Recommender {
   void MaintainCheckpoints();
   void EndStep(std::string_view step);
 
+  void OnVpaAdded(Vpa& vpa);
   // Between loops: links new VPAs, counts OOM kills, and publishes and saves what those changed.
   void ReactSoon();
   void React();
   void CountKills();
-  void PublishAndSave(Vpa& vpa, absl::Time now);
-  void DecidePast(Vpa& vpa);
+  void PublishAndSave(Vpa& vpa);
+  void DecideSeeding(Vpa& vpa);
 
-  void ForEachFeed(absl::FunctionRef<void(const kube::Feed&)> visit) const;
+  absl::Time Now() const { return loop_.clock().WallTime(); }
   void ReportFeeds();
 
   kube::Client& client_;
@@ -86,7 +88,9 @@ class Recommender {
   ClusterBackend backend_;
   kube::Feed vpa_feed_;
   std::optional<ShadowMetrics> shadow_;
-  std::optional<kube::Feed> pod_feed_;
+  // With the node features, this is theirs.
+  const kube::Feed* pod_feed_ = nullptr;
+  std::optional<kube::Feed> own_pod_feed_;
   std::optional<kube::Feed> eviction_feed_;
   std::optional<NodeFeatures> nodes_;
   std::optional<MachineSetSync> machinesets_;
@@ -94,7 +98,7 @@ class Recommender {
   std::optional<Seeder> seeder_;
 
   Phase phase_ = Phase::kVpas;
-  int64_t loops_ = 0;
+  bool has_looped_ = false;
   int64_t loops_with_metrics_ = 0;  // in a row
   bool fetching_ = false;
   bool has_new_vpas_ = false;

@@ -46,6 +46,7 @@ class RequestQueue {
   void Flush(absl::AnyInvocable<void()> done);
 
   size_t waiting() const;
+  size_t waiting(int priority) const { return queues_[priority].size(); }
 
  private:
   void Wake(absl::Duration delay);

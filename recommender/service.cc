@@ -105,7 +105,9 @@ class Service {
   }
 
   void ReportLease() {
-    telemetry_.SetFeed("leases", elector_->stats());
+    kube::FeedStats stats = elector_->stats();
+    stats.name = "leases";
+    telemetry_.SetFeed(stats);
     report_ = loop_.After(options_.lease->retry_period, [this] { ReportLease(); });
   }
 

@@ -30,11 +30,11 @@ absl::Status RunStandalone(const ServiceOptions& options) {
     // Failing saves do not count: a restart would lose the very history that is unsaved.
     health.NoteLoop(true, loop.Now());
   };
-  ASSIGN_OR_RETURN(const auto standalone,
-                   standalone::Server::Start(loop,
-                                             {options.state_dir, own.model, own.policy,
-                                              own.interval, own.checkpoint_interval, loop_ended},
-                                             api->listener()));
+  ASSIGN_OR_RETURN(
+      const auto standalone,
+      standalone::Server::Start(
+          loop, {options.state_dir, own.engine, own.interval, own.checkpoint_interval, loop_ended},
+          api->listener()));
   telemetry.SetLeader(true);
   telemetry.SetUnreadableCheckpoints(static_cast<int64_t>(standalone->unreadable_files()));
   health.StartMonitoring(loop.Now());

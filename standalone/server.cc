@@ -5,7 +5,6 @@
 #include <utility>
 #include <vector>
 
-#include "absl/container/btree_map.h"
 #include "absl/hash/hash.h"
 #include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
@@ -14,17 +13,12 @@
 #include "base/read_file.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "checkpoint/format.h"
-#include "model/pod.h"
-#include "policy/recommend.h"
 #include "standalone/state_file.h"
 
 namespace vpa::standalone {
 namespace {
 
 constexpr size_t kMaxFileBytes = size_t{256} << 20;
-// Nobody tells us when a pod ends, so it is forgotten after this much silence.
-constexpr absl::Duration kPodSilence = absl::Hours(1);
 
 absl::Status Undeclared(const api::Name& name) {
   return absl::NotFoundError(absl::StrCat("there is no workload ", Quoted(name.name),
@@ -47,33 +41,24 @@ StateDir::Done Answer(api::Backend::Done done, api::Receipt receipt) {
 
 }  // namespace
 
-struct Server::Replica : model::Pod {
-  using model::Pod::Pod;
-
-  std::vector<std::string> containers;
-  net::SteadyTime heard;
-};
-
 struct Server::Entry {
-  Entry(api::Name own_name, std::string own_file, const model::Options& model_options)
-      : name(std::move(own_name)), file(std::move(own_file)), workload(model_options) {}
+  Entry(api::Name own_name, std::string own_file, const engine::Options& options)
+      : name(std::move(own_name)), file(std::move(own_file)), workload(options) {}
+
+  void Configure(const api::Tuning& own, const engine::Options& options) {
+    tuning = own;
+    workload.Configure(SettingsOf(tuning, options.model.memory));
+  }
 
   const api::Name name;
   const std::string file;
-  uint32_t slot = 0;
   api::Tuning tuning;
-  policy::Settings settings;
-  policy::Options options;
-  model::Workload workload;
-  absl::btree_map<std::string, std::unique_ptr<Replica>> pods;
+  engine::Workload workload;
   std::optional<size_t> published;  // a hash of the values
 };
 
 Server::Server(net::EventLoop& loop, Options options, api::Listener& listener)
-    : loop_(loop),
-      options_(std::move(options)),
-      listener_(listener),
-      schedule_(options_.checkpoint_interval, options_.interval) {}
+    : loop_(loop), options_(std::move(options)), listener_(listener) {}
 
 Server::~Server() { listener_.SetBackend(nullptr); }
 
@@ -109,43 +94,30 @@ absl::Status Server::Load(const std::string& file) {
   }
   ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMaxFileBytes));
   ASSIGN_OR_RETURN(StoredWorkload stored, DecodeWorkload(text));
-  if (const Entry* twin = Lookup(stored.declaration.name)) {
+  if (const Entry* twin = Lookup(stored.name)) {
     return absl::AlreadyExistsError(
         absl::StrCat(Printable(twin->file), " has the same workload; delete one of the two"));
   }
-  for (const auto& [container, snapshot] : stored.histories) {
-    RETURN_IF_ERROR(
-        checkpoint::CheckDates(snapshot, options_.model, options_.model.memory, absl::Now()));
-  }
-  Entry& entry = Add(stored.declaration.name, file);
-  Tune(entry, stored.declaration.tuning);
-  for (auto& [container, snapshot] : stored.histories) {
-    entry.workload.FindOrAdd(container).Absorb(std::move(snapshot), model::Source::kSamePods);
-  }
-  // Their windows go on, so that what is sent again after a crash counts once.
-  for (const auto& [pod, containers] : stored.declaration.pods) {
-    for (const std::string& container : containers) ReplicaFor(entry, pod, container).IgnoreError();
-  }
-  Publish(entry);
-  for (const auto& history : entry.workload.histories()) checkpoint::NoteSave(*history);
+  auto entry = std::make_unique<Entry>(stored.name, file, options_.engine);
+  entry->Configure(stored.tuning, options_.engine);
+  RETURN_IF_ERROR(Restore(std::move(stored), entry->workload, Now()));
+  Add(std::move(entry));
   return absl::OkStatus();
 }
 
 std::optional<std::string> Server::Encode(const std::string& file) const {
   const auto found = by_file_.find(file);
   if (found == by_file_.end()) return std::nullopt;
-  const Entry& entry = *found->second;
-  Declaration declaration = {entry.name, entry.tuning};
-  for (const auto& [name, pod] : entry.pods) declaration.pods.push_back({name, pod->containers});
-  for (const auto& history : entry.workload.histories()) checkpoint::NoteSave(*history);
-  return EncodeWorkload(declaration, entry.workload, absl::Now());
+  Entry& entry = *found->second;
+  // The folder retries a save that fails.
+  for (const auto& history : entry.workload.histories()) entry.workload.BeginSave(*history);
+  return EncodeWorkload(entry.name, entry.tuning, entry.workload, Now());
 }
 
-Server::Entry& Server::Add(const api::Name& name, std::string file) {
-  Entry& entry = *(entries_[name] = std::make_unique<Entry>(name, std::move(file), options_.model));
-  entry.slot = next_slot_++;
-  by_file_[entry.file] = &entry;
-  return entry;
+Server::Entry& Server::Add(std::unique_ptr<Entry> entry) {
+  entry->workload.ScheduleSaves(options_.checkpoint_interval, options_.interval, next_slot_++);
+  by_file_[entry->file] = entry.get();
+  return *entries_.emplace(entry->name, std::move(entry)).first->second;
 }
 
 Server::Entry* Server::Lookup(const api::Name& name) const {
@@ -153,11 +125,10 @@ Server::Entry* Server::Lookup(const api::Name& name) const {
   return found == entries_.end() ? nullptr : found->second.get();
 }
 
-absl::StatusOr<api::Subject> Server::Find(const api::Name& name) const {
+absl::StatusOr<api::WorkloadView> Server::Find(const api::Name& name) const {
   const Entry* entry = Lookup(name);
   if (entry == nullptr) return Undeclared(name);
-  return api::Subject{&entry->workload, &entry->settings, &entry->options,
-                      static_cast<int>(entry->pods.size())};
+  return api::WorkloadView{&entry->workload, static_cast<int>(entry->workload.CountSampledPods())};
 }
 
 absl::StatusOr<Server::Entry*> Server::Declare(const api::Name& name, const api::Tuning& tuning) {
@@ -168,52 +139,36 @@ absl::StatusOr<Server::Entry*> Server::Declare(const api::Name& name, const api:
     for (int attempt = 1; foreign_files_.contains(file) || by_file_.contains(file); ++attempt) {
       file = FileName(name, attempt);
     }
-    entry = &Add(name, std::move(file));
+    entry = &Add(std::make_unique<Entry>(name, std::move(file), options_.engine));
   }
-  Tune(*entry, tuning);
+  entry->Configure(tuning, options_.engine);
   return entry;
 }
 
-void Server::Tune(Entry& entry, const api::Tuning& tuning) {
-  entry.tuning = tuning;
-  entry.settings = {};
-  entry.options = options_.policy;
-  Apply(tuning, entry.settings, entry.options);
-  policy::Prepare(entry.workload, entry.settings, entry.options);
-  entry.workload.MarkChanged();
-}
-
-absl::StatusOr<Server::Replica*> Server::ReplicaFor(Entry& entry, const std::string& pod,
-                                                    const std::string& container) {
-  if (entry.workload.histories().size() >= api::kMaxContainers && !entry.workload.Find(container)) {
+absl::StatusOr<engine::Pod*> Server::PodFor(Entry& entry, const api::Batch::Item& item) {
+  engine::Workload& workload = entry.workload;
+  if (workload.histories().size() >= api::kMaxContainers && !workload.Find(item.container)) {
     return Full(api::kMaxContainers, "containers for a workload");
   }
-  if (!entry.pods.contains(pod)) {
-    if (entry.pods.size() >= api::kMaxPodsPerWorkload) {
+  if (!workload.HasSampledPod(item.pod)) {
+    if (workload.CountSampledPods() >= api::kMaxPodsPerWorkload) {
       return Full(api::kMaxPodsPerWorkload, "pods for a workload");
     }
     if (pods_ >= kMaxPods) return Full(kMaxPods, "pods");
-    entry.pods[pod] = std::make_unique<Replica>(pod);
     ++pods_;
   }
-  Replica& replica = *entry.pods[pod];
-  replica.heard = loop_.Now();
-  if (std::ranges::count(replica.containers, container) == 0) {
-    replica.containers.push_back(container);
-    replica.Join(entry.workload, replica.containers);
-  }
-  return &replica;
+  return &workload.Observe(item.pod, item.container);
 }
 
 void Server::Delete(Entry& entry) {
-  pods_ -= entry.pods.size();
+  pods_ -= entry.workload.CountSampledPods();
   by_file_.erase(entry.file);
   listener_.Removed(entry.name);
   entries_.erase(entries_.find(entry.name));
 }
 
 void Server::Ingest(const api::Batch& batch, api::Receipt receipt, Done done) {
-  const absl::Time now = absl::Now();
+  const absl::Time now = Now();
   // With whether the answer must wait for the disk.
   absl::flat_hash_map<Entry*, bool> touched;
   for (const auto& [name, tuning] : batch.workloads) {
@@ -221,18 +176,18 @@ void Server::Ingest(const api::Batch& batch, api::Receipt receipt, Done done) {
     Count(name, entry.status(), receipt);
     if (entry.ok()) touched[*entry] = true;
   }
-  for (const api::Batch::Observation& item : batch.observations) {
+  for (const api::Batch::Item& item : batch.observations) {
     const api::Name name = {batch.ns, item.workload};
     Entry* const entry = Lookup(name);
-    const absl::StatusOr<Replica*> pod =
-        entry != nullptr ? ReplicaFor(*entry, item.pod, item.container) : Undeclared(name);
+    const absl::StatusOr<engine::Pod*> pod =
+        entry != nullptr ? PodFor(*entry, item) : Undeclared(name);
     if (!pod.ok()) {
       Count(item, pod.status(), receipt);
       continue;
     }
     Count(item,
           item.is_kill ? (*pod)->AddKill(item.container, KillOf(item), now)
-                       : (*pod)->AddSample(item.container, *item.time, UsageOf(item), now),
+                       : (*pod)->AddSample(item.container, *item.time, ObservationOf(item), now),
           receipt);
     touched[entry] |= item.is_kill || batch.sync;
   }
@@ -257,40 +212,34 @@ void Server::Ingest(const api::Batch& batch, api::Receipt receipt, Done done) {
 void Server::EndIngest(Done done) { dir_->SaveAll(Answer(std::move(done), {})); }
 
 bool Server::Publish(Entry& entry) {
-  if (!entry.workload.TakeChanged()) return false;
-  size_t hash = absl::HashOf(policy::PolicyOf(entry.settings, entry.options));
-  for (const auto& [history, resources] :
-       policy::Recommend(entry.workload, entry.settings, entry.options)) {
-    model::History::Notes& notes = entry.workload.Find(history->name())->notes;
-    for (const model::Resource resource : model::kResources) {
-      const auto& own = resources[resource];
+  const std::optional<engine::Advice> advice = entry.workload.UpdateAdvice();
+  if (!advice) return false;
+  size_t hash = absl::HashOf(advice->policy);
+  for (const engine::ContainerAdvice& container : advice->containers) {
+    for (const auto& own : container.resources) {
       if (!own) continue;
-      notes.uncapped_target[resource] = policy::AmountOf(resource, own->uncapped_target);
-      hash = absl::HashOf(hash, history->name(), notes.uncapped_target[resource],
-                          own->lower.Milli(), own->target.Milli(), own->upper.Milli());
+      hash = absl::HashOf(hash, container.name, own->uncapped_target.Milli(), own->lower.Milli(),
+                          own->target.Milli(), own->upper.Milli());
     }
   }
   if (std::exchange(entry.published, hash) != hash) listener_.Changed(entry.name);
-  return std::ranges::any_of(entry.workload.histories(), [](const auto& history) {
-    return checkpoint::NeedOf(*history) == checkpoint::Need::kUrgent;
+  return std::ranges::any_of(entry.workload.histories(), [&](const auto& history) {
+    return entry.workload.NeedOf(*history) == engine::Workload::SaveNeed::kUrgent;
   });
 }
 
 void Server::EndLoop() {
-  const absl::Time now = absl::Now();
-  const net::SteadyTime silent_since =
-      loop_.Now() - absl::ToChronoNanoseconds(std::max(kPodSilence, options_.interval));
+  const absl::Time now = Now();
+  pods_ = 0;
   for (const auto& [name, entry] : entries_) {
-    const size_t gone = absl::erase_if(
-        entry->pods, [&](const auto& pod) { return pod.second->heard < silent_since; });
-    pods_ -= gone;
-    const bool expired = !entry->workload.EndLoop(now).empty();
+    engine::Workload& workload = entry->workload;
+    const size_t pods_before = workload.CountSampledPods();
+    const bool expired = !workload.Tick(now).empty();
+    pods_ += workload.CountSampledPods();
     const bool urgent = Publish(*entry);
-    if (gone > 0 || expired || urgent) dir_->Mark(entry->file);
-    if (urgent || schedule_.LoopsUntilDue(entry->slot, loops_) == 0)
-      dir_->SaveIfMarked(entry->file);
+    if (workload.CountSampledPods() < pods_before || expired || urgent) dir_->Mark(entry->file);
+    if (urgent || workload.tick_made_saves_due()) dir_->SaveIfMarked(entry->file);
   }
-  ++loops_;
   options_.loop_ended(dir_->problem().ok());
   dir_->RetryFailed();
   timer_ = loop_.After(options_.interval, [this] { EndLoop(); });

@@ -13,7 +13,6 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "api/backend.h"
-#include "checkpoint/schedule.h"
 #include "model/options.h"
 #include "net/event_loop.h"
 #include "policy/settings.h"
@@ -29,8 +28,7 @@ class Server : public api::Backend {
 
   struct Options {
     std::string state_dir;
-    model::Options model;
-    policy::Options policy;
+    engine::Options engine;
     absl::Duration interval = absl::Minutes(1);
     absl::Duration checkpoint_interval = absl::Minutes(15);
     // Called once an interval, with whether every save has worked.
@@ -46,40 +44,36 @@ class Server : public api::Backend {
   void Shutdown(StateDir::Done done);
   size_t unreadable_files() const { return foreign_files_.size(); }
 
-  absl::StatusOr<api::Subject> Find(const api::Name& name) const override;
+  absl::StatusOr<api::WorkloadView> Find(const api::Name& name) const override;
   void Ingest(const api::Batch& batch, api::Receipt receipt, Done done) override;
   void EndIngest(Done done) override;
 
  private:
-  struct Replica;
   struct Entry;
 
   Server(net::EventLoop& loop, Options options, api::Listener& listener);
   absl::Status Load(const std::string& file);
   std::optional<std::string> Encode(const std::string& file) const;
 
-  Entry& Add(const api::Name& name, std::string file);
+  Entry& Add(std::unique_ptr<Entry> entry);
   // Null if there is none.
   Entry* Lookup(const api::Name& name) const;
   absl::StatusOr<Entry*> Declare(const api::Name& name, const api::Tuning& tuning);
-  void Tune(Entry& entry, const api::Tuning& tuning);
-  absl::StatusOr<Replica*> ReplicaFor(Entry& entry, const std::string& pod,
-                                      const std::string& container);
+  absl::StatusOr<engine::Pod*> PodFor(Entry& entry, const api::Batch::Item& item);
   void Delete(Entry& entry);
   // Tells the listener of a change. Returns whether a crash now would lose more than CPU samples.
   bool Publish(Entry& entry);
   void EndLoop();
+  absl::Time Now() const { return loop_.clock().WallTime(); }
 
   net::EventLoop& loop_;
   const Options options_;
   api::Listener& listener_;
-  const checkpoint::Schedule schedule_;
   absl::flat_hash_map<api::Name, std::unique_ptr<Entry>> entries_;
   absl::flat_hash_map<std::string, Entry*> by_file_;
   absl::flat_hash_set<std::string> foreign_files_;  // never written to
   size_t pods_ = 0;
   uint32_t next_slot_ = 0;
-  int64_t loops_ = 0;
   std::unique_ptr<StateDir> dir_;
   net::Pending timer_;
 };

@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "api/digest.h"
 #include "api/input.h"
-#include "base/json_writer.h"
+#include "base/json.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "checkpoint/format.h"
@@ -24,11 +24,9 @@ constexpr std::string_view kFormat = "snug/workload.v1";
 constexpr model::PerResource<std::string_view> kPercentileKeys = {"cpu_percentile",
                                                                   "memory_percentile"};
 
-void WriteLimits(const model::Usage& limits, JsonWriter& json) {
-  json.BeginObject();
-  for (const Resource resource : kResources)
-    json.Key(api::kAmountFields[resource]).Int(limits[resource]);
-  json.EndObject();
+Json LimitsJson(const model::Usage& limits) {
+  return {{api::kAmountFields[model::kCpu], limits[model::kCpu]},
+          {api::kAmountFields[model::kMemory], limits[model::kMemory]}};
 }
 
 model::Usage ReadLimits(Value limits) {
@@ -36,24 +34,33 @@ model::Usage ReadLimits(Value limits) {
           limits.Get(api::kAmountFields[model::kMemory]).Int()};
 }
 
-void WriteTuning(const api::Tuning& tuning, JsonWriter& json) {
-  json.BeginObject();
-  if (tuning.policy) json.Key("policy").String(policy::NameOf(*tuning.policy));
-  if (tuning.risk) json.Key("risk").String(policy::NameOf(*tuning.risk));
-  if (tuning.in_place) json.Key("in_place").Bool(*tuning.in_place);
+Json TuningJson(const api::Tuning& tuning) {
+  Json json;
+  if (tuning.policy) json["policy"] = NameOf(*tuning.policy);
+  if (tuning.risk) json["risk"] = NameOf(*tuning.risk);
+  if (tuning.in_place) json["in_place"] = *tuning.in_place;
   for (const Resource resource : kResources) {
-    if (const auto& own = tuning.percentile[resource])
-      json.Key(kPercentileKeys[resource]).Double(*own);
+    if (const auto& own = tuning.percentile[resource]) json[kPercentileKeys[resource]] = *own;
   }
-  if (tuning.margin) json.Key("margin").Double(*tuning.margin);
-  json.Key("container_policies").BeginArray();
-  for (const api::Tuning::Container& container : tuning.containers) {
-    json.BeginObject().Key("container").String(container.name).Key("off").Bool(container.off);
-    WriteLimits(container.min_allowed, json.Key("min_allowed"));
-    WriteLimits(container.max_allowed, json.Key("max_allowed"));
-    json.EndObject();
+  if (tuning.margin) json["margin"] = *tuning.margin;
+  if (!tuning.sidecars.empty()) json["native_sidecars"] = tuning.sidecars;
+  Json& policies = json["container_policies"] = Json::array();
+  for (const auto& [name, off, min, max, ratio, bump, window] : tuning.containers) {
+    Json own = {{"container", name},
+                {"off", off},
+                {"min_allowed", LimitsJson(min)},
+                {"max_allowed", LimitsJson(max)}};
+    if (ratio) own["oom_bump_up_ratio"] = *ratio;
+    if (bump) own["oom_min_bump_up_bytes"] = *bump;
+    if (window) own["memory_aggregation_interval_seconds"] = *window;
+    policies.push_back(std::move(own));
   }
-  json.EndArray().EndObject();
+  return json;
+}
+
+template <typename T>
+std::optional<T> IfPresent(Value value, T (Value::*read)() const) {
+  return value.present() ? std::optional((value.*read)()) : std::nullopt;
 }
 
 absl::StatusOr<api::Tuning> ReadTuning(Value settings) {
@@ -64,16 +71,22 @@ absl::StatusOr<api::Tuning> ReadTuning(Value settings) {
   if (const Value name = settings.Get("risk"); name.present()) {
     ASSIGN_OR_RETURN(tuning.risk, policy::ParseRisk(name.String()));
   }
-  if (const Value own = settings.Get("in_place"); own.present()) tuning.in_place = own.Bool();
+  tuning.in_place = IfPresent(settings.Get("in_place"), &Value::Bool);
   for (const Resource resource : kResources) {
-    const Value own = settings.Get(kPercentileKeys[resource]);
-    if (own.present()) tuning.percentile[resource] = own.Double();
+    tuning.percentile[resource] =
+        IfPresent(settings.Get(kPercentileKeys[resource]), &Value::Double);
   }
-  if (const Value own = settings.Get("margin"); own.present()) tuning.margin = own.Double();
+  tuning.margin = IfPresent(settings.Get("margin"), &Value::Double);
+  settings.Get("native_sidecars").ForEachElement([&](Value name) {
+    tuning.sidecars.emplace_back(name.String());
+  });
   settings.Get("container_policies").ForEachElement([&](Value own) {
-    tuning.containers.push_back({std::string(own.Get("container").String()), own.Get("off").Bool(),
-                                 ReadLimits(own.Get("min_allowed")),
-                                 ReadLimits(own.Get("max_allowed"))});
+    tuning.containers.push_back(
+        {std::string(own.Get("container").String()), own.Get("off").Bool(),
+         ReadLimits(own.Get("min_allowed")), ReadLimits(own.Get("max_allowed")),
+         IfPresent(own.Get("oom_bump_up_ratio"), &Value::Double),
+         IfPresent(own.Get("oom_min_bump_up_bytes"), &Value::Int),
+         IfPresent(own.Get("memory_aggregation_interval_seconds"), &Value::Int)});
   });
   RETURN_IF_ERROR(Check(tuning));
   return tuning;
@@ -88,13 +101,13 @@ absl::Status CheckListed(std::string_view field, std::string_view name, size_t l
       absl::StrCat(field, " ", Quoted(name), " is repeated, or is one too many"));
 }
 
-absl::Status ReadPods(Value list, std::vector<Declaration::Pod>& pods) {
+absl::Status ReadPods(Value list, std::vector<StoredWorkload::Pod>& pods) {
   absl::Status status;
   absl::flat_hash_set<std::string_view> names;
   list.ForEachElement([&](Value entry) {
     const std::string_view name = entry.Get("name").String();
     status.Update(CheckListed("pod", name, api::kMaxPodsPerWorkload, names));
-    Declaration::Pod& pod = pods.emplace_back(std::string(name));
+    StoredWorkload::Pod& pod = pods.emplace_back(std::string(name));
     absl::flat_hash_set<std::string_view> containers;
     entry.Get("containers").ForEachElement([&](Value container) {
       status.Update(CheckListed("container", container.String(), api::kMaxContainers, containers));
@@ -124,25 +137,31 @@ std::string Hint(std::string_view name) {
 
 }  // namespace
 
-std::string EncodeWorkload(const Declaration& declaration, const model::Workload& workload,
-                           absl::Time now) {
-  JsonWriter json;
-  json.BeginObject().Key("format").String(kFormat);
-  json.Key("namespace").String(declaration.name.ns).Key("name").String(declaration.name.name);
-  WriteTuning(declaration.tuning, json.Key("settings"));
-  json.Key("pods").BeginArray();
-  for (const Declaration::Pod& pod : declaration.pods) {
-    json.BeginObject().Key("name").String(pod.name).Key("containers").BeginArray();
-    for (const std::string& container : pod.containers) json.String(container);
-    json.EndArray().EndObject();
-  }
-  json.EndArray().Key("histories").BeginArray();
+std::string EncodeWorkload(const api::Name& name, const api::Tuning& tuning,
+                           const engine::Workload& workload, absl::Time now) {
+  Json json = {{"format", kFormat},     {"namespace", name.ns},
+               {"name", name.name},     {"settings", TuningJson(tuning)},
+               {"pods", Json::array()}, {"histories", Json::array()}};
+  workload.ForEachSampledPod([&](const engine::Pod& pod) {
+    json["pods"].push_back({{"name", pod.name()}, {"containers", pod.containers->names}});
+  });
   for (const auto& history : workload.histories()) {
-    const checkpoint::Encoded encoded = checkpoint::Encode(*history, now);
-    json.BeginObject().Key("container").String(history->name());
-    json.Key("status").Raw(encoded.status).Key("state").String(encoded.state).EndObject();
+    const auto [status, state] = checkpoint::Encode(*history, now);
+    json["histories"].push_back(
+        {{"container", history->name()}, {"status", Json::parse(status)}, {"state", state}});
   }
-  return json.EndArray().EndObject().Take() + "\n";
+  return ToText(json) + "\n";
+}
+
+absl::Status Restore(StoredWorkload stored, engine::Workload& workload, absl::Time now) {
+  // The pods' windows go on, so that what is sent again after a crash counts once.
+  for (const auto& [pod, containers] : stored.pods) {
+    for (const std::string& container : containers) workload.Observe(pod, container);
+  }
+  for (auto& [container, snapshot] : stored.histories) {
+    RETURN_IF_ERROR(workload.Restore(container, std::move(snapshot), now));
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<StoredWorkload> DecodeWorkload(std::string_view text) {
@@ -153,7 +172,7 @@ absl::StatusOr<StoredWorkload> DecodeWorkload(std::string_view text) {
         absl::StrCat("its format is ", Quoted(format), ", and this version reads ", kFormat));
   }
   StoredWorkload stored;
-  auto& [name, tuning, pods] = stored.declaration;
+  auto& [name, tuning, pods, histories] = stored;
   name = {std::string(root.Get("namespace").String()), std::string(root.Get("name").String())};
   RETURN_IF_ERROR(api::CheckName("namespace", name.ns));
   RETURN_IF_ERROR(api::CheckName("name", name.name));
@@ -165,9 +184,10 @@ absl::StatusOr<StoredWorkload> DecodeWorkload(std::string_view text) {
   });
   RETURN_IF_ERROR(root.status());
   RETURN_IF_ERROR(status);
-  for (const Declaration::Pod& pod : pods) {
+  for (const StoredWorkload::Pod& pod : pods) {
     for (const std::string& container : pod.containers) {
-      if (containers.contains(container)) continue;
+      if (containers.contains(container) || std::ranges::count(tuning.sidecars, container) > 0)
+        continue;
       return absl::InvalidArgumentError(absl::StrCat(Quoted(container), " has no history"));
     }
   }

@@ -9,13 +9,12 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "api/api.h"
+#include "engine/workload.h"
 #include "model/snapshot.h"
-#include "model/workload.h"
 
 namespace vpa::standalone {
 
-// All but the history.
-struct Declaration {
+struct StoredWorkload {
   struct Pod {
     std::string name;
     std::vector<std::string> containers;
@@ -24,15 +23,13 @@ struct Declaration {
   api::Name name;
   api::Tuning tuning;
   std::vector<Pod> pods;
-};
-
-struct StoredWorkload {
-  Declaration declaration;
   std::vector<std::pair<std::string, model::Snapshot>> histories;  // by container
 };
 
-std::string EncodeWorkload(const Declaration& declaration, const model::Workload& workload,
-                           absl::Time now);
+std::string EncodeWorkload(const api::Name& name, const api::Tuning& tuning,
+                           const engine::Workload& workload, absl::Time now);
+// Gives the pods and histories to a workload that has been configured.
+absl::Status Restore(StoredWorkload stored, engine::Workload& workload, absl::Time now);
 // An error means that the file must be left as it is.
 absl::StatusOr<StoredWorkload> DecodeWorkload(std::string_view text);
 

@@ -61,13 +61,13 @@ class RowJoiner {
   // False if the point is held back.
   bool Complete(Point& point) {
     const auto key = std::pair(point.pod, point.container);
-    int64_t& memory = point.usage[model::kMemory];
+    int64_t& memory = point.observed.usage[model::kMemory];
     if (const auto held = held_.find(key); held != held_.end()) {
       memory = std::max(memory, held->second);
       held_.erase(held);
     }
-    if (point.usage[model::kCpu] == kMissing) held_[key] = memory;
-    return point.usage[model::kCpu] != kMissing && memory != kMissing;
+    if (point.observed.usage[model::kCpu] == kMissing) held_[key] = memory;
+    return point.observed.usage[model::kCpu] != kMissing && memory != kMissing;
   }
 
  private:
@@ -153,9 +153,10 @@ class Fetcher {
       for (Point point : points) {
         if (!joiner.Complete(point)) continue;
         const auto& [pod, facts, workload] = members[point.pod];
-        RETURN_IF_ERROR(builder.Add(
-            {time_ms, survey.ns, workload->name, pod, point.container, point.usage, point.request,
-             workload->kind, std::ranges::count(facts->init_containers, point.container) > 0}));
+        RETURN_IF_ERROR(
+            builder.Add({time_ms, survey.ns, workload->name, pod, point.container, point.observed,
+                         point.request, workload->kind,
+                         std::ranges::count(facts->init_containers, point.container) > 0}));
       }
       return absl::OkStatus();
     };

@@ -46,13 +46,7 @@ int64_t SortSamples(ContainerTrace& container) {
       samples[++last] = next;
       continue;
     }
-    bool conflict = false;
-    for (const model::Resource resource : model::kResources) {
-      const auto [low, high] = std::minmax({kept.usage[resource], next.usage[resource]});
-      conflict |= low != kMissing && low != high;
-      kept.usage[resource] = high;
-    }
-    conflicts += conflict ? 1 : 0;
+    conflicts += kept.observed.Merge(next.observed) ? 1 : 0;
   }
   samples.resize(last + 1);
   samples.shrink_to_fit();
@@ -88,7 +82,7 @@ absl::Status TraceBuilder::Add(const Row& row) {
     found = places_.emplace(key_, place).first;
   }
   const auto& [workload, container, origin] = found->second;
-  workload->containers[container].samples.push_back({row.time_ms, origin, row.usage});
+  workload->containers[container].samples.push_back({row.time_ms, origin, row.observed});
   return absl::OkStatus();
 }
 

@@ -9,24 +9,17 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
-#include "model/resource.h"
+#include "model/observation.h"
 
 namespace vpa::usage {
 
-// Nanocores and bytes: finer than the model's amounts, since idle containers use under 1m.
-using Reading = model::PerResource<int64_t>;
-inline constexpr int64_t kMissing = -1;
-inline constexpr Reading kNoReading = {kMissing, kMissing};
-inline constexpr model::PerResource<int64_t> kReadingPerUnit = {1'000'000'000, 1};
+using model::kMissing;
+using model::kNoReading;
+using model::kReadingPerUnit;
+using model::Reading;
 
 inline double InUnits(model::Resource resource, int64_t reading) {
   return static_cast<double>(reading) / static_cast<double>(kReadingPerUnit[resource]);
-}
-
-// Rounds up to millicores, as the service does with live samples. What is missing stays negative.
-inline model::Usage ToUsage(const Reading& reading) {
-  const auto [nanocores, bytes] = reading;
-  return {nanocores < 0 ? kMissing : (nanocores + 999'999) / 1'000'000, bytes};
 }
 
 // One container of one pod at one time.
@@ -36,7 +29,7 @@ struct Row {
   std::string_view workload;
   std::string_view pod;
   std::string_view container;
-  Reading usage = kNoReading;
+  model::Observation observed;
   Reading request = kNoReading;
   std::string_view kind;  // of the workload; empty if not known
   bool init = false;      // known to be an init container or a native sidecar
@@ -47,7 +40,7 @@ struct Sample {
 
   int64_t time_ms : 64 - kOriginBits;
   uint64_t origin : kOriginBits;  // an index into ContainerTrace::origins
-  Reading usage;
+  model::Observation observed;
 };
 
 // What many samples share.

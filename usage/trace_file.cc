@@ -251,7 +251,7 @@ class Reader {
       }
       ++column;
     }
-    for (Reading* reading : {&row.usage, &row.request}) {
+    for (Reading* reading : {&row.observed.usage, &row.request}) {
       for (const model::Resource resource : model::kResources) {
         const std::string_view text = cell(column++);
         if (reading == &row.request ? MeansNone(text) : text.empty()) continue;
@@ -260,7 +260,7 @@ class Reader {
         (*reading)[resource] = *value;
       }
     }
-    if (row.usage == kNoReading) {
+    if (row.observed.usage == kNoReading) {
       return absl::InvalidArgumentError("cpu_cores and memory_bytes are both empty");
     }
     return absl::OkStatus();
@@ -354,7 +354,7 @@ void WriteRows(const Trace& trace, absl::FunctionRef<void(std::string_view)> wri
         line.clear();
         AppendDecimal(sample.time_ms, 1000, line);
         line += names[sample.origin];
-        for (const Reading* reading : {&sample.usage, &origin.request}) {
+        for (const Reading* reading : {&sample.observed.usage, &origin.request}) {
           for (const model::Resource resource : model::kResources) {
             line += ',';
             if ((*reading)[resource] == kMissing) continue;

@@ -268,7 +268,7 @@ class Loader : public net::Operation {
         const Cell& cell = At(row, next_);
         if (cell.usage == kNoReading) continue;
         points.push_back(
-            {containers_[row].pod, containers_[row].container, cell.usage, cell.request});
+            {containers_[row].pod, containers_[row].container, {cell.usage}, cell.request});
       }
       if (points.empty()) continue;
       count += points.size();

@@ -24,7 +24,7 @@ namespace vpa::usage {
 struct Point {
   size_t pod = 0;  // an index into UsageRequest::pods
   std::string_view container;
-  Reading usage = kNoReading;
+  model::Observation observed;
   Reading request = kNoReading;
 };
 

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/status.h"
+#include "engine/guards/guards.h"
 
 namespace vpa::api {
 namespace {
@@ -18,9 +19,7 @@ template <typename Theirs, typename Ours>
 constexpr Theirs ToEnum(Ours value) {
   return static_cast<Theirs>(static_cast<int>(value) + 1);
 }
-static_assert(ToEnum<pb::Policy>(policy::Policy::kAdaptive) == pb::Policy_MAX);
-static_assert(ToEnum<pb::Risk>(policy::Risk::kHigh) == pb::Risk_MAX);
-static_assert(ToEnum<pb::Reasons::Step>(policy::Step::kNodeFit) == pb::Reasons::Step_MAX);
+static_assert(std::size(engine::guards::kGuards) == pb::Reasons::Step_MAX);
 static_assert(policy::kPolicyNames.size() == pb::Policy_MAX);
 static_assert(policy::kRiskNames.size() == pb::Risk_MAX);
 
@@ -101,8 +100,8 @@ explain::Resource ReadResource(const pb::ResourceRecommendation& message) {
       .margin = reasons.margin(),
       .estimate = reasons.estimate(),
       .floor = reasons.floor(),
-      .decided_by = FromEnum<policy::Step>(reasons.decided_by(), pb::Reasons::Step_MAX)
-                        .value_or(policy::Step::kEstimate),
+      .decided_by = FromEnum<engine::Step>(reasons.decided_by(), pb::Reasons::Step_MAX)
+                        .value_or(engine::Step::kEstimate),
       .bound_by = reasons.bound_by()};
   for (const pb::Reasons::Bucket& bucket : reasons.histogram()) {
     own.histogram.push_back({bucket.start(), bucket.end(), bucket.share()});
@@ -130,7 +129,7 @@ model::Usage ReadLimits(const pb::Amounts& amounts) {
 }
 
 template <typename Message>
-Batch::Observation ReadObservation(const Message& message) {
+Batch::Item ReadItem(const Message& message) {
   return {.workload = message.workload(),
           .pod = message.pod(),
           .container = message.container(),
@@ -149,7 +148,7 @@ void Write(const Report& report, pb::View view, decltype(ServerSetup::summarize)
   out.set_update_mode(report.update_mode);
   out.set_pods(report.pods);
   out.set_policy(ToEnum<pb::Policy>(policy));
-  if (policy == policy::Policy::kAdaptive) out.set_risk(ToEnum<pb::Risk>(risk));
+  if (risk) out.set_risk(ToEnum<pb::Risk>(*risk));
   for (const explain::Container& container : containers) {
     pb::ContainerRecommendation& entry = *out.add_containers();
     entry.set_name(container.name);
@@ -183,8 +182,8 @@ Report Read(const pb::Recommendation& message) {
                    .update_mode = message.update_mode(),
                    .pods = message.pods()};
   auto& [policy, risk, containers] = report.explanation;
-  policy = FromEnum<policy::Policy>(message.policy(), pb::Policy_MAX).value_or(policy);
-  risk = FromEnum<policy::Risk>(message.risk(), pb::Risk_MAX).value_or(risk);
+  policy = FromEnum<policy::Kind>(message.policy(), pb::Policy_MAX).value_or(policy);
+  risk = FromEnum<policy::Risk>(message.risk(), pb::Risk_MAX);
   for (const auto& container : message.containers()) containers.push_back(ReadContainer(container));
   return report;
 }
@@ -192,22 +191,27 @@ Report Read(const pb::Recommendation& message) {
 absl::StatusOr<Filter> Read(const pb::Filter& message) {
   RETURN_IF_ERROR(CheckEnum("policy", message.policy(), pb::Policy_MAX));
   return Filter{message.namespace_(), message.name_prefix(),
-                FromEnum<policy::Policy>(message.policy(), pb::Policy_MAX)};
+                FromEnum<policy::Kind>(message.policy(), pb::Policy_MAX)};
 }
 
 absl::StatusOr<Tuning> Read(const pb::Settings& message) {
   RETURN_IF_ERROR(CheckEnum("policy", message.policy(), pb::Policy_MAX));
   RETURN_IF_ERROR(CheckEnum("risk", message.risk(), pb::Risk_MAX));
-  Tuning tuning = {.policy = FromEnum<policy::Policy>(message.policy(), pb::Policy_MAX),
+  Tuning tuning = {.policy = FromEnum<policy::Kind>(message.policy(), pb::Policy_MAX),
                    .risk = FromEnum<policy::Risk>(message.risk(), pb::Risk_MAX)};
   if (message.has_in_place()) tuning.in_place = message.in_place();
   if (message.has_cpu_percentile()) tuning.percentile[kCpu] = message.cpu_percentile();
   if (message.has_memory_percentile()) tuning.percentile[kMemory] = message.memory_percentile();
   if (message.has_margin()) tuning.margin = message.margin();
   for (const pb::ContainerPolicy& own : message.container_policies()) {
-    tuning.containers.push_back(
-        {own.container(), own.off(), ReadLimits(own.min_allowed()), ReadLimits(own.max_allowed())});
+    Tuning::Container& container = tuning.containers.emplace_back(
+        own.container(), own.off(), ReadLimits(own.min_allowed()), ReadLimits(own.max_allowed()));
+    if (own.has_oom_bump_up_ratio()) container.oom_bump_ratio = own.oom_bump_up_ratio();
+    if (own.has_oom_min_bump_up_bytes()) container.oom_min_bump_bytes = own.oom_min_bump_up_bytes();
+    if (own.has_memory_aggregation_interval_seconds())
+      container.window_seconds = own.memory_aggregation_interval_seconds();
   }
+  tuning.sidecars.assign(message.native_sidecars().begin(), message.native_sidecars().end());
   return tuning;
 }
 
@@ -232,13 +236,13 @@ absl::StatusOr<Batch> Read(const pb::IngestRequest& message) {
     batch.workloads.push_back({workload.name(), std::move(tuning)});
   }
   for (const pb::IngestRequest::Sample& sample : message.samples()) {
-    Batch::Observation& item = batch.observations.emplace_back(ReadObservation(sample));
+    Batch::Item& item = batch.observations.emplace_back(ReadItem(sample));
     const pb::Amounts& usage = sample.usage();
     if (usage.has_cpu_millicores()) item.amounts[kCpu] = usage.cpu_millicores();
     if (usage.has_memory_bytes()) item.amounts[kMemory] = usage.memory_bytes();
   }
   for (const pb::IngestRequest::OomKill& kill : message.oom_kills()) {
-    Batch::Observation& item = batch.observations.emplace_back(ReadObservation(kill));
+    Batch::Item& item = batch.observations.emplace_back(ReadItem(kill));
     item.is_kill = true;
     item.amounts[kMemory] = kill.memory_bytes();
   }

@@ -16,6 +16,7 @@
 #include "cli/progress.h"
 #include "cli/terminal.h"
 #include "cli/usage_source.h"
+#include "cli/vpa_file.h"
 
 namespace vpa::cli {
 namespace {
@@ -24,6 +25,8 @@ constexpr unsigned kMaxThreads = 8;
 
 struct Arguments {
   UsageSource source;
+  VpaFile vpas;
+  bool in_place = false;
   backtest::Options options;
   std::string emit;
   std::string html;
@@ -45,11 +48,17 @@ absl::Status Validate(const Arguments& arguments, const std::vector<std::string>
   if (arguments.options.warm_up != absl::ZeroDuration()) {
     RETURN_IF_ERROR(RequirePositive("warm-up", arguments.options.warm_up));
   }
-  return ValidateEngineFlags(arguments.options.model, arguments.options.policy);
+  return ValidateEngineFlags(arguments.options.engine);
 }
 
-absl::Status Backtest(const Arguments& arguments) {
-  backtest::Options options = arguments.options;
+absl::Status Backtest(Arguments& arguments) {
+  backtest::Options& options = arguments.options;
+  RETURN_IF_ERROR(arguments.vpas.Load(options.engine));
+  options.settings = [&](const usage::WorkloadTrace& workload) {
+    engine::Settings settings = arguments.vpas.For(workload);
+    if (arguments.in_place) settings.update_mode = engine::UpdateMode::kInPlace;
+    return settings;
+  };
   std::unique_ptr<OutputFile> emitted;
   if (!arguments.emit.empty()) {
     ASSIGN_OR_RETURN(emitted, OutputFile::Create(arguments.emit));
@@ -97,15 +106,17 @@ Action Define(FlagSet& flags) {
       "FILE";
   arguments->prices.AddFlags(flags);
   flags.Add("warm-up", &options.warm_up, "The start of each container's history is not scored.");
-  flags.Add("in-place", &options.settings.in_place,
+  flags.Add("in-place", &arguments->in_place,
             "Recommend as for VPAs whose mode resizes pods in place.");
+  arguments->vpas.AddFlag(flags);
   arguments->source.AddFlags(flags);
-  AddEngineFlags(flags, options.model, options.policy);
+  AddEngineFlags(flags, options.engine);
   return [arguments, &flags](const std::vector<std::string>& extra) {
     if (const absl::Status status = Validate(*arguments, extra); !status.ok()) {
       return Fail(status.message(), kExitUsage);
     }
-    if (flags.Given("policy")) arguments->options.policies = {arguments->options.policy.policy};
+    if (flags.Given("policy"))
+      arguments->options.policies = {arguments->options.engine.policy.kind};
     return ExitCode(Backtest(*arguments));
   };
 }

@@ -32,8 +32,8 @@ constexpr int64_t kPointBudget = 500'000;
 constexpr int64_t kFewestPoints = 24;
 
 Colour ColourOf(std::string_view contender) {
-  if (contender == NameOf(policy::Policy::kClassic)) return Colour::kClassic;
-  return contender == NameOf(policy::Policy::kAdaptive) ? Colour::kAdaptive : Colour::kToday;
+  const absl::StatusOr<policy::Kind> kind = policy::ParsePolicy(contender);
+  return kind.ok() ? cli::ColourOf(*kind) : Colour::kToday;
 }
 
 std::string Title(std::string_view contender) {

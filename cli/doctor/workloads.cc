@@ -24,9 +24,11 @@ using recommender::VpaList;
 // VPAs by their target's namespace, kind and name.
 using ByTarget = std::map<std::tuple<std::string, std::string, std::string>, VpaList>;
 
-std::string NameOf(const Vpa& vpa) { return absl::StrCat("VPA ", vpa.ns, "/", vpa.name); }
+std::string NameOf(const Vpa& vpa) { return absl::StrCat("VPA ", vpa.ns(), "/", vpa.name()); }
 
-bool Acts(const Vpa* vpa) { return recommender::kUpdateModes[vpa->update_mode()] != "Off"; }
+bool Acts(const Vpa* vpa) {
+  return vpa->workload().settings().update_mode != engine::UpdateMode::kOff;
+}
 
 const VpaList* Targeting(const ByTarget& targets, std::string_view ns, std::string_view kind,
                          std::string_view name) {
@@ -36,16 +38,17 @@ const VpaList* Targeting(const ByTarget& targets, std::string_view ns, std::stri
 
 absl::Status FindBrokenTargets(const VpaSet& vpas, const absl::Status& resolved, Check& check) {
   for (const auto& [key, vpa] : vpas.all()) {
-    for (const std::string& problem : vpa->settings.problems) {
+    for (const std::string& problem : vpa->workload().settings().policy.problems) {
       check.findings.push_back({Severity::kWarning, NameOf(*vpa), problem + ".",
                                 "Correct the annotation, or remove it."});
     }
-    if (!vpa->target_problem.empty()) {
-      check.findings.push_back({Severity::kError, NameOf(*vpa), vpa->target_problem + ".",
+    if (!vpa->target_problem().empty()) {
+      check.findings.push_back({Severity::kError, NameOf(*vpa),
+                                absl::StrCat(vpa->target_problem(), "."),
                                 "Point spec.targetRef at the pods' topmost controller, or delete "
                                 "the VPA."});
-    } else if (vpa->stored.containers.empty()) {
-      const bool no_pods = vpa->stored.conditions.IsTrue("NoPodsMatched");
+    } else if (vpa->object().status.containers.empty()) {
+      const bool no_pods = vpa->object().status.conditions.IsTrue("NoPodsMatched");
       check.findings.push_back(
           {no_pods ? Severity::kInfo : Severity::kWarning, NameOf(*vpa),
            no_pods ? "It has no pods, and so no recommendation." : "It has no recommendation.",
@@ -62,15 +65,15 @@ absl::Status FindOverlaps(Kubectl& kubectl, const VpaSet& vpas, const ByTarget& 
   std::map<std::string, VpaList> groups;
   const auto note = [&](const VpaList& group) {
     if (group.size() < 2) return;
-    const auto name = [](std::string* out, const Vpa* vpa) { out->append(vpa->name); };
-    groups.emplace(absl::StrCat("VPAs ", group[0]->ns, "/", absl::StrJoin(group, ", ", name)),
+    const auto name = [](std::string* out, const Vpa* vpa) { out->append(vpa->name()); };
+    groups.emplace(absl::StrCat("VPAs ", group[0]->ns(), "/", absl::StrJoin(group, ", ", name)),
                    group);
   };
   for (const auto& [target, group] : targets) note(group);
   absl::Status listed =
       kubectl.List("v1", "pods", kubectl.ns(), [&](kube::Value object) -> absl::Status {
         ASSIGN_OR_RETURN(const recommender::PodObject pod,
-                         recommender::ReadPod(object, absl::Now()));
+                         recommender::ReadPod(kube::PodView::Read(object), absl::Now()));
         if (!pod.finished) note(vpas.Matching(pod.ns, pod.pod_template.labels));
         return absl::OkStatus();
       });
@@ -92,17 +95,17 @@ absl::Status FindOverlaps(Kubectl& kubectl, const VpaSet& vpas, const ByTarget& 
 // Whether the VPA sets the resource's request in that container, or with no name in any.
 bool Controls(const Vpa& vpa, std::string_view container, model::Resource resource) {
   const auto controls = [&](std::string_view name) {
-    const policy::ContainerPolicy* own = model::FindForContainer(vpa.settings.containers, name);
-    return own == nullptr || (!own->off && own->controlled[resource]);
+    const engine::ContainerPolicy& own = vpa.workload().settings().For(name);
+    return !own.off && own.controlled[resource];
   };
   if (!container.empty()) return controls(container);
-  if (!vpa.stored.containers.empty()) {
-    return std::ranges::any_of(vpa.stored.containers,
+  if (!vpa.object().status.containers.empty()) {
+    return std::ranges::any_of(vpa.object().status.containers,
                                [&](const auto& stored) { return controls(stored.name); });
   }
-  return controls("*") || std::ranges::any_of(vpa.settings.containers, [&](const auto& own) {
-           return controls(own.container);
-         });
+  return controls("*") ||
+         std::ranges::any_of(vpa.workload().settings().containers,
+                             [&](const auto& own) { return controls(own.container); });
 }
 
 void JudgeHpaMetric(std::string_view hpa, kube::Value metric, const Vpa& vpa, Check& check) {
@@ -181,8 +184,8 @@ std::vector<Check> CheckWorkloads(Kubectl& kubectl) {
   const absl::Status resolved = read.ok() ? vpas.ResolveTargets() : read;
   ByTarget targets;
   for (const auto& [key, vpa] : vpas.all()) {
-    if (vpa->target.empty()) continue;
-    targets[{vpa->ns, vpa->target.kind, vpa->target.name}].push_back(vpa.get());
+    if (vpa->object().target.empty()) continue;
+    targets[{vpa->ns(), vpa->object().target.kind, vpa->object().target.name}].push_back(vpa.get());
   }
 
   std::vector<Check> checks;

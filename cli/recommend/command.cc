@@ -12,14 +12,15 @@
 #include "cli/recommend/output.h"
 #include "cli/terminal.h"
 #include "cli/usage_source.h"
+#include "cli/vpa_file.h"
 
 namespace vpa::cli {
 namespace {
 
 struct Arguments {
   UsageSource source;
-  model::Options model;
-  policy::Options policy;
+  VpaFile vpas;
+  engine::Options options;
   std::string format;
   std::string workload;
 };
@@ -41,13 +42,15 @@ std::string Format(const std::vector<backtest::Proposal>& proposals, std::string
   return lines;
 }
 
-absl::Status Recommend(const Arguments& arguments) {
+absl::Status Recommend(Arguments& arguments) {
+  RETURN_IF_ERROR(arguments.vpas.Load(arguments.options));
   Progress progress(arguments.source.quiet());
   std::vector<backtest::Proposal> proposals;
   absl::Status loaded = arguments.source.Load(progress, [&](const usage::Trace& trace) {
     for (const usage::WorkloadTrace& workload : trace.workloads) {
       if (!arguments.workload.empty() && workload.name != arguments.workload) continue;
-      proposals.push_back(backtest::Propose(workload, arguments.model, {}, arguments.policy));
+      proposals.push_back(
+          backtest::Propose(workload, arguments.options, arguments.vpas.For(workload)));
     }
   });
   progress.Clear();
@@ -65,11 +68,12 @@ Action Define(FlagSet& flags) {
   auto arguments = std::make_shared<Arguments>();
   AddOutputFlag(flags, &arguments->format, {"table", "json", "patch", "kubectl"});
   flags.Add("workload", &arguments->workload, "Only workloads of this name.");
+  arguments->vpas.AddFlag(flags);
   arguments->source.AddFlags(flags);
-  AddEngineFlags(flags, arguments->model, arguments->policy);
+  AddEngineFlags(flags, arguments->options);
   return [arguments](const std::vector<std::string>& extra) {
     absl::Status status = arguments->source.Validate(extra);
-    status.Update(ValidateEngineFlags(arguments->model, arguments->policy));
+    status.Update(ValidateEngineFlags(arguments->options));
     return status.ok() ? ExitCode(Recommend(*arguments)) : Fail(status.message(), kExitUsage);
   };
 }

@@ -8,11 +8,11 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
-#include "base/json_writer.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "cli/terminal.h"
+#include "engine/advice.h"
 #include "explain/units.h"
-#include "policy/recommend.h"
 
 namespace vpa::cli {
 namespace {
@@ -27,37 +27,33 @@ std::string_view ObjectName(const Proposal& proposal) {
   return std::string_view(proposal.name).substr(proposal.name.find('/') + 1);
 }
 
-// Leaves out what is negative.
-void WriteAmounts(const model::Usage& amounts, JsonWriter& json) {
-  json.BeginObject();
+// Leaves out what is missing.
+Json AmountsJson(const model::Usage& amounts) {
+  Json json = Json::object();
   for (const Resource resource : kResources) {
     if (amounts[resource] < 0) continue;
-    json.Key(model::kResourceNames[resource]);
-    json.String(policy::QuantityOf(resource, amounts[resource]).ToString());
+    json[model::kResourceNames[resource]] = QuantityOf(resource, amounts[resource]).ToString();
   }
-  json.EndObject();
+  return json;
 }
 
-model::Usage Measured(const ContainerProposal& container, model::Usage amounts) {
-  for (const Resource resource : kResources) {
-    if (!container.measured[resource]) amounts[resource] = usage::kMissing;
-  }
-  return amounts;
-}
-
-void WriteContainers(const Proposal& proposal, bool init, JsonWriter& json) {
+Json PatchJson(const Proposal& proposal) {
   constexpr int64_t kMiB = 1 << 20;
-  if (std::ranges::count(proposal.containers, init, &ContainerProposal::init) == 0) return;
-  json.Key(init ? "initContainers" : "containers").BeginArray();
-  for (const ContainerProposal& container : proposal.containers) {
-    if (container.init != init) continue;
-    model::Usage target = container.advice.target;
-    target[model::kMemory] = (target[model::kMemory] + kMiB - 1) / kMiB * kMiB;
-    json.BeginObject().Key("name").String(container.name).Key("resources").BeginObject();
-    WriteAmounts(Measured(container, target), json.Key("requests"));
-    json.EndObject().EndObject();
+  Json pod = Json::object();
+  for (const bool init : {false, true}) {
+    for (const ContainerProposal& container : proposal.containers) {
+      if (container.init != init) continue;
+      model::Usage target = container.advice.target;
+      if (model::Amount& bytes = target[model::kMemory]; bytes > 0)
+        bytes = (bytes + kMiB - 1) / kMiB * kMiB;
+      pod[init ? "initContainers" : "containers"].push_back(
+          {{"name", container.name}, {"resources", {{"requests", AmountsJson(target)}}}});
+    }
   }
-  json.EndArray();
+  Json spec = {{"template", {{"spec", pod}}}};
+  if (proposal.kind == "CronJob") spec = {{"jobTemplate", {{"spec", spec}}}};
+  return {{"metadata", {{"namespace", proposal.ns}, {"name", ObjectName(proposal)}}},
+          {"spec", spec}};
 }
 
 std::string ShellWord(std::string_view text) {
@@ -85,7 +81,7 @@ std::string ProposalsTable(std::span<const Proposal> proposals) {
       std::vector<std::string> row = {proposal.ns, proposal.name, container.name};
       for (const Resource resource : kResources) {
         for (const model::Usage& amounts :
-             {usage::ToUsage(container.request), Measured(container, container.advice.target)}) {
+             {model::ToUsage(container.request), container.advice.target}) {
           const model::Amount amount = amounts[resource];
           row.push_back(amount < 0 ? "-" : explain::FormatAmount(resource, amount));
         }
@@ -99,27 +95,25 @@ std::string ProposalsTable(std::span<const Proposal> proposals) {
 }
 
 std::string ProposalsJson(std::span<const Proposal> proposals) {
-  JsonWriter json;
-  json.BeginObject().Key("version").Int(1).Key("workloads").BeginArray();
+  Json workloads = Json::array();
   for (const Proposal& proposal : proposals) {
-    json.BeginObject().Key("namespace").String(proposal.ns).Key("workload").String(proposal.name);
-    json.Key("kind");
-    proposal.kind.empty() ? json.Null() : json.String(proposal.kind);
-    json.Key("containers").BeginArray();
+    Json containers = Json::array();
     for (const ContainerProposal& container : proposal.containers) {
-      json.BeginObject().Key("container").String(container.name);
-      WriteAmounts(usage::ToUsage(container.request), json.Key("request"));
-      WriteAmounts(Measured(container, container.advice.target), json.Key("target"));
-      WriteAmounts(Measured(container, container.advice.lower), json.Key("lower_bound"));
-      WriteAmounts(Measured(container, container.advice.upper), json.Key("upper_bound"));
-      json.Key("from").Time(container.first_sample).Key("to").Time(container.last_sample);
-      json.EndObject();
+      containers.push_back({{"container", container.name},
+                            {"request", AmountsJson(model::ToUsage(container.request))},
+                            {"target", AmountsJson(container.advice.target)},
+                            {"lower_bound", AmountsJson(container.advice.lower)},
+                            {"upper_bound", AmountsJson(container.advice.upper)},
+                            {"from", container.first_sample},
+                            {"to", container.last_sample}});
     }
-    json.EndArray().Key("patch");
-    CanPatch(proposal) ? json.Raw(Patch(proposal)) : json.Null();
-    json.EndObject();
+    workloads.push_back({{"namespace", proposal.ns},
+                         {"workload", proposal.name},
+                         {"kind", proposal.kind.empty() ? Json() : Json(proposal.kind)},
+                         {"containers", containers},
+                         {"patch", CanPatch(proposal) ? PatchJson(proposal) : Json()}});
   }
-  return json.EndArray().EndObject().Take() + "\n";
+  return ToText({{"version", 1}, {"workloads", workloads}}) + "\n";
 }
 
 bool CanPatch(const Proposal& proposal) {
@@ -129,18 +123,7 @@ bool CanPatch(const Proposal& proposal) {
   return std::ranges::count(kKinds, proposal.kind) > 0;
 }
 
-std::string Patch(const Proposal& proposal) {
-  JsonWriter json;
-  json.BeginObject().Key("metadata").BeginObject();
-  json.Key("namespace").String(proposal.ns).Key("name").String(ObjectName(proposal)).EndObject();
-  std::vector<std::string_view> path = {"spec", "template", "spec"};
-  if (proposal.kind == "CronJob") path.insert(path.begin(), {"spec", "jobTemplate"});
-  for (const std::string_view key : path) json.Key(key).BeginObject();
-  WriteContainers(proposal, /*init=*/false, json);
-  WriteContainers(proposal, /*init=*/true, json);
-  for (size_t i = 0; i < path.size(); ++i) json.EndObject();
-  return json.EndObject().Take();
-}
+std::string Patch(const Proposal& proposal) { return ToText(PatchJson(proposal)); }
 
 std::string KubectlCommand(const Proposal& proposal) {
   const std::string kind =

@@ -39,13 +39,12 @@ std::string Drawing(const Workload& workload, const Container& container, Resour
       marks.push_back({std::move(label), model::InUnits(resource, amount.value_or(0)), colour});
     }
   };
-  const bool classic = workload.policy == policy::Policy::kClassic;
   const bool explained = container.IsExplained(resource);
   mark("request", own.request, Colour::kToday);
   mark(absl::StrCat(explained ? "target, " : "", NameOf(workload.policy)), reasons->target,
-       classic ? Colour::kClassic : Colour::kAdaptive);
-  mark(classic ? "adaptive" : "classic", own.alternative,
-       classic ? Colour::kAdaptive : Colour::kClassic);
+       ColourOf(workload.policy));
+  for (const auto& [kind, target] : own.alternatives)
+    mark(std::string(NameOf(kind)), target, ColourOf(kind));
   if (!explained) mark("published target", own.published, Colour::kLive);
   const absl::Time last_kill =
       container.kills.empty() ? absl::InfinitePast() : container.kills.back();

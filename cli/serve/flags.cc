@@ -29,7 +29,7 @@ void AddInIntervals(FlagSet& flags, const char* name, absl::Duration* value, int
 
 void ServeFlags::Add(FlagSet& flags) {
   AddScopeFlags(flags);
-  AddEngineFlags(flags, options_.recommender.model, options_.recommender.policy);
+  AddEngineFlags(flags, options_.recommender.engine);
   AddWriteFlags(flags);
   AddSourceFlags(flags);
   AddProcessFlags(flags);
@@ -233,7 +233,7 @@ absl::StatusOr<recommender::ServiceOptions> ServeFlags::Resolve(const FlagSet& f
 
 absl::Status ServeFlags::Validate(const recommender::ServiceOptions& service) const {
   const recommender::Options& options = service.recommender;
-  RETURN_IF_ERROR(ValidateEngineFlags(options.model, options.policy));
+  RETURN_IF_ERROR(ValidateEngineFlags(options.engine));
   RETURN_IF_ERROR(RequirePositive("recommender-interval", options.interval));
   RETURN_IF_ERROR(RequirePositive("checkpoint-interval", options.checkpoint_interval));
   RETURN_IF_ERROR(RequirePositive("checkpoints-timeout", options.checkpoint_timeout));

@@ -54,8 +54,8 @@ void Learner::AddSample(const Sample& sample) {
   if (resumes) EndSlot(kSlotMinutes);
   AdvanceTo(minute);
 
-  if (sample.usage[kCpu] >= 0 && CountsForCpu(minute, sample)) {
-    const auto millicores = static_cast<float>(sample.usage[kCpu]);
+  if (sample.usage(kCpu) >= 0 && CountsForCpu(minute, sample)) {
+    const auto millicores = static_cast<float>(sample.usage(kCpu));
     slot_.cpu_count += 1;
     slot_.cpu_sum += millicores;
     slot_.cpu_squares += millicores * millicores;
@@ -66,8 +66,8 @@ void Learner::AddSample(const Sample& sample) {
       MoveQuietly(kCpu, {usage + 0.1F, usage, Basis::kRecentHours});
     }
   }
-  if (sample.usage[kMemory] >= 0) {
-    const Level usage = MemoryLevel(sample.usage[kMemory]);
+  if (sample.usage(kMemory) >= 0) {
+    const Level usage = MemoryLevel(sample.usage(kMemory));
     slot_.memory_peak = std::max(slot_.memory_peak, usage);
     if (memory_.Add(usage) && !ends_slot && MemoryIsTight(usage)) Resize();
   }
@@ -106,10 +106,10 @@ bool Learner::TakeLate(Minute minute, const Sample& sample) {
     return false;
   }
   const int age = last_ / kMinutesPerHour - minute / kMinutesPerHour;
-  if (sample.usage[kCpu] >= 0 && sample.pod_minutes >= kStartMinutes) {
-    cpu_.hours().Raise(age, LevelOf(static_cast<double>(sample.usage[kCpu])));
+  if (sample.usage(kCpu) >= 0 && sample.pod_minutes >= kStartMinutes) {
+    cpu_.hours().Raise(age, LevelOf(static_cast<double>(sample.usage(kCpu))));
   }
-  if (sample.usage[kMemory] >= 0) memory_.hours().Raise(age, MemoryLevel(sample.usage[kMemory]));
+  if (sample.usage(kMemory) >= 0) memory_.hours().Raise(age, MemoryLevel(sample.usage(kMemory)));
   return true;
 }
 

@@ -18,26 +18,26 @@
 
 namespace vpa::policy::adaptive {
 
-// What the VPA asks for.
-struct Terms {
+// What the VPA's settings ask of the learner.
+struct Constraints {
   Risk risk = Risk::kBalanced;
   bool in_place = false;
   // Floors and caps. A move beyond them changes no pod, and so is never worth a resize.
   model::PerResource<Level> least = {0, 0};
   model::PerResource<Level> most = {kTop, kTop};
 
-  friend bool operator==(const Terms&, const Terms&) = default;
+  friend bool operator==(const Constraints&, const Constraints&) = default;
 };
 
-// The models' wishes change all the time, but the targets are held until a resize pays. Then both
-// move together. Its only clock is the samples' times.
+// The models' desired targets change all the time, but the targets are held until a resize pays.
+// Then both move together. Its only clock is the samples' times.
 class Learner final : public model::Learner {
  public:
-  explicit Learner(const Terms& terms) : terms_(terms) {}
+  explicit Learner(const Constraints& constraints) : constraints_(constraints) {}
 
-  const Terms& terms() const { return terms_; }
+  const Constraints& constraints() const { return constraints_; }
   // A new risk or update mode takes effect at once.
-  void SetTerms(const Terms& terms);
+  void SetConstraints(const Constraints& constraints);
   Estimate EstimateFor(model::Resource resource) const;
 
   void AddSample(const Sample& sample) override;
@@ -70,7 +70,7 @@ class Learner final : public model::Learner {
   };
 
   static Minute MinuteOf(Instant time);
-  RiskCosts costs() const { return RiskCostsFor(terms_.risk, terms_.in_place); }
+  RiskCosts costs() const { return RiskCostsFor(constraints_.risk, constraints_.in_place); }
   float Confidence() const;
 
   // In learner.cc: how samples reach the models.
@@ -94,7 +94,7 @@ class Learner final : public model::Learner {
   void Merge(Learner other);
   bool FillIn(const model::History& history);
 
-  Terms terms_;
+  Constraints constraints_;
   CpuModel cpu_;
   MemoryModel memory_;
   Growth growth_;

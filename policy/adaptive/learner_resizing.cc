@@ -32,9 +32,10 @@ constexpr Level kYoungSlackAbove = 1;
 
 }  // namespace
 
-void Learner::SetTerms(const Terms& terms) {
-  const bool replan = terms.risk != terms_.risk || terms.in_place != terms_.in_place;
-  terms_ = terms;
+void Learner::SetConstraints(const Constraints& constraints) {
+  const bool replan =
+      constraints.risk != constraints_.risk || constraints.in_place != constraints_.in_place;
+  constraints_ = constraints;
   if (!replan) return;
   Plan(/*revise_day=*/false);
   for (const Resource resource : model::kResources) MoveQuietly(resource, DesiredFor(resource));
@@ -80,7 +81,7 @@ DesiredTarget Learner::DesiredFor(Resource resource) const {
 }
 
 Level Learner::Effective(Resource resource, Level level) const {
-  return std::min(std::max(level, terms_.least[resource]), terms_.most[resource]);
+  return std::min(std::max(level, constraints_.least[resource]), constraints_.most[resource]);
 }
 
 bool Learner::WouldResize(Resource resource, Level level) const {
@@ -97,7 +98,7 @@ bool Learner::MemoryIsTight(Level usage) const {
          Effective(kMemory, held) - usage < kTightShare * (wanted - usage);
 }
 
-// Like renting skis until the rent would have bought them: resize once holding on has cost as much.
+// Resizes once the cost of keeping the old targets exceeds the cost of a resize.
 void Learner::Review(int minutes, bool surged) {
   const RiskCosts own = costs();
   bool urgent = false;

@@ -27,7 +27,7 @@ std::string Learner::Save() const {
 }
 
 void Learner::Absorb(std::string_view state, const model::History& history) {
-  Learner other(terms_);
+  Learner other(constraints_);
   StateIo io(state);
   other.Transfer(io);
   if (io.ReadAll() && other.first_ != kUnset && other.first_ <= other.last_) Merge(other);
@@ -40,10 +40,10 @@ void Learner::Absorb(std::string_view state, const model::History& history) {
 void Learner::Transfer(StateIo& io) {
   uint8_t version = kVersion;
   io.Field(version, kVersion, kVersion);
-  io.Field(terms_.risk, Risk::kLow, Risk::kHigh);
-  uint8_t in_place = terms_.in_place ? 1 : 0;
+  io.Field(constraints_.risk, Risk::kLow, Risk::kHigh);
+  uint8_t in_place = constraints_.in_place ? 1 : 0;
   io.Field(in_place, 0, 1);
-  terms_.in_place = in_place != 0;
+  constraints_.in_place = in_place != 0;
   for (Minute* minute : {&first_, &last_, &late_since_, &settled_}) {
     io.Field(*minute, kUnset, kLastMinute);
   }
@@ -64,7 +64,7 @@ void Learner::Transfer(StateIo& io) {
 
 // The one with the longer record carries on, and takes the other's peaks and kills.
 void Learner::Merge(Learner other) {
-  other.SetTerms(terms_);
+  other.SetConstraints(constraints_);
   if (last_ == kUnset || other.cpu_.watched() > cpu_.watched()) std::swap(*this, other);
   if (other.last_ == kUnset) return;
   if (other.last_ > last_) EndSlot(/*minutes=*/1);

@@ -27,7 +27,7 @@ void Cluster::ForEachVpa(absl::FunctionRef<void(Vpa&)> visit) const {
 }
 
 void Cluster::CollectGarbage(absl::Time now) {
-  absl::Time cutoff = now - options_.model.memory.Retention();
+  absl::Time cutoff = now - options_.engine.model.memory.Retention();
   std::vector<absl::Time> times;
   for (const auto& ns : namespaces_) {
     ns->ForEachControllerHistoryTime([&](absl::Time left) { times.push_back(left); });

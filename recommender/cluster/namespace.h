@@ -17,8 +17,8 @@
 #include "absl/time/time.h"
 #include "kube/labels.h"
 #include "kube/selector.h"
+#include "model/history_set.h"
 #include "model/pod.h"
-#include "model/workload.h"
 #include "recommender/cluster/keyed_set.h"
 #include "recommender/cluster/vpa.h"
 #include "recommender/cluster/vpa_index.h"
@@ -29,8 +29,8 @@ namespace vpa::recommender {
 
 struct PodGroup;
 
-struct TrackedPod : model::Pod {
-  using model::Pod::Pod;
+struct TrackedPod : engine::Pod {
+  using engine::Pod::Pod;
   std::string_view key() const { return name(); }
   // A deleted pod stays a few loops, for reports of its death that come late.
   bool gone() const { return gone_for >= 0; }
@@ -46,10 +46,10 @@ struct PodGroup {
   const PodTemplate& key() const { return pod_template; }
 
   PodTemplate pod_template;
-  uint64_t family = 0;
+  uint64_t controller = 0;
   std::vector<TrackedPod*> pods;
   VpaList vpas;
-  std::unique_ptr<model::Workload> unclaimed;  // only while `vpas` is empty
+  std::unique_ptr<engine::Workload> unclaimed;  // only while `vpas` is empty
 };
 
 // The pods of a Vpa's workload are all of this type.
@@ -60,7 +60,14 @@ inline const TrackedPod& AsTracked(const model::Pod* pod) {
 // Leaves out those that are gone.
 inline int CountPods(const Vpa& vpa) {
   return static_cast<int>(std::ranges::count_if(
-      vpa.workload.pods(), [](const model::Pod* pod) { return !AsTracked(pod).gone(); }));
+      vpa.workload().pods(), [](const model::Pod* pod) { return !AsTracked(pod).gone(); }));
+}
+
+// Whether the VPA's target is usable and has a pod.
+inline bool HasPods(const Vpa& vpa) {
+  return vpa.target_problem().empty() &&
+         std::ranges::any_of(vpa.workload().pods(),
+                             [](const model::Pod* pod) { return !AsTracked(pod).gone(); });
 }
 
 class Namespace {
@@ -82,12 +89,10 @@ class Namespace {
 
   // VPAs. The history of one that is removed is kept for the next that selects the same pods.
   Vpa* FindVpa(std::string_view name) const { return vpas_.Find(name); }
-  Vpa& AddVpa(std::string_view name);
+  Vpa& AddVpa(std::string_view name, engine::Observer* observer = nullptr);
   void RemoveVpa(Vpa& vpa, absl::Time now);
   // Takes effect at the next Relink. With no selector it matches nothing.
-  void SetSelector(Vpa& vpa, std::optional<kube::Selector> selector);
-  // Takes effect at once. A change of policy keeps all history.
-  void SetSettings(Vpa& vpa, policy::Settings settings);
+  void SetSelector(Vpa& vpa, std::optional<kube::Selector> selector, uint64_t hash = 0);
   const auto& vpas() const { return vpas_; }
 
   // Brings pods in step with the selectors, if any has changed.
@@ -101,22 +106,21 @@ class Namespace {
 
  private:
   struct ControllerHistory {
-    explicit ControllerHistory(const model::Options& options) : workload(options) {}
-
     kube::Labels labels;  // those that all its pods had
-    model::Workload workload;
+    std::unique_ptr<engine::Workload> workload;
     absl::Time left;
   };
   using Moves = std::vector<std::pair<PodGroup*, VpaList>>;
 
-  PodGroup& FindOrAddGroup(PodTemplate pod_template, uint64_t family);
+  PodGroup& FindOrAddGroup(PodTemplate pod_template, uint64_t controller);
   void LeaveGroup(TrackedPod& pod, absl::Time now);
-  bool FollowsSidecars(const Vpa& vpa) const;
+  // One that only gathers history, for a VPA to inherit.
+  std::unique_ptr<engine::Workload> NewUnclaimed() const;
   void Feed(TrackedPod& pod);
   void SetVpas(PodGroup& group, VpaList vpas);
   void HandOverHistory(const Moves& moves);
-  void MergeIntoController(uint64_t family, const kube::Labels& labels,
-                           const model::Workload& workload, absl::Time now);
+  void MergeIntoController(uint64_t controller, const kube::Labels& labels,
+                           const engine::Workload& workload, absl::Time now);
 
   const std::string name_;
   const Options& options_;
@@ -125,8 +129,8 @@ class Namespace {
   KeyedSet<std::unique_ptr<PodGroup>, const PodTemplate&> groups_;
   KeyedSet<std::unique_ptr<TrackedPod>, std::string_view> pods_;
   std::vector<TrackedPod*> gone_;
-  absl::flat_hash_map<uint64_t, std::unique_ptr<ControllerHistory>>
-      controller_histories_;  // by family
+  absl::flat_hash_map<uint64_t, ControllerHistory>
+      controller_histories_;  // by PodObject::controller
   VpaIndex index_;
   size_t unclaimed_histories_ = 0;
   bool selectors_changed_ = false;

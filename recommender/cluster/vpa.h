@@ -1,85 +1,102 @@
-// One VPA that this recommender serves.
+// One VPA: its object, its target's selector, and the workload that it sizes.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
-#include "absl/time/time.h"
+#include "engine/workload.h"
 #include "kube/selector.h"
-#include "model/workload.h"
-#include "policy/settings.h"
-#include "recommender/cluster/queue_marks.h"
 #include "recommender/objects/vpa_object.h"
-#include "recommender/objects/vpa_status.h"
-#include "recommender/status/pending_events.h"
 
 namespace vpa::recommender {
 
-// Owned by its Namespace. Queued work holds it by weak pointer.
-struct Vpa : std::enable_shared_from_this<Vpa> {
-  Vpa(std::string_view namespace_name, std::string_view own_name, const model::Options& options)
-      : ns(namespace_name), name(own_name), workload(options) {}
-
-  std::string_view key() const { return name; }
-  // Whether a status may be written: we know its pods and have read its stored history.
-  bool Ready() const { return resolved && loading == 0; }
-  uint8_t update_mode() const { return workload.tag() - 1; }
-  void set_update_mode(uint8_t mode) { workload.set_tag(mode + 1); }
-
-  const std::string ns;
-  const std::string name;
-  // Its tag is the update mode plus one, which sets it apart from workloads without a VPA.
-  model::Workload workload;
-
-  // From the object.
-  std::string uid;
-  ObjectRef target;
-  policy::Settings settings;
-  int64_t generation = 0;
-  Instant created = kNever;
-  VpaStatus stored;
-
-  // From the target. While the target has a problem, the last selector goes on collecting history.
-  std::optional<kube::Selector> selector;
-  uint64_t selector_hash = 0;
-  std::string target_problem;
-  bool resolved = false;
-  bool selector_is_new = false;
-  bool ever_linked = false;
-
-  // For the status writer.
-  bool oom_unpublished = false;
-  bool writing = false;
-  bool write_again = false;
-  bool provided = false;   // whether it has had a recommendation
-  bool announced = false;  // whether the gRPC API knows of it
-  QueueMarks queued;
-
-  // For Events, by kind.
-  QueueMarks event_queued;
-  std::array<int32_t, PendingEvents::kKinds.size()> quiet_until = {};  // a loop
-  PendingEvents pending_events;
-
-  // For checkpoints.
-  uint32_t slot = 0;
-  QueueMarks save_queued;
-  uint16_t loading = 0;  // reads of stored history under way
-
+// It holds only what several parts must agree on: each writer keeps its own state. A change that
+// can alter the status marks the workload as changed. Queued work holds it by weak pointer.
+class Vpa : public std::enable_shared_from_this<Vpa> {
+ public:
   // Until it is settled whether Prometheus has history for it, nothing is saved: a checkpoint would
   // keep that history out after a restart.
-  enum class Past : uint8_t {
+  enum class Seeding : uint8_t {
     kUndecided,
     kFetching,  // the published recommendation stays as it is
     kOverdue,   // it follows the live samples, but only upwards
-    kSettled,
+    kDone,
   };
-  Past past = Past::kSettled;
 
-  uint16_t list_epoch = 0;
+  Vpa(std::string_view ns, std::string_view name, const engine::Options& options,
+      engine::Observer* observer = nullptr)
+      : ns_(ns), name_(name), workload_(options, observer) {}
+
+  const std::string& ns() const { return ns_; }
+  const std::string& name() const { return name_; }
+  std::string_view key() const { return name_; }
+  engine::Workload& workload() { return workload_; }
+  const engine::Workload& workload() const { return workload_; }
+  // Whether a status may be written: we know its pods and have read its stored history.
+  bool Ready() const { return resolved_ && !restoring(); }
+
+  // The object, as last seen or written. A new target has to be resolved again.
+  const VpaObject& object() const { return object_; }
+  void SetObject(VpaObject object, std::shared_ptr<const engine::Settings> settings) {
+    resolved_ &= object_.target == object.target;
+    object_ = std::move(object);
+    provided_ |= object_.status.conditions.IsTrue(kRecommendationProvided);
+    workload_.Configure(std::move(settings));
+  }
+  // Returns whether that is its first recommendation ever.
+  bool SetStatus(VpaStatus written) {
+    object_.status = std::move(written);
+    return !object_.status.containers.empty() && !std::exchange(provided_, true);
+  }
+
+  // The target. While it has a problem, the last selector goes on collecting history.
+  bool resolved() const { return resolved_; }
+  std::string_view target_problem() const { return target_problem_; }
+  void SetResolved(std::string_view problem) {
+    if (std::exchange(resolved_, true) && target_problem_ == problem) return;
+    std::string(problem).swap(target_problem_);
+    workload_.MarkChanged();
+  }
+  // With none it selects no pod. In the service, change it through Namespace::SetSelector.
+  const std::optional<kube::Selector>& selector() const { return selector_; }
+  // A hash of the text that it came from; 0 before the first.
+  uint64_t selector_hash() const { return selector_hash_; }
+  void set_selector(std::optional<kube::Selector> selector, uint64_t hash = 0) {
+    selector_ = std::move(selector);
+    selector_hash_ = hash;
+  }
+
+  // Reads of its checkpoints that are under way.
+  bool restoring() const { return reads_ > 0; }
+  void BeginRestore() { ++reads_; }
+  void EndRestore() { --reads_; }
+
+  Seeding seeding() const { return seeding_; }
+  void SetSeeding(Seeding seeding) {
+    seeding_ = seeding;
+    workload_.MarkChanged();
+  }
+
+ private:
+  friend class Namespace;  // for the last two
+
+  const std::string ns_;
+  const std::string name_;
+  engine::Workload workload_;
+  VpaObject object_;
+  std::optional<kube::Selector> selector_;
+  uint64_t selector_hash_ = 0;
+  std::string target_problem_;
+  uint16_t reads_ = 0;
+  Seeding seeding_ = Seeding::kDone;
+  bool resolved_ = false;
+  bool provided_ = false;
+  bool selector_is_new_ = false;
+  bool ever_linked_ = false;
 };
 
 }  // namespace vpa::recommender

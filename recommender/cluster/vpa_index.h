@@ -15,14 +15,14 @@ using VpaList = absl::InlinedVector<Vpa*, 1>;
 class VpaIndex {
  public:
   // `vpa` has a selector, which does not change until it is removed.
-  void Add(Vpa& vpa) { index_.Add(&vpa, *vpa.selector); }
-  void Remove(Vpa& vpa) { index_.Remove(&vpa, *vpa.selector); }
+  void Add(Vpa& vpa) { index_.Add(&vpa, *vpa.selector()); }
+  void Remove(Vpa& vpa) { index_.Remove(&vpa, *vpa.selector()); }
 
   // Sorted by name.
   VpaList Matching(const kube::Labels& labels) const {
     VpaList matches;
     index_.ForEachCandidate(labels, [&](Vpa* vpa) {
-      if (vpa->selector->Matches(labels)) matches.push_back(vpa);
+      if (vpa->selector()->Matches(labels)) matches.push_back(vpa);
     });
     std::ranges::sort(matches, {}, &Vpa::name);
     matches.erase(std::unique(matches.begin(), matches.end()), matches.end());

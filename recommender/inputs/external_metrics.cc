@@ -11,14 +11,13 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "engine/advice.h"
 #include "kube/path.h"
-#include "policy/recommend.h"
 
 namespace vpa::recommender {
 namespace {
 
 constexpr std::string_view kApiVersion = "external.metrics.k8s.io/v1beta1";
-constexpr model::Amount kUnknown = -1;
 
 std::string_view ContainerOf(kube::Value item, std::string_view label) {
   const kube::Value labels = item.Get("metricLabels");
@@ -43,22 +42,22 @@ struct ExternalMetrics::PodReplies {
 };
 
 ExternalMetrics::ExternalMetrics(kube::Client& client, const Options& options, Cluster& cluster)
-    : loop_(client.loop()),
+    : UsageSource(client),
+      loop_(client.loop()),
       options_(options),
       cluster_(cluster),
-      queue_(client, {.rate_limit = options.rate_limit, .workers = options.workers, .may_send = [] {
-                        return true;
-                      }}) {}
+      queue_(client, {.rate_limit = options.rate_limit, .workers = options.workers}) {}
 
 void ExternalMetrics::Fetch(absl::AnyInvocable<void(absl::Status)> done) {
-  ++mutable_stats().attempts;
+  ++stats().attempts;
   done_ = std::move(done);
   any_succeeded_ = false;
   first_error_ = absl::OkStatus();
   absl::flat_hash_set<const model::Pod*> asked;
   cluster_.ForEachVpa([&](const Vpa& vpa) {
-    for (const model::Pod* pod : vpa.workload.pods()) {
-      if (vpa.selector && !AsTracked(pod).gone() && asked.insert(pod).second) Ask(vpa, pod->name());
+    for (const model::Pod* pod : vpa.workload().pods()) {
+      if (vpa.selector() && !AsTracked(pod).gone() && asked.insert(pod).second)
+        Ask(vpa, pod->name());
     }
   });
   pods_left_ = asked.size();
@@ -66,8 +65,8 @@ void ExternalMetrics::Fetch(absl::AnyInvocable<void(absl::Status)> done) {
 }
 
 void ExternalMetrics::Ask(const Vpa& vpa, const std::string& pod) {
-  const auto replies = std::make_shared<PodReplies>(vpa.ns, pod);
-  std::string selector = vpa.selector->ToString();
+  const auto replies = std::make_shared<PodReplies>(vpa.ns(), pod);
+  std::string selector = vpa.selector()->ToString();
   absl::StrAppend(&selector, selector.empty() ? "" : ",", "pod=", pod);
   for (const model::Resource resource : model::kResources) {
     const std::string metric = absl::AsciiStrToLower(options_.external_metrics->names[resource]);
@@ -107,17 +106,17 @@ void ExternalMetrics::Read(model::Resource resource, const absl::StatusOr<kube::
     const std::optional<absl::Time> time = item.Get("timestamp").Time();
     model::Amount& amount = pod.containers[std::string(container)][resource];
     if (value.ok() && time) {
-      amount = policy::AmountOf(resource, *value);
+      amount = model::AmountOf(resource, *value);
       pod.time = std::max(pod.time, *time);
     } else {
-      amount = kUnknown;
+      amount = model::kMissing;
       Reject(pod, value.ok() ? absl::InvalidArgumentError("it has no timestamp") : value.status());
     }
   });
 }
 
 void ExternalMetrics::Reject(const PodReplies& pod, const absl::Status& status) {
-  ++mutable_stats().rejected;
+  ++stats().rejected;
   LOG_EVERY_N_SEC(WARNING, 60) << "Skipped an external metric of pod " << pod.ns << "/" << pod.name
                                << ": " << status.message();
 }
@@ -126,16 +125,17 @@ void ExternalMetrics::Feed(const PodReplies& pod) {
   TrackedPod* const tracked = cluster_.FindPod(pod.ns, pod.name);
   for (auto [container, usage] : pod.containers) {
     for (const model::Resource resource : model::kResources) {
-      if (pod.failed[resource]) usage[resource] = kUnknown;
+      if (pod.failed[resource]) usage[resource] = model::kMissing;
     }
-    AddSample(tracked, container, pod.time, usage, absl::Now());
+    AddSample(tracked, container, pod.time, model::Observation::Of(usage),
+              loop_.clock().WallTime());
   }
 }
 
 void ExternalMetrics::Finish() {
   absl::Status status;
   if (!any_succeeded_ && !first_error_.ok()) {
-    ++mutable_stats().failures;
+    ++stats().failures;
     status = {first_error_.code(),
               absl::StrCat(first_error_.message(),
                            absl::IsPermissionDenied(first_error_)

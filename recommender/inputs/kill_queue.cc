@@ -36,7 +36,7 @@ void KillQueue::Drain(absl::Time now, bool vpas_only, absl::FunctionRef<void(Vpa
     if (pod == nullptr) return false;
     const VpaList& vpas = pod->group->vpas;
     if (vpas.empty() ? vpas_only || !pod->group->unclaimed
-                     : std::ranges::any_of(vpas, [](const Vpa* vpa) { return vpa->loading > 0; })) {
+                     : std::ranges::any_of(vpas, [](const Vpa* vpa) { return vpa->restoring(); })) {
       return false;
     }
     bool any = false;

@@ -18,9 +18,10 @@ void PodStore::EndList() {
 }
 
 absl::Status PodStore::Apply(kube::Value object, bool deleted) {
-  const kube::ObjectMeta meta = kube::ObjectMeta::Of(object);
+  const kube::PodView view = kube::PodView::Read(object);
+  const kube::ObjectMeta& meta = view.meta;
   if (options_.Ignores(meta.ns)) return absl::OkStatus();
-  absl::StatusOr<PodObject> read = ReadPod(object, absl::Now());
+  absl::StatusOr<PodObject> read = ReadPod(view, clock_.WallTime());
   const bool pending = read.ok() && read->pending;
   if (read.ok() && !pending) Update(std::move(*read));
   // A pod that cannot be read stays as it was.
@@ -38,7 +39,7 @@ void PodStore::Update(PodObject pod) {
     const TrackedPod* before = ns.FindPod(pod.name);
     for (ReportedKill& report : pod.kills) {
       if (!report.in_last_state || before == nullptr || before->gone()) continue;
-      const std::vector<std::string>& names = before->group->pod_template.containers;
+      const std::vector<std::string>& names = before->group->pod_template.containers.names;
       const auto name = std::ranges::find(names, report.container);
       if (name == names.end()) continue;
       model::OomKill& kill = report.kill;
@@ -53,7 +54,7 @@ void PodStore::Update(PodObject pod) {
     }
     sink_(pod.ns, pod.name, std::move(pod.kills));
   }
-  ns.UpdatePod(std::move(pod), absl::Now());
+  ns.UpdatePod(std::move(pod), clock_.WallTime());
 }
 
 absl::Status EvictionStore::Upsert(kube::Value object) {

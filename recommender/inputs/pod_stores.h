@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "absl/status/status.h"
+#include "base/clock.h"
 #include "kube/feed.h"
 #include "recommender/cluster/cluster.h"
 #include "recommender/objects/pod_object.h"
@@ -16,8 +17,8 @@ using KillSink =
 
 class PodStore : public kube::Store {
  public:
-  PodStore(const Options& options, Cluster& cluster, KillSink sink)
-      : options_(options), cluster_(cluster), sink_(std::move(sink)) {}
+  PodStore(const Clock& clock, const Options& options, Cluster& cluster, KillSink sink)
+      : clock_(clock), options_(options), cluster_(cluster), sink_(std::move(sink)) {}
 
   const KillSink& sink() const { return sink_; }
 
@@ -31,6 +32,7 @@ class PodStore : public kube::Store {
   absl::Status Apply(kube::Value object, bool deleted);
   void Update(PodObject pod);
 
+  const Clock& clock_;
   const Options& options_;
   Cluster& cluster_;
   KillSink sink_;

@@ -41,20 +41,20 @@ absl::Status WithFix(const absl::Status& status) {
 }  // namespace
 
 void ResourceMetrics::Fetch(absl::AnyInvocable<void(absl::Status)> done) {
-  ++mutable_stats().attempts;
+  ++stats().attempts;
   request_ = client_.List(
       {.path = kube::CollectionPath("metrics.k8s.io/v1beta1", "pods", options_.ns),
        .page_size = 0,
        .timeout = std::max(options_.interval, absl::Minutes(1)),
        .throttle = false},
-      [this, now = absl::Now()](const absl::StatusOr<kube::Value>& item) {
+      [this, now = client_.loop().clock().WallTime()](const absl::StatusOr<kube::Value>& item) {
         const absl::Status status = item.ok() ? Add(*item, now) : item.status();
         if (status.ok()) return;
-        ++mutable_stats().rejected;
+        ++stats().rejected;
         LOG_EVERY_N_SEC(WARNING, 60) << "Skipped a pod's metrics: " << status.message();
       },
       [this, done = std::move(done)](const absl::StatusOr<std::string>& result) mutable {
-        if (!result.ok()) ++mutable_stats().failures;
+        if (!result.ok()) ++stats().failures;
         done(WithFix(result.status()));
       });
 }
@@ -72,7 +72,8 @@ absl::Status ResourceMetrics::Add(kube::Value metrics, absl::Time now) {
   if (!time) status.Update(absl::InvalidArgumentError("it has no timestamp"));
   if (!status.ok()) return WithContext(meta.FullName(), status);
   TrackedPod* const pod = cluster_.FindPod(meta.ns, meta.name);
-  for (const auto& [name, usage] : containers) AddSample(pod, name, *time, usage, now);
+  for (const auto& [name, usage] : containers)
+    AddSample(pod, name, *time, model::Observation::Of(usage), now);
   return absl::OkStatus();
 }
 

@@ -15,7 +15,7 @@ namespace vpa::recommender {
 class ResourceMetrics : public UsageSource {
  public:
   ResourceMetrics(kube::Client& client, const Options& options, Cluster& cluster)
-      : client_(client), options_(options), cluster_(cluster) {}
+      : UsageSource(client), client_(client), options_(options), cluster_(cluster) {}
 
   void Fetch(absl::AnyInvocable<void(absl::Status)> done) override;
   // Feeds one PodMetrics object.

@@ -19,32 +19,32 @@ using SampleCounts = std::array<int64_t, 5>;
 
 class UsageSource {
  public:
+  explicit UsageSource(kube::Client& client) : stats_(client.RegisterFeed("metrics")) {}
   virtual ~UsageSource() = default;
 
   // Feeds the current samples to the cluster's pods as they arrive. On failure, those fed so far
   // stay. One fetch runs at a time.
   virtual void Fetch(absl::AnyInvocable<void(absl::Status)> done) = 0;
 
-  const kube::FeedStats& stats() const { return stats_; }
   // Running totals.
   const SampleCounts& samples() const { return samples_; }
 
  protected:
   // `pod` may be null.
   void AddSample(TrackedPod* pod, std::string_view container, absl::Time time,
-                 const model::Usage& usage, absl::Time now) {
+                 const model::Observation& observed, absl::Time now) {
     const model::Outcome outcome = pod == nullptr || pod->gone()
                                        ? model::Outcome::kUntracked
-                                       : pod->AddSample(container, time, usage, now);
+                                       : pod->AddSample(container, time, observed, now);
     ++samples_[static_cast<size_t>(outcome)];
     if (outcome == model::Outcome::kFuture) WarnOfClock(*pod, time);
   }
-  kube::FeedStats& mutable_stats() { return stats_; }
+  kube::FeedStats& stats() { return stats_; }
 
  private:
   static void WarnOfClock(const TrackedPod& pod, absl::Time time);
 
-  kube::FeedStats stats_;
+  kube::FeedStats& stats_;
   SampleCounts samples_ = {};
 };
 

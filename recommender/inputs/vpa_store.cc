@@ -13,25 +13,25 @@ bool VpaStore::Exists(std::string_view ns, std::string_view name) const {
   return cluster_.FindVpa(ns, name) != nullptr || others_.contains(Name(ns, name));
 }
 
+void VpaStore::BeginList() {
+  unlisted_ = others_;
+  cluster_.ForEachVpa([&](const Vpa& vpa) { unlisted_.emplace(vpa.ns(), vpa.name()); });
+}
+
 void VpaStore::EndList() {
-  absl::erase_if(others_, [&](const auto& entry) { return entry.second != epoch_; });
-  std::vector<Name> gone;
-  cluster_.ForEachVpa([&](const Vpa& vpa) {
-    if (vpa.list_epoch != epoch_) gone.emplace_back(vpa.ns, vpa.name);
-  });
-  for (const auto& [ns, name] : gone) Forget(ns, name);
+  for (const Name& name : std::exchange(unlisted_, {})) {
+    others_.erase(name);
+    Forget(name.first, name.second);
+  }
 }
 
 absl::Status VpaStore::Upsert(kube::Value object) {
   const kube::ObjectMeta meta = kube::ObjectMeta::Of(object);
   if (options_.Ignores(meta.ns)) return absl::OkStatus();
-  const absl::Status status = Update(meta, object);
+  if (!unlisted_.empty()) unlisted_.erase(Name(meta.ns, meta.name));
   // A VPA that cannot be read stays as it was, and keeps its checkpoints.
-  if (Vpa* vpa = cluster_.FindVpa(meta.ns, meta.name)) {
-    vpa->list_epoch = epoch_;
-  } else {
-    others_[Name(meta.ns, meta.name)] = epoch_;
-  }
+  absl::Status status = Update(meta, object);
+  if (cluster_.FindVpa(meta.ns, meta.name) == nullptr) others_.emplace(meta.ns, meta.name);
   return status;
 }
 
@@ -50,38 +50,28 @@ absl::Status VpaStore::Update(const kube::ObjectMeta& meta, kube::Value object) 
     Forget(meta.ns, meta.name);
     return absl::OkStatus();
   }
-  ASSIGN_OR_RETURN(VpaSpec spec, ReadVpaSpec(object, options_.model.memory));
-  VpaStatus status = VpaStatus::Read(object.Get("status"));
-  const int64_t generation = meta.Generation();
-  const Instant created = ToInstant(meta.Created().value_or(absl::InfinitePast()));
+  engine::Settings settings = ReadSettings(object, options_.engine.model.memory);
+  VpaObject read = ReadVpa(object);
   RETURN_IF_ERROR(object.status());
 
   Namespace& ns = cluster_.FindOrAdd(meta.ns);
   Vpa* const known = ns.FindVpa(meta.name);
-  Vpa& vpa = known != nullptr ? *known : ns.AddVpa(meta.name);
-  if (options_.per_vpa_config) {
-    vpa.workload.SetOverrides(std::move(spec.overrides));
-  } else if (!spec.overrides.empty() && generation != vpa.generation) {
-    LOG_EVERY_N_SEC(WARNING, 60)
-        << "VPA " << vpa.ns << "/" << vpa.name
+  Vpa& vpa = known != nullptr ? *known : ns.AddVpa(meta.name, hooks_.observer);
+  if (!options_.per_vpa_config && !settings.memory_rules.empty()) {
+    settings.memory_rules.clear();
+    LOG_IF_EVERY_N_SEC(WARNING, read.generation != vpa.object().generation, 60)
+        << "VPA " << meta.FullName()
         << " has OOM or memory window settings, which take effect only with "
            "--feature-gates=PerVPAConfig=true";
   }
-  if (vpa.target != spec.target) vpa.resolved = false;
-  vpa.target = std::move(spec.target);
-  spec.settings.room = std::move(vpa.settings.room);
-  ns.SetSettings(vpa, std::move(spec.settings));
-  vpa.generation = generation;
-  vpa.created = created;
-  if (options_.events) vpa.uid = meta.Uid();
-  vpa.stored = std::move(status);
-  vpa.provided |= vpa.stored.conditions.IsTrue(kRecommendationProvided);
-  vpa.set_update_mode(spec.update_mode);
-  vpa.workload.MarkChanged();
+  if (!last_settings_ || *last_settings_ != settings) {
+    last_settings_ = std::make_shared<const engine::Settings>(std::move(settings));
+  }
+  vpa.SetObject(std::move(read), last_settings_);
   if (known == nullptr) {
     others_.erase(Name(meta.ns, meta.name));
-    vpa.slot = next_slot_++;
-    added_(vpa);
+    vpa.workload().ScheduleSaves(options_.checkpoint_interval, options_.interval, next_slot_++);
+    hooks_.added(vpa);
   }
   return absl::OkStatus();
 }
@@ -89,8 +79,8 @@ absl::Status VpaStore::Update(const kube::ObjectMeta& meta, kube::Value object) 
 void VpaStore::Forget(std::string_view ns, std::string_view name) {
   Vpa* const vpa = cluster_.FindVpa(ns, name);
   if (vpa == nullptr) return;
-  removed_(*vpa);
-  cluster_.Find(ns)->RemoveVpa(*vpa, absl::Now());
+  hooks_.removed(*vpa);
+  cluster_.Find(ns)->RemoveVpa(*vpa, clock_.WallTime());
 }
 
 }  // namespace vpa::recommender

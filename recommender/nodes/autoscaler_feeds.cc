@@ -16,7 +16,8 @@ constexpr absl::Duration kReasonLifetime = absl::Hours(1);
 }  // namespace
 
 AutoscalerEvents::AutoscalerEvents(kube::Client& client, const SeriesMaker& make)
-    : failed_(make.Counter("failed_scale_ups_total", "Failed scale-ups, from Events.")),
+    : clock_(client.loop().clock()),
+      failed_(make.Counter("failed_scale_ups_total", "Failed scale-ups, from Events.")),
       evicted_(make.Counter("evicted_pods_total", "Evictions that the autoscaler tried.")),
       feed_(client, {"v1", "events", "", "source=cluster-autoscaler"}, *this) {}
 
@@ -46,14 +47,14 @@ absl::Status AutoscalerEvents::Upsert(kube::Value object) {
   const AutoscalerEvent event = AutoscalerEvent::Read(object);
   RETURN_IF_ERROR(object.status());
   if (event.type == AutoscalerEvent::Type::kOther) return absl::OkStatus();
-  if (!event.node.empty()) reasons_[event.node] = {event.reason, absl::Now()};
+  if (!event.node.empty()) reasons_[event.node] = {event.reason, clock_.WallTime()};
   Seen& seen = seen_[event.uid];
-  const auto news = static_cast<double>(event.count - seen.count);
+  const auto increase = static_cast<double>(event.count - seen.count);
   seen = {std::max(seen.count, event.count)};
-  if (!feed_.synced() || news <= 0) return absl::OkStatus();
-  if (event.type == AutoscalerEvent::Type::kEviction) evicted_.Add({}).Increment(news);
+  if (!feed_.synced() || increase <= 0) return absl::OkStatus();
+  if (event.type == AutoscalerEvent::Type::kEviction) evicted_.Add({}).Increment(increase);
   if (event.type == AutoscalerEvent::Type::kFailedScaleUp) {
-    failed_.Add({{"reason", std::string(event.reason)}}).Increment(news);
+    failed_.Add({{"reason", std::string(event.reason)}}).Increment(increase);
   }
   return absl::OkStatus();
 }

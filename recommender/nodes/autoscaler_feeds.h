@@ -16,7 +16,7 @@
 namespace vpa::recommender {
 
 // Counts failed scale-ups and evictions. Events are merged and listed again, so only a rise in
-// one's count is news.
+// one's count is counted.
 class AutoscalerEvents : private kube::Store {
  public:
   AutoscalerEvents(kube::Client& client, const SeriesMaker& make);
@@ -41,6 +41,7 @@ class AutoscalerEvents : private kube::Store {
   absl::Status Upsert(kube::Value object) override;
   absl::Status Remove(kube::Value object) override;
 
+  const Clock& clock_;
   Counters& failed_;
   Counters& evicted_;
   absl::flat_hash_map<std::string, Seen> seen_;       // by UID

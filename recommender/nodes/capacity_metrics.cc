@@ -66,7 +66,7 @@ CapacityMetrics::CapacityMetrics(kube::Client& client, prometheus::Registry& reg
 CapacityMetrics::~CapacityMetrics() = default;
 
 void CapacityMetrics::OnNode(const capacity::Node& node, bool added) {
-  if (!added) return departures_.push_back({node, absl::Now()});
+  if (!added) return departures_.push_back({node, loop_.clock().WallTime()});
   series_->up.Add({}).Increment();
   if (node.GpuName().empty()) return;
   series_->up_gpu.Add({{"gpu_name", std::string(node.GpuName())}}).Increment();

@@ -22,21 +22,29 @@ class InventoryFeeds::KindStore : public kube::Store {
       : client_(client), source_(source), retry_(retry), owner_(owner) {
     if (source.part == Source::Part::kCustom) {
       Probe();
-    } else {
+    } else if (source.id != Kind::kPod) {
       Start();
     }
+  }
+
+  const kube::Feed& Watch(kube::Store* also) {
+    also_ = also;
+    if (!feed_) Start();
+    return *feed_;
   }
 
   Kind kind() const { return source_.id; }
   bool settled() const { return feed_ ? feed_->synced() || feed_->stats().failures > 0 : absent_; }
   bool lacking() const { return feed_ ? !feed_->synced() : !absent_; }
-  bool failing() const { return feed_ && feed_->stats().failures > 0 && !feed_->status().ok(); }
+  bool failing() const { return feed_ && feed_->stats().failing; }
 
   void BeginList() override {
+    if (also_ != nullptr) also_->BeginList();
     inventory().ForEachKey(kind(), [&](const std::string& key) { unseen_.insert(key); });
   }
 
   void EndList() override {
+    if (also_ != nullptr) also_->EndList();
     for (const std::string& key : std::exchange(unseen_, {})) Erase(key);
     inventory().MarkListed(kind());
   }
@@ -44,6 +52,7 @@ class InventoryFeeds::KindStore : public kube::Store {
   absl::Status Upsert(kube::Value object) override {
     const std::string key = kube::ObjectMeta::Of(object).FullName();
     unseen_.erase(key);
+    if (also_ != nullptr) RETURN_IF_ERROR(also_->Upsert(object));
     if (!Announces()) return inventory().Put(kind(), object);
     std::optional<capacity::Node> before;
     if (const auto found = inventory().nodes.find(key); found != inventory().nodes.end()) {
@@ -59,7 +68,7 @@ class InventoryFeeds::KindStore : public kube::Store {
 
   absl::Status Remove(kube::Value object) override {
     Erase(kube::ObjectMeta::Of(object).FullName());
-    return object.status();
+    return also_ != nullptr ? also_->Remove(object) : object.status();
   }
 
  private:
@@ -110,6 +119,7 @@ class InventoryFeeds::KindStore : public kube::Store {
   const absl::Duration retry_;
   InventoryFeeds& owner_;
   absl::flat_hash_set<std::string> unseen_;  // so far, by the list under way
+  kube::Store* also_ = nullptr;
   bool absent_ = false;
   net::Pending probe_;
   std::optional<kube::Feed> feed_;
@@ -124,6 +134,10 @@ InventoryFeeds::InventoryFeeds(kube::Client& client, std::span<const Kind> kinds
 }
 
 InventoryFeeds::~InventoryFeeds() = default;
+
+const kube::Feed& InventoryFeeds::WatchPods(kube::Store* also) {
+  return (*std::ranges::find(stores_, Kind::kPod, &KindStore::kind))->Watch(also);
+}
 
 bool InventoryFeeds::settled() const { return std::ranges::all_of(stores_, &KindStore::settled); }
 

@@ -23,6 +23,10 @@ class InventoryFeeds {
                  NodeListener listener);
   ~InventoryFeeds();
 
+  // Pods are not watched until this is called. That one watch also feeds `also`, unless it is null,
+  // ahead of the inventory. Calling it again only changes `also`.
+  const kube::Feed& WatchPods(kube::Store* also);
+
   const capacity::Inventory& inventory() const { return inventory_; }
   // Whether each kind has been listed, has failed, or is not served.
   bool settled() const;

@@ -21,8 +21,6 @@ class MachineSetSync : private kube::Store {
  public:
   MachineSetSync(kube::Client& client, const Options& options, std::function<bool()> may_write);
 
-  const kube::Feed& feed() const { return feed_; }
-
  private:
   struct Entry {
     capacity::MachineSet set;

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "capacity/fit.h"
+#include "engine/context.h"
 #include "kube/object_meta.h"
-#include "policy/room.h"
 
 namespace vpa::recommender {
 namespace {
@@ -17,29 +17,30 @@ constexpr int kIntervalsBetweenProbes = 10;
 
 const capacity::Pod* PodOf(const Vpa& vpa, const capacity::Inventory& inventory,
                            const capacity::Fit& fit) {
-  const std::string workload = capacity::WorkloadKey(vpa.ns, vpa.target.kind, vpa.target.name);
+  const std::string workload =
+      capacity::WorkloadKey(vpa.ns(), vpa.object().target.kind, vpa.object().target.name);
   if (const capacity::Pod* newest = fit.NewestPod(workload)) return newest;
   // The target is further up the chain of owners.
-  for (const model::Pod* pod : vpa.workload.pods()) {
-    const auto found = inventory.pods.find(kube::FullName(vpa.ns, pod->name()));
+  for (const model::Pod* pod : vpa.workload().pods()) {
+    const auto found = inventory.pods.find(kube::FullName(vpa.ns(), pod->name()));
     if (found != inventory.pods.end()) return &found->second;
   }
   return nullptr;
 }
 
-policy::Room RoomOf(const capacity::Pod& pod, capacity::Fit& fit) {
+engine::Context ContextOf(const capacity::Pod& pod, capacity::Fit& fit) {
   const capacity::LimitRange limits = fit.LimitsOf(pod.ns);
-  policy::Room room = {.container_max = {limits.container.cpu, limits.container.memory},
-                       .pod_max = {limits.pod.cpu, limits.pod.memory}};
+  engine::Context context = {.container_max = {limits.container.cpu, limits.container.memory},
+                             .pod_max = {limits.pod.cpu, limits.pod.memory}};
   for (const auto& [name, role, requests] : pod.demand.containers) {
     if (role == capacity::Container::Role::kInit) continue;
-    room.containers.push_back({name, {requests.cpu, requests.memory}});
+    context.containers.push_back({name, {requests.cpu, requests.memory}});
   }
   const capacity::Resources& overhead = pod.demand.overhead;
   for (const auto& [name, cpu, memory] : fit.SpacesFor(pod)) {
-    room.nodes.push_back({name, {cpu - overhead.cpu, memory - overhead.memory}});
+    context.nodes.push_back({name, {cpu - overhead.cpu, memory - overhead.memory}});
   }
-  return room;
+  return context;
 }
 
 }  // namespace
@@ -78,11 +79,8 @@ void NodeFeatures::Update(const Cluster& cluster, absl::Time now) {
   capacity::Fit fit(feeds_.inventory(), now);
   cluster.ForEachVpa([&](Vpa& vpa) {
     const capacity::Pod* pod = PodOf(vpa, feeds_.inventory(), fit);
-    if (pod == nullptr) return;  // its next pods are likely to be like its last
-    policy::Room room = RoomOf(*pod, fit);
-    if (vpa.settings.room && *vpa.settings.room == room) return;
-    vpa.settings.room = std::make_shared<const policy::Room>(std::move(room));
-    vpa.workload.MarkChanged();
+    // Without a pod the context stays, since its next pods are likely to be like its last.
+    if (pod != nullptr) vpa.workload().SetContext(ContextOf(*pod, fit));
   });
 }
 

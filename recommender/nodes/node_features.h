@@ -21,9 +21,11 @@ class NodeFeatures {
  public:
   NodeFeatures(kube::Client& client, const Options& options, Telemetry& telemetry);
 
+  // See InventoryFeeds::WatchPods.
+  const kube::Feed& WatchPods(kube::Store* also) { return feeds_.WatchPods(also); }
   // False while a status that was written now could miss its cap.
   bool ready() const { return !fit_nodes_ || feeds_.settled(); }
-  // Gives each VPA its pods' room, and updates the metrics. Call once per loop, before statuses.
+  // Gives each VPA its context, and updates the metrics. Call once per loop, before statuses.
   void Update(const Cluster& cluster, absl::Time now);
 
  private:

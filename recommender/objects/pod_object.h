@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,7 +9,9 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "engine/pod.h"
 #include "kube/labels.h"
+#include "kube/pod.h"
 #include "kube/selector.h"
 #include "kube/value.h"
 #include "model/history.h"
@@ -20,19 +21,12 @@ namespace vpa::recommender {
 // What the replicas of one revision have in common.
 struct PodTemplate {
   kube::Labels labels;
-  // Those of spec.containers, then the native sidecars; no other init containers.
-  std::vector<std::string> containers;
-  size_t sidecars = 0;
-
-  // All that upstream, and so the classic policy, follows.
-  std::span<const std::string> WithoutSidecars() const {
-    return std::span(containers).first(containers.size() - sidecars);
-  }
+  engine::Containers containers;
 
   friend bool operator==(const PodTemplate&, const PodTemplate&) = default;
   template <typename H>
   friend H AbslHashValue(H hash, const PodTemplate& self) {
-    return H::combine(std::move(hash), self.labels.packed(), self.containers);
+    return H::combine(std::move(hash), self.labels.packed(), self.containers.names);
   }
 };
 
@@ -53,16 +47,16 @@ struct PodObject {
   MemoryRequests requests;  // by container
   bool pending = false;
   bool finished = false;
-  // The same for all revisions and runs of one controller; 0 for a pod without one.
-  uint64_t family = 0;
+  // A hash that is the same for all revisions and runs of one controller; 0 for a pod without one.
+  uint64_t controller = 0;
   // Every OOM kill that the status shows, whether new or not; each container's oldest first.
   std::vector<ReportedKill> kills;
 };
 
 // `now` dates a kill that has no time of its own.
-absl::StatusOr<PodObject> ReadPod(kube::Value object, absl::Time now);
+absl::StatusOr<PodObject> ReadPod(const kube::PodView& view, absl::Time now);
 
-// What the spec requests for one container or sidecar; 0 where it requests nothing.
-model::Usage ReadRequests(kube::Value pod, std::string_view container);
+// What the container's spec requests; 0 where it requests nothing.
+model::Usage ReadRequests(const kube::PodView::Container& container);
 
 }  // namespace vpa::recommender

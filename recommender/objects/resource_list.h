@@ -5,7 +5,6 @@
 
 #include "kube/value.h"
 #include "model/resource.h"
-#include "policy/recommend.h"
 
 namespace vpa::recommender {
 
@@ -14,7 +13,7 @@ inline void ReadResourceList(const kube::Field& list, model::Usage& amounts) {
   list.ForEachEntry([&](std::string_view name, kube::Value amount) {
     for (const model::Resource resource : model::kResources) {
       if (name != model::kResourceNames[resource]) continue;
-      amounts[resource] = policy::AmountOf(resource, amount.ToQuantity());
+      amounts[resource] = model::AmountOf(resource, amount.ToQuantity());
     }
   });
 }

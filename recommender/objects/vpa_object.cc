@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "absl/strings/strip.h"
-#include "base/status.h"
 #include "kube/object_meta.h"
 #include "policy/annotations.h"
 
@@ -12,8 +11,8 @@ namespace {
 
 using model::kResourceNames;
 
-policy::Limits ReadLimits(kube::Value limits) {
-  policy::Limits result;
+engine::Limits ReadLimits(kube::Value limits) {
+  engine::Limits result;
   for (const model::Resource resource : model::kResources) {
     const kube::Value limit = limits.Get(kResourceNames[resource]);
     if (limit.present()) result[resource] = limit.ToQuantity();
@@ -21,8 +20,8 @@ policy::Limits ReadLimits(kube::Value limits) {
   return result;
 }
 
-policy::ContainerPolicy ReadContainerPolicy(kube::Value value) {
-  policy::ContainerPolicy policy = {.container = std::string(value.Get("containerName").String()),
+engine::ContainerPolicy ReadContainerPolicy(kube::Value value) {
+  engine::ContainerPolicy policy = {.container = std::string(value.Get("containerName").String()),
                                     .off = value.Get("mode").String() == "Off",
                                     .min_allowed = ReadLimits(value.Get("minAllowed")),
                                     .max_allowed = ReadLimits(value.Get("maxAllowed"))};
@@ -72,35 +71,44 @@ bool IsServedBy(kube::Value vpa, std::string_view recommender) {
   return any ? named : recommender == "default";
 }
 
-absl::StatusOr<VpaSpec> ReadVpaSpec(kube::Value vpa, const model::MemoryRules& defaults) {
+VpaObject ReadVpa(kube::Value vpa) {
+  const kube::ObjectMeta meta = kube::ObjectMeta::Of(vpa);
+  const kube::Value target = vpa.Get("spec").Get("targetRef");
+  return {.uid = std::string(meta.Uid()),
+          .generation = meta.Generation(),
+          .created = ToInstant(meta.Created().value_or(absl::InfinitePast())),
+          .target = {std::string(target.Get("apiVersion").String()),
+                     std::string(target.Get("kind").String()),
+                     std::string(target.Get("name").String())},
+          .status = VpaStatus::Read(vpa.Get("status"))};
+}
+
+engine::Settings ReadSettings(kube::Value vpa, const model::MemoryRules& defaults) {
   const kube::Value spec = vpa.Get("spec");
-  const kube::Value target = spec.Get("targetRef");
-  VpaSpec result = {.target = {std::string(target.Get("apiVersion").String()),
-                               std::string(target.Get("kind").String()),
-                               std::string(target.Get("name").String())}};
+  engine::Settings settings;
+  const auto& modes = engine::kUpdateModeNames;
   const auto* const mode =
-      std::ranges::find(kUpdateModes, spec.Get("updatePolicy").Get("updateMode").String());
-  if (mode != kUpdateModes.end()) result.update_mode = mode - kUpdateModes.begin();
-  result.settings.in_place = kUpdateModes[result.update_mode].starts_with("InPlace");
+      std::ranges::find(modes, spec.Get("updatePolicy").Get("updateMode").String());
+  if (mode != modes.end())
+    settings.update_mode = static_cast<engine::UpdateMode>(mode - modes.begin());
 
   bool overridden = false;
   spec.Get("resourcePolicy").Get("containerPolicies").ForEachElement([&](kube::Value policy) {
     const std::string& name =
-        result.settings.containers.emplace_back(ReadContainerPolicy(policy)).container;
+        settings.containers.emplace_back(ReadContainerPolicy(policy)).container;
     // Every policy gets an entry, since one that names a container hides "*" from it.
-    overridden |= ReadRules(policy, result.overrides.emplace_back(name, defaults).rules);
+    overridden |= ReadRules(policy, settings.memory_rules.emplace_back(name, defaults).rules);
   });
-  if (!overridden) result.overrides.clear();
+  if (!overridden) settings.memory_rules = decltype(settings.memory_rules)();
 
   kube::ObjectMeta::Of(vpa).ForEachAnnotation([&](std::string_view key, std::string_view value) {
-    policy::ReadAnnotation(key, value, result.settings);
+    policy::ReadAnnotation(key, value, settings.policy);
     if (value == "true" && absl::ConsumePrefix(&key, "vpa-post-processor.kubernetes.io/") &&
         absl::ConsumeSuffix(&key, "_integerCPU")) {
-      result.settings.whole_cores.emplace_back(key);
+      settings.whole_cores.emplace_back(key);
     }
   });
-  RETURN_IF_ERROR(vpa.status());
-  return result;
+  return settings;
 }
 
 }  // namespace vpa::recommender

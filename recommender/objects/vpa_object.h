@@ -1,23 +1,15 @@
 // Reads a VerticalPodAutoscaler object.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <vector>
 
-#include "absl/status/statusor.h"
+#include "engine/settings.h"
 #include "kube/value.h"
-#include "model/options.h"
-#include "model/workload.h"
-#include "policy/settings.h"
+#include "recommender/objects/vpa_status.h"
 
 namespace vpa::recommender {
-
-// The first stands for a mode that is unset or unknown.
-inline constexpr std::array<std::string_view, 7> kUpdateModes = {
-    "", "Off", "Initial", "Recreate", "Auto", "InPlaceOrRecreate", "InPlace"};
 
 // An object in the same namespace.
 struct ObjectRef {
@@ -29,18 +21,20 @@ struct ObjectRef {
   friend bool operator==(const ObjectRef&, const ObjectRef&) = default;
 };
 
-struct VpaSpec {
+struct VpaObject {
+  std::string uid;
+  int64_t generation = 0;
+  Instant created = kNever;
   ObjectRef target;
-  uint8_t update_mode = 0;  // an index into kUpdateModes
-  policy::Settings settings;
-  // Empty unless some container policy overrides a memory rule.
-  std::vector<model::Workload::RulesOverride> overrides;
+  VpaStatus status;
 };
 
 // Whether the recommender of that name is to serve this VPA.
 bool IsServedBy(kube::Value vpa, std::string_view recommender);
 
+// These read a malformed value as zero: check the status of `vpa` afterwards.
+VpaObject ReadVpa(kube::Value vpa);
 // `defaults` fill in the rules that a container policy leaves out.
-absl::StatusOr<VpaSpec> ReadVpaSpec(kube::Value vpa, const model::MemoryRules& defaults);
+engine::Settings ReadSettings(kube::Value vpa, const model::MemoryRules& defaults);
 
 }  // namespace vpa::recommender

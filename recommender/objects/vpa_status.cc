@@ -10,68 +10,62 @@
 namespace vpa::recommender {
 namespace {
 
+using engine::ResourceAdvice;
 using model::kResourceNames;
-using policy::ResourceRecommendation;
 
 // In the order of VpaStatus::Kind.
 constexpr struct {
   std::string_view key;
-  kube::Quantity ResourceRecommendation::* value;
-} kKinds[] = {{"target", &ResourceRecommendation::target},
-              {"uncappedTarget", &ResourceRecommendation::uncapped_target},
-              {"lowerBound", &ResourceRecommendation::lower},
-              {"upperBound", &ResourceRecommendation::upper}};
+  kube::Quantity ResourceAdvice::* value;
+} kKinds[] = {{"target", &ResourceAdvice::target},
+              {"uncappedTarget", &ResourceAdvice::uncapped_target},
+              {"lowerBound", &ResourceAdvice::lower},
+              {"upperBound", &ResourceAdvice::upper}};
 
-void SetConditions(Conditions& conditions, const Situation& situation, bool provided,
+void SetConditions(Conditions& conditions, const StatusFacts& facts, bool provided,
                    absl::Time now) {
   constexpr std::string_view kNoPods = "NoPodsMatched";
   constexpr std::string_view kNoPodsMessage = "No pods match this VPA object";
   constexpr std::string_view kUnsupported = "ConfigUnsupported";
   conditions.Remove("ConfigDeprecated");
-  SetFetchingHistory(conditions, situation.fetching_history, now);
-  if (!situation.target_problem.empty()) {
-    conditions.Set(kUnsupported, true, "", situation.target_problem, now);
-  } else if (!situation.annotation_problems.empty()) {
+  SetFetchingHistory(conditions, facts.fetching_history, now);
+  if (!facts.target_problem.empty()) {
+    conditions.Set(kUnsupported, true, "", facts.target_problem, now);
+  } else if (!facts.annotation_problems.empty()) {
     conditions.Set(kUnsupported, true, "InvalidAnnotation",
-                   absl::StrJoin(situation.annotation_problems, ". "), now);
+                   absl::StrJoin(facts.annotation_problems, ". "), now);
   } else {
     conditions.Remove(kUnsupported);
   }
-  if (situation.has_pods) {
+  if (facts.has_pods) {
     conditions.Remove(kNoPods);
   } else {
     conditions.Set(kNoPods, true, kNoPods, kNoPodsMessage, now);
   }
-  if (provided || situation.has_pods) {
+  if (provided || facts.has_pods) {
     conditions.Set(kRecommendationProvided, provided, "", "", now);
   } else {
     conditions.Set(kRecommendationProvided, false, kNoPods, kNoPodsMessage, now);
   }
 }
 
-// What only the adaptive policy reports. Each message is followed by the containers concerned.
+// In the order of Warning::Kind. Each message is followed by the containers concerned.
 constexpr struct {
   std::string_view type;
   std::string_view reason;
   std::string_view message;
-  bool (policy::Estimate::*holds)() const;
-} kEstimateConditions[] = {
-    {"LowConfidence", "ShortHistory",
-     "Less than a day of history for: ", &policy::Estimate::IsYoung},
+} kWarningConditions[] = {
+    {"LowConfidence", "ShortHistory", "Less than a day of history for: "},
     {"GrowthCapped", "DailyLimitReached",
      "The memory target has grown as much as it may in a day. Look for a leak, or raise "
-     "minAllowed, for: ",
-     &policy::Estimate::IsGrowthCapped}};
+     "minAllowed, for: "}};
 
-void SetEstimateConditions(Conditions& conditions, const policy::Recommendation& recommendation,
-                           absl::Time now) {
-  for (const auto& [type, reason, message, holds] : kEstimateConditions) {
+void SetWarnings(Conditions& conditions, const engine::Advice& advice, absl::Time now) {
+  for (size_t kind = 0; kind < std::size(kWarningConditions); ++kind) {
+    const auto& [type, reason, message] = kWarningConditions[kind];
     std::vector<std::string_view> names;
-    for (const auto& [history, resources] : recommendation) {
-      if (std::ranges::any_of(resources,
-                              [&](const auto& own) { return own && (own->estimate.*holds)(); })) {
-        names.push_back(history->name());
-      }
+    for (const engine::Warning& warning : advice.warnings) {
+      if (warning.kind == kind) names.push_back(warning.container);
     }
     if (!names.empty()) {
       conditions.Set(type, true, reason, absl::StrCat(message, absl::StrJoin(names, ", ")), now);
@@ -81,8 +75,8 @@ void SetEstimateConditions(Conditions& conditions, const policy::Recommendation&
   }
 }
 
-void WriteContainer(JsonWriter& json, const policy::ContainerRecommendation& container) {
-  json.BeginObject().Key("containerName").String(container.history->name());
+void WriteContainer(JsonWriter& json, const engine::ContainerAdvice& container) {
+  json.BeginObject().Key("containerName").String(container.name);
   const bool any = container.resources[model::kCpu] || container.resources[model::kMemory];
   for (const auto& [key, value] : kKinds) {
     if (!any && key != "target") continue;
@@ -125,16 +119,16 @@ VpaStatus VpaStatus::Read(kube::Value status) {
   return result;
 }
 
-VpaStatus ComposeStatus(const policy::Recommendation& recommendation, const Situation& situation,
+VpaStatus ComposeStatus(const engine::Advice& advice, const StatusFacts& facts,
                         Conditions conditions, absl::Time now) {
   VpaStatus status = {.conditions = std::move(conditions),
-                      .observed_generation = situation.generation,
+                      .observed_generation = facts.generation,
                       .complete = true};
-  SetConditions(status.conditions, situation, !recommendation.empty(), now);
-  SetEstimateConditions(status.conditions, recommendation, now);
-  status.containers.reserve(recommendation.size());
-  for (const policy::ContainerRecommendation& source : recommendation) {
-    VpaStatus::Container& container = status.containers.emplace_back(source.history->name());
+  SetConditions(status.conditions, facts, !advice.containers.empty(), now);
+  SetWarnings(status.conditions, advice, now);
+  status.containers.reserve(advice.containers.size());
+  for (const engine::ContainerAdvice& source : advice.containers) {
+    VpaStatus::Container& container = status.containers.emplace_back(source.name);
     for (const model::Resource resource : model::kResources) {
       for (size_t kind = 0; source.resources[resource] && kind < std::size(kKinds); ++kind) {
         container.values[kind][resource] =
@@ -185,13 +179,13 @@ std::string ConditionsPatch(const Conditions& conditions) {
   return json.EndObject().EndObject().Take();
 }
 
-std::string StatusPatch(const VpaStatus& status, const policy::Recommendation& recommendation) {
+std::string StatusPatch(const VpaStatus& status, const engine::Advice& advice) {
   JsonWriter json;
   json.BeginArray().BeginObject().Key("op").String("add").Key("path").String("/status");
   json.Key("value").BeginObject().Key("recommendation").BeginObject();
-  if (!recommendation.empty()) {
+  if (!advice.containers.empty()) {
     json.Key("containerRecommendations").BeginArray();
-    for (const auto& container : recommendation) WriteContainer(json, container);
+    for (const auto& container : advice.containers) WriteContainer(json, container);
     json.EndArray();
   }
   json.EndObject();

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "absl/time/time.h"
+#include "engine/advice.h"
 #include "kube/value.h"
 #include "model/resource.h"
-#include "policy/recommend.h"
 #include "recommender/objects/conditions.h"
 
 namespace vpa::recommender {
@@ -40,7 +40,7 @@ struct VpaStatus {
 };
 
 // What the status should say besides the recommendation.
-struct Situation {
+struct StatusFacts {
   int64_t generation = 0;
   bool has_pods = false;
   std::string_view target_problem;  // empty if none
@@ -49,7 +49,7 @@ struct Situation {
 };
 
 // `conditions` are the stored ones.
-VpaStatus ComposeStatus(const policy::Recommendation& recommendation, const Situation& situation,
+VpaStatus ComposeStatus(const engine::Advice& advice, const StatusFacts& facts,
                         Conditions conditions, absl::Time now);
 
 enum class Change : uint8_t {
@@ -64,7 +64,7 @@ void SetFetchingHistory(Conditions& conditions, bool fetching, absl::Time now);
 // The merge patch that stores these and leaves the recommendation as it is.
 std::string ConditionsPatch(const Conditions& conditions);
 
-// The JSON patch that stores `status`, which was composed from `recommendation`.
-std::string StatusPatch(const VpaStatus& status, const policy::Recommendation& recommendation);
+// The JSON patch that stores `status`, which was composed from `advice`.
+std::string StatusPatch(const VpaStatus& status, const engine::Advice& advice);
 
 }  // namespace vpa::recommender

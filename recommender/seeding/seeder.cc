@@ -53,11 +53,10 @@ Seeder::Seeder(net::EventLoop& loop, const Options& options, Cluster& cluster, T
       hooks_(MakeHooks(telemetry)) {}
 
 void Seeder::Decide(Vpa& vpa, bool has_checkpoint) {
-  if (has_checkpoint) vpa.past = Vpa::Past::kSettled;
-  if (has_checkpoint || !vpa.selector) return;
-  vpa.past = Vpa::Past::kFetching;
-  vpa.workload.MarkChanged();
-  Backlog& backlog = backlogs_.try_emplace(vpa.ns, Backlog{.due = loop_.Now()}).first->second;
+  if (has_checkpoint) vpa.SetSeeding(Vpa::Seeding::kDone);
+  if (has_checkpoint || !vpa.selector()) return;
+  vpa.SetSeeding(Vpa::Seeding::kFetching);
+  Backlog& backlog = backlogs_.try_emplace(vpa.ns(), Backlog{.due = loop_.Now()}).first->second;
   backlog.requests.push_back({vpa.weak_from_this(), loop_.Now()});
   timer_ = loop_.After(absl::ZeroDuration(), [this] { StartNext(); });
 }
@@ -67,9 +66,9 @@ void Seeder::MarkOverdue() {
   const auto mark = [&](const Backlog& backlog) {
     for (const Request& request : backlog.requests) {
       const std::shared_ptr<Vpa> vpa = request.vpa.lock();
-      if (!vpa || vpa->past != Vpa::Past::kFetching || loop_.Since(request.since) < limit) continue;
-      vpa->past = Vpa::Past::kOverdue;
-      vpa->workload.MarkChanged();
+      if (!vpa || vpa->seeding() != Vpa::Seeding::kFetching || loop_.Since(request.since) < limit)
+        continue;
+      vpa->SetSeeding(Vpa::Seeding::kOverdue);
     }
   };
   if (load_) mark(load_->backlog);
@@ -84,7 +83,7 @@ void Seeder::StartNext() {
     timer_ = loop_.After(-loop_.Since(next->second.due), [this] { StartNext(); });
     return;
   }
-  load_ = std::make_unique<Load>(next->first, std::move(next->second), absl::Now());
+  load_ = std::make_unique<Load>(next->first, std::move(next->second), loop_.clock().WallTime());
   backlogs_.erase(next);
   if (!client_) {
     auto client = usage::PrometheusClient::Create(loop_, options_.prometheus->server, hooks_);
@@ -103,8 +102,8 @@ void Seeder::LoadUsage(usage::Survey survey) {
   load.survey = std::move(survey);
   const usage::PodCatalog& catalog = load.survey.catalog;
   for (const Request& request : load.backlog.requests) {
-    if (const std::shared_ptr<Vpa> vpa = request.vpa.lock(); vpa && vpa->selector) {
-      load.seeds.push_back(std::make_unique<Seed>(*vpa, catalog, options_));
+    if (const std::shared_ptr<Vpa> vpa = request.vpa.lock(); vpa && vpa->selector()) {
+      load.seeds.push_back(std::make_unique<Seed>(*vpa, catalog, options_.engine));
     }
   }
   const Namespace* const ns = cluster_.Find(load.ns);  // it exists if a VPA does
@@ -118,14 +117,16 @@ void Seeder::LoadUsage(usage::Survey survey) {
     request.pods.push_back(pod);
     load.seeds_of_pod.push_back(std::move(claimants));
   }
-  request.step = [&load, pods = request.pods](int64_t time_ms,
-                                              std::span<const usage::Point> points) {
+  request.step = [&load, pods = request.pods, spacing = options_.prometheus->resolution](
+                     int64_t time_ms, std::span<const usage::Point> points) {
+    const absl::Time time = absl::FromUnixMillis(time_ms);
     for (const usage::Point& point : points) {
       for (Seed* seed : load.seeds_of_pod[point.pod]) {
-        seed->feeder().Add(time_ms, pods[point.pod], point.container, point.usage);
+        seed->workload().ObservePast(pods[point.pod], point.container, time, point.observed,
+                                     spacing);
       }
     }
-    for (const auto& seed : load.seeds) seed->feeder().EndStep();
+    for (const auto& seed : load.seeds) seed->workload().TickPast();
     return absl::OkStatus();
   };
   load.pending = usage::LoadUsage(*client_, *options_.prometheus, load.survey, std::move(request),
@@ -140,11 +141,12 @@ void Seeder::Finish(const absl::Status& status) {
   } else if (!status.ok()) {
     return Fail(load->ns, std::move(load->backlog), status);
   } else {
-    const auto found = std::ranges::count_if(load->seeds, [](auto& seed) { return seed->Plant(); });
+    const auto found =
+        std::ranges::count_if(load->seeds, [](auto& seed) { return seed->MergeIntoVpa(); });
     LOG(INFO) << "Loaded history from Prometheus for " << found << " of " << load->seeds.size()
               << " VPAs in namespace " << load->ns << ", from " << load->seeds_of_pod.size()
               << " of its " << load->survey.catalog.pods.size() << " pods, in "
-              << absl::Trunc(absl::Now() - load->end, absl::Milliseconds(1));
+              << absl::Trunc(loop_.clock().WallTime() - load->end, absl::Milliseconds(1));
   }
   for (const Request& request : load->backlog.requests) Release(request);
 }
@@ -170,8 +172,7 @@ void Seeder::Fail(const std::string& ns, Backlog backlog, const absl::Status& st
 void Seeder::Release(const Request& request) {
   const std::shared_ptr<Vpa> vpa = request.vpa.lock();
   if (!vpa) return;
-  vpa->past = Vpa::Past::kSettled;
-  vpa->workload.MarkChanged();
+  vpa->SetSeeding(Vpa::Seeding::kDone);
   changed_(*vpa);
 }
 

@@ -7,7 +7,7 @@
 #include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
-#include "base/json_writer.h"
+#include "base/json.h"
 #include "kube/path.h"
 
 namespace vpa::recommender {
@@ -32,20 +32,25 @@ constexpr struct {
 
 std::string Body(const Vpa& vpa, PendingEvents::Kind kind, std::string_view message,
                  absl::Time now) {
-  std::string stem = vpa.name.substr(0, 200);
+  std::string stem = vpa.name().substr(0, 200);
   stem.erase(stem.find_last_not_of(".-") + 1);
-  JsonWriter json;
-  json.BeginObject().Key("apiVersion").String("v1").Key("kind").String("Event");
-  json.Key("metadata").BeginObject();
-  json.Key("name").String(absl::StrCat(stem, ".", absl::Hex(absl::ToUnixNanos(now)))).EndObject();
-  json.Key("involvedObject").BeginObject().Key("apiVersion").String(kVpaApiVersion);
-  json.Key("kind").String("VerticalPodAutoscaler").Key("namespace").String(vpa.ns);
-  json.Key("name").String(vpa.name).Key("uid").String(vpa.uid).EndObject();
-  json.Key("type").String(kLabels[kind].type).Key("reason").String(kLabels[kind].reason);
-  json.Key("message").String(message).Key("count").Int(1);
-  json.Key("firstTimestamp").Time(now).Key("lastTimestamp").Time(now);
-  json.Key("source").BeginObject().Key("component").String("snug").EndObject();
-  return json.EndObject().Take();
+  return ToText(
+      {{"apiVersion", "v1"},
+       {"kind", "Event"},
+       {"metadata", {{"name", absl::StrCat(stem, ".", absl::Hex(absl::ToUnixNanos(now)))}}},
+       {"involvedObject",
+        {{"apiVersion", kVpaApiVersion},
+         {"kind", "VerticalPodAutoscaler"},
+         {"namespace", vpa.ns()},
+         {"name", vpa.name()},
+         {"uid", vpa.object().uid}}},
+       {"type", kLabels[kind].type},
+       {"reason", kLabels[kind].reason},
+       {"message", message},
+       {"count", 1},
+       {"firstTimestamp", now},
+       {"lastTimestamp", now},
+       {"source", {{"component", "snug"}}}});
 }
 
 }  // namespace
@@ -56,43 +61,40 @@ void EventWriter::EndLoop(size_t vpas) {
   budget_ = loops_++ == 0 ? full : std::min(budget_ + per_loop, full);
 }
 
-void EventWriter::Note(Vpa& vpa, const policy::Recommendation& recommendation, bool trusted) {
-  if (!options_.events || options_.shadow || !trusted) return vpa.pending_events.Forget();
-  vpa.pending_events.Note(recommendation);
+void EventWriter::Note(const Vpa& vpa, const engine::Advice& advice, bool trusted) {
+  if (!options_.events || options_.shadow) return;
+  PendingEvents& pending = states_[&vpa].pending;
+  if (trusted) return pending.Note(advice);
+  pending = {};
 }
 
 void EventWriter::Offer(Vpa& vpa) {
+  const auto state = states_.find(&vpa);
+  if (state == states_.end()) return;
   for (const PendingEvents::Kind kind : PendingEvents::kKinds) {
-    if (!vpa.pending_events.Has(kind) || loops_ < vpa.quiet_until[kind]) continue;
-    if (budget_ <= (kind == PendingEvents::kMove ? kReserve : 0) || waiting_ >= kMaxWaiting) return;
-    if (!vpa.event_queued.Enter(kind)) continue;
-    --budget_;
-    ++waiting_;
-    queue_.Push(RequestQueue::kPriorities - 1, [this, weak = vpa.weak_from_this(), kind] {
-      --waiting_;
-      const std::shared_ptr<Vpa> alive = weak.lock();
-      return alive ? Write(*alive, kind) : std::nullopt;
-    });
+    if (!state->second.pending.Has(kind) || loops_ < state->second.quiet_until[kind]) continue;
+    if (budget_ <= (kind == PendingEvents::kMove ? kReserve : 0) ||
+        queue_.waiting(kPriority) >= kMaxWaiting)
+      return;
+    if (queue_.PushOnce(vpa, kPriority, kind, [this, kind](Vpa& own) { return Write(own, kind); }))
+      --budget_;
   }
 }
 
 std::optional<RequestQueue::Job> EventWriter::Write(Vpa& vpa, PendingEvents::Kind kind) {
-  vpa.event_queued.Leave(kind);
-  // An Event of another kind may have told it already.
+  State& state = states_[&vpa];
+  // An Event of another kind may have covered it already.
   const std::string message =
-      vpa.pending_events.Has(kind)
-          ? vpa.pending_events.Tell(kind,
-                                    policy::Recommend(vpa.workload, vpa.settings, options_.policy))
-          : "";
+      state.pending.Has(kind) ? state.pending.TakeMessage(kind, vpa.workload().Advise()) : "";
   if (message.empty()) {
     ++budget_;
     return std::nullopt;
   }
-  vpa.quiet_until[kind] = loops_ + kQuietLoops;
+  state.quiet_until[kind] = loops_ + kQuietLoops;
   return RequestQueue::Job{{.method = "POST",
-                            .path = kube::CollectionPath("v1", "events", vpa.ns),
+                            .path = kube::CollectionPath("v1", "events", vpa.ns()),
                             .accept = kube::Accept::kMetadata,
-                            .body = Body(vpa, kind, message, absl::Now()),
+                            .body = Body(vpa, kind, message, clock_.WallTime()),
                             .timeout = absl::Seconds(10),
                             .retry = false},
                            [this](const absl::StatusOr<kube::Value>& reply) {

@@ -6,18 +6,14 @@
 
 #include "absl/time/time.h"
 #include "api/backend.h"
+#include "engine/advice.h"
 #include "kube/client.h"
-#include "policy/recommend.h"
 #include "recommender/cluster/vpa.h"
 #include "recommender/options.h"
-#include "recommender/request_queue.h"
 #include "recommender/status/event_writer.h"
 #include "recommender/telemetry/telemetry.h"
 
 namespace vpa::recommender {
-
-// Whether the VPA's target is usable and has a pod.
-bool HasPods(const Vpa& vpa);
 
 class StatusWriter {
  public:
@@ -34,34 +30,43 @@ class StatusWriter {
   EventWriter& events() { return events_; }
   void SetGaps(Gaps gaps) { gaps_ = gaps; }
 
-  // If anything has happened to `vpa`: brings its histories' notes up to date, and queues a write
-  // if the status should change. OOM reactions go first, then changed targets, then bounds.
-  void Update(Vpa& vpa, absl::Time now);
-
+  // If anything has happened to `vpa`: updates its workload's advice, and queues a write if the
+  // status should change. OOM reactions go first, then changed targets, then bounds.
+  void Update(Vpa& vpa);
+  // Its next write reacts to an OOM kill.
+  void NoteKill(const Vpa& vpa) { unpublished_kills_.insert(&vpa); }
+  // Call before a VPA is destroyed.
+  void Forget(const Vpa& vpa);
   // Whether writes were tried since the last call, and none reached a working server.
   bool TakeAllFailed();
   size_t waiting() const { return queue_.waiting(); }
 
  private:
+  enum Priority : uint8_t { kAfterKill, kTargets, kBounds };
+
   struct Draft {
-    policy::Recommendation recommendation;
     VpaStatus status;
     Change change;
     bool conditions_only = false;
   };
 
-  void Recompute(Vpa& vpa, absl::Time now);
-  Draft Compose(const Vpa& vpa, absl::Time now) const;
+  void Consider(Vpa& vpa, const engine::Advice& advice, bool first);
+  Draft Compose(const Vpa& vpa, const engine::Advice& advice) const;
+  bool HasWritePending(const Vpa& vpa) const;
   bool MustHoldBack(const Vpa& vpa, const VpaStatus& wanted) const;
   void Enqueue(Vpa& vpa, Change change);
   std::optional<RequestQueue::Job> Write(Vpa& vpa);
-  void Finish(Vpa& vpa, VpaStatus written, bool for_oom, const absl::Status& result);
+  void Finish(Vpa& vpa, VpaStatus written, bool after_kill, const absl::Status& result);
 
+  const Clock& clock_;
   const Options& options_;
   Telemetry& telemetry_;
   api::Listener* const listener_;
-  RequestQueue queue_;
+  VpaQueue queue_;
   EventWriter events_;
+  absl::flat_hash_set<const Vpa*> unpublished_kills_;
+  // With whether another write has come due meanwhile.
+  absl::flat_hash_map<const Vpa*, bool> in_flight_;
   Gaps gaps_;
   bool any_succeeded_ = false;
   bool any_failed_ = false;

@@ -1,6 +1,7 @@
 #include "recommender/storage/checkpoint_keeper.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "absl/log/log.h"
 #include "absl/time/clock.h"
@@ -12,7 +13,7 @@
 namespace vpa::recommender {
 namespace {
 
-using checkpoint::Need;
+using SaveNeed = engine::Workload::SaveNeed;
 
 enum Priority : uint8_t { kLoad, kUrgentSave, kRoutine };
 
@@ -27,10 +28,13 @@ bool IsOutOfDate(const absl::Status& status) {
   return absl::IsAborted(status) || absl::IsInvalidArgument(status) || absl::IsNotFound(status);
 }
 
-void MakeDue(Vpa& vpa) {
-  for (const auto& history : vpa.workload.histories()) {
-    history->notes.save_due = history->unsaved() != model::History::Unsaved::kNothing;
+// The name of the container with that hash, if it still needs saving; else empty.
+std::string_view StillUnsaved(const engine::Workload& workload, uint64_t container) {
+  for (const auto& history : workload.histories()) {
+    if (model::StableHash(history->name()) != container) continue;
+    if (workload.NeedOf(*history) != SaveNeed::kNone) return history->name();
   }
+  return "";
 }
 
 }  // namespace
@@ -45,8 +49,7 @@ CheckpointKeeper::CheckpointKeeper(kube::Client& client, const Options& options,
       options_(options),
       cluster_(cluster),
       telemetry_(telemetry),
-      schedule_(options.checkpoint_interval, options.interval),
-      store_(options, cluster),
+      store_(loop_.clock(), options, cluster),
       feed_(client,
             {.api_version = std::string(kVpaApiVersion),
              .resource = std::string(kCheckpointResource),
@@ -59,90 +62,77 @@ CheckpointKeeper::CheckpointKeeper(kube::Client& client, const Options& options,
                       // A shadow queues only reads.
                       .may_send = options.shadow ? nullptr : std::move(may_write)}) {}
 
-CheckpointKeeper::Job CheckpointKeeper::Read(const Address& address,
-                                             absl::AnyInvocable<void(bool)> done) {
-  return {
-      {.path = address.Path(), .timeout = options_.checkpoint_timeout},
-      [this, address, done = std::move(done)](const absl::StatusOr<kube::Value>& reply) mutable {
-        const bool known = reply.ok() || absl::IsNotFound(reply.status());
-        // Gone, or now another VPA's.
-        if (known && (!reply.ok() || CheckpointObject::Read(*reply).vpa != address.vpa)) {
-          store_.index().Erase(address.ns, address.vpa, address.name);
-        }
-        if (reply.ok()) store_.Upsert(*reply).IgnoreError();  // the feed reports it
-        if (!known) NoteFailure("get", address, reply.status());
-        done(known);
-      }};
-}
-
 void CheckpointKeeper::Load(Vpa& vpa) {
-  CheckpointIndex::Records* records = store_.index().Of(vpa.ns, vpa.name);
+  CheckpointIndex::Records* records = store_.index().Of(vpa.ns(), vpa.name());
   if (records == nullptr) return;
   for (CheckpointRecord& record : *records) {
     record.absorbed = false;
-    ++vpa.loading;
-    LoadOne(vpa.weak_from_this(), {vpa.ns, vpa.name, record.Name(vpa.name)});
+    vpa.BeginRestore();
+    QueueRead({.vpa = vpa.weak_from_this(),
+               .address = {vpa.ns(), vpa.name(), record.Name(vpa.name())},
+               .then = Task::Then::kEndRestore});
   }
 }
 
-void CheckpointKeeper::LoadOne(const std::weak_ptr<Vpa>& vpa, const Address& address) {
-  queue_.Push(kLoad, [this, vpa, address]() -> std::optional<Job> {
-    if (vpa.expired()) return std::nullopt;
-    return Read(address, [this, vpa, address](bool known) {
-      if (const auto alive = vpa.lock(); alive && known) --alive->loading;
-      if (known) return;
-      failed_loads_.emplace_back(vpa, address);
-      if (retry_loads_.active()) return;
-      retry_loads_ = loop_.After(std::min(options_.interval, absl::Seconds(5)), [this] {
-        for (const auto& [owner, object] : std::exchange(failed_loads_, {})) LoadOne(owner, object);
-      });
-    });
+void CheckpointKeeper::QueueRead(Task task) {
+  queue_.Push(kLoad, [this, task = std::move(task)]() -> std::optional<Job> {
+    if (task.vpa.expired()) return std::nullopt;
+    return Job{{.path = task.address.Path(), .timeout = options_.checkpoint_timeout},
+               std::bind_front(&CheckpointKeeper::OnRead, this, task)};
   });
 }
 
-void CheckpointKeeper::Maintain(Vpa& vpa, int64_t loop) {
-  if (schedule_.LoopsUntilDue(vpa.slot, loop) == 0) MakeDue(vpa);
-  SaveIfNeeded(vpa);
+void CheckpointKeeper::OnRead(const Task& task, const absl::StatusOr<kube::Value>& reply) {
+  const Address& address = task.address;
+  const bool known = reply.ok() || absl::IsNotFound(reply.status());
+  // Gone, or now another VPA's.
+  if (known && (!reply.ok() || CheckpointObject::Read(*reply).vpa != address.vpa)) {
+    store_.index().Erase(address.ns, address.vpa, address.name);
+  }
+  if (reply.ok()) store_.Upsert(*reply).IgnoreError();  // the feed reports it
+  if (!known) NoteFailure("get", address, reply.status());
+
+  const std::shared_ptr<Vpa> vpa = task.vpa.lock();
+  if (!vpa || task.then == Task::Then::kNothing) return;
+  if (task.then == Task::Then::kSave) {
+    queue_.PushOnce(
+        *vpa, kUrgentSave, absl::HashOf(task.container, task.name_attempt),
+        [this, task](Vpa& own) { return Save(own, task.container, task.name_attempt); });
+  } else if (known) {
+    vpa->EndRestore();
+  } else {
+    failed_loads_.push_back(task);
+    if (retry_loads_.active()) return;
+    retry_loads_ =
+        loop_.After(std::min(options_.interval, absl::Seconds(5)), [this] { RetryLoads(); });
+  }
+}
+
+void CheckpointKeeper::RetryLoads() {
+  for (Task& task : std::exchange(failed_loads_, {})) QueueRead(std::move(task));
 }
 
 void CheckpointKeeper::SaveIfNeeded(Vpa& vpa) {
-  if (!feed_.synced() || vpa.loading > 0 || vpa.past != Vpa::Past::kSettled) return;
-  if (options_.shadow) return;
-  for (const auto& history : vpa.workload.histories()) {
-    const Need need = checkpoint::NeedOf(*history);
-    if (need != Need::kNone) Enqueue(vpa, need == Need::kUrgent ? kUrgentSave : kRoutine);
+  if (!feed_.synced() || options_.shadow || vpa.restoring() || vpa.seeding() != Vpa::Seeding::kDone)
+    return;
+  for (const auto& history : vpa.workload().histories()) {
+    const SaveNeed need = vpa.workload().NeedOf(*history);
+    if (need == SaveNeed::kNone) continue;
+    // The hash is smaller than the name, and a backlog holds one for each container.
+    const uint64_t container = model::StableHash(history->name());
+    queue_.PushOnce(vpa, need == SaveNeed::kUrgent ? kUrgentSave : kRoutine, container,
+                    [this, container](Vpa& own) {
+                      return Save(own, StillUnsaved(own.workload(), container), 0);
+                    });
   }
 }
 
-void CheckpointKeeper::Enqueue(Vpa& vpa, int priority) {
-  if (!vpa.save_queued.Enter(priority)) return;
-  // One turn for each container, so that a VPA's saves stay together in the queue.
-  const size_t turns = vpa.workload.histories().size();
-  for (size_t turn = 0; turn < turns; ++turn) {
-    queue_.Push(priority, [this, weak = vpa.weak_from_this(), priority, last = turn + 1 == turns] {
-      const std::shared_ptr<Vpa> alive = weak.lock();
-      if (alive && last) alive->save_queued.Leave(priority);
-      return alive ? SaveNext(*alive, priority) : std::nullopt;
-    });
-  }
-}
-
-std::optional<CheckpointKeeper::Job> CheckpointKeeper::SaveNext(Vpa& vpa, int priority) {
-  for (const Need need : {Need::kUrgent, Need::kPeriodic}) {
-    if (need == Need::kPeriodic && priority != kRoutine) break;
-    for (const auto& history : vpa.workload.histories()) {
-      if (checkpoint::NeedOf(*history) != need) continue;
-      if (std::optional<Job> job = Save(vpa, *history, /*name_attempt=*/0)) return job;
-    }
-  }
-  return std::nullopt;
-}
-
-std::optional<CheckpointKeeper::Job> CheckpointKeeper::Save(Vpa& vpa, model::History& history,
+std::optional<CheckpointKeeper::Job> CheckpointKeeper::Save(Vpa& vpa, std::string_view container,
                                                             int name_attempt) {
-  const std::string& container = history.name();
+  const model::History* const history = vpa.workload().Find(container);
+  if (history == nullptr) return std::nullopt;
   CheckpointRecord* record = nullptr;
-  if (CheckpointIndex::Records* records = store_.index().Of(vpa.ns, vpa.name)) {
+  if (CheckpointIndex::Records* records = store_.index().Of(vpa.ns(), vpa.name())) {
     for (CheckpointRecord& candidate : *records) {
       if (candidate.container != container || !candidate.readable) continue;
       if (candidate.busy || !candidate.absorbed) return std::nullopt;
@@ -150,30 +140,28 @@ std::optional<CheckpointKeeper::Job> CheckpointKeeper::Save(Vpa& vpa, model::His
     }
   }
   for (; record == nullptr; ++name_attempt) {
-    const std::string name = checkpoint::ObjectName(vpa.name, container, name_attempt);
-    if (store_.index().Find(vpa.ns, vpa.name, name) != nullptr) continue;  // an unreadable one
+    const std::string name = checkpoint::ObjectName(vpa.name(), container, name_attempt);
+    if (store_.index().Find(vpa.ns(), vpa.name(), name) != nullptr) continue;  // an unreadable one
     record = &store_.Reserve(vpa, container, name);
   }
   record->busy = true;
-  Address address = {vpa.ns, vpa.name, record->Name(vpa.name)};
-  const checkpoint::Encoded encoded = checkpoint::Encode(history, absl::Now());
+  Task task = {vpa.weak_from_this(),
+               {vpa.ns(), vpa.name(), record->Name(vpa.name())},
+               history->name(),
+               name_attempt};
+  const checkpoint::Encoded encoded = checkpoint::Encode(*history, loop_.clock().WallTime());
   kube::Request request = record->generation == 0
-                              ? CreateCheckpoint(vpa.ns, vpa.name, *record, encoded)
-                              : PatchCheckpoint(vpa.ns, vpa.name, *record, encoded);
+                              ? CreateCheckpoint(vpa.ns(), vpa.name(), *record, encoded)
+                              : PatchCheckpoint(vpa.ns(), vpa.name(), *record, encoded);
   request.timeout = options_.checkpoint_timeout;
-  return Job{std::move(request), [this, weak = vpa.weak_from_this(), address = std::move(address),
-                                  container, attempt = checkpoint::NoteSave(history),
-                                  name_attempt](const absl::StatusOr<kube::Value>& reply) {
-               Saved(weak, address, container, attempt, name_attempt, reply);
-             }};
+  return Job{std::move(request), std::bind_front(&CheckpointKeeper::OnSaved, this, std::move(task),
+                                                 vpa.workload().BeginSave(*history))};
 }
 
-// `name_attempt` is the one to use next, should the name turn out to be taken.
-void CheckpointKeeper::Saved(const std::weak_ptr<Vpa>& vpa, const Address& address,
-                             const std::string& container, checkpoint::Attempt attempt,
-                             int name_attempt, const absl::StatusOr<kube::Value>& reply) {
+void CheckpointKeeper::OnSaved(Task task, const engine::Workload::SaveAttempt& attempt,
+                               const absl::StatusOr<kube::Value>& reply) {
   telemetry_.CountWrite(Telemetry::Write::kCheckpoint, reply.ok());
-  const std::shared_ptr<Vpa> alive = vpa.lock();
+  const Address& address = task.address;
   if (CheckpointRecord* record = store_.index().Find(address.ns, address.vpa, address.name)) {
     record->busy = false;
     if (reply.ok()) {
@@ -183,37 +171,29 @@ void CheckpointKeeper::Saved(const std::weak_ptr<Vpa>& vpa, const Address& addre
       store_.index().Erase(address.ns, address.vpa, address.name);
     }
   }
-  model::History* const history = alive ? alive->workload.Find(container) : nullptr;
+  const std::shared_ptr<Vpa> vpa = task.vpa.lock();
+  const model::History* const history = vpa ? vpa->workload().Find(task.container) : nullptr;
   if (history == nullptr) return;
-  if (reply.ok()) return SaveIfNeeded(*alive);  // something may have come up meanwhile
+  if (reply.ok()) return SaveIfNeeded(*vpa);  // something may have come up meanwhile
 
-  checkpoint::NoteFailedSave(*history, attempt);
-  const bool name_taken = absl::IsAborted(reply.status()) && name_attempt < kMaxNameAttempts;
+  vpa->workload().SaveFailed(*history, attempt);
+  const bool name_taken = absl::IsAborted(reply.status()) && task.name_attempt < kMaxNameAttempts;
   if (!name_taken) NoteFailure("write", address, reply.status());
   // Other failures wait for the next loop, unless there will be none.
   const bool retry = name_taken || flush_retries_ > 0;
   if (retry && !name_taken) --flush_retries_;
-  if (!retry && !IsOutOfDate(reply.status())) return;
-  queue_.Push(kLoad, [this, vpa, address, container, name_attempt, retry] {
-    return Read(address, [this, vpa, container, name_attempt, retry](bool /*known*/) {
-      if (!retry) return;
-      queue_.Push(kUrgentSave, [this, vpa, container, name_attempt] {
-        const std::shared_ptr<Vpa> owner = vpa.lock();
-        model::History* const again = owner ? owner->workload.Find(container) : nullptr;
-        return again != nullptr ? Save(*owner, *again, name_attempt) : std::nullopt;
-      });
-    });
-  });
+  if (retry) task.then = Task::Then::kSave;
+  if (retry || IsOutOfDate(reply.status())) QueueRead(std::move(task));
 }
 
-void CheckpointKeeper::Flush(int64_t loop, absl::AnyInvocable<void()> done) {
+void CheckpointKeeper::Flush(absl::AnyInvocable<void()> done) {
   // Those whose turn would have come next have gone longest unsaved.
-  std::vector<std::pair<int64_t, Vpa*>> order;
+  std::vector<std::pair<uint32_t, Vpa*>> order;
   cluster_.ForEachVpa(
-      [&](Vpa& vpa) { order.emplace_back(schedule_.LoopsUntilDue(vpa.slot, loop + 1), &vpa); });
+      [&](Vpa& vpa) { order.emplace_back(vpa.workload().ticks_until_save(), &vpa); });
   std::ranges::sort(order);
   for (const auto& [wait, vpa] : order) {
-    MakeDue(*vpa);
+    vpa->workload().MakeSavesDue();
     SaveIfNeeded(*vpa);
   }
   flush_retries_ = kFlushRetries;
@@ -221,11 +201,11 @@ void CheckpointKeeper::Flush(int64_t loop, absl::AnyInvocable<void()> done) {
 }
 
 void CheckpointKeeper::Expire(const Vpa& vpa, std::string_view container) {
-  const CheckpointIndex::Records* records = store_.index().Of(vpa.ns, vpa.name);
+  const CheckpointIndex::Records* records = store_.index().Of(vpa.ns(), vpa.name());
   if (records == nullptr) return;
   for (const CheckpointRecord& record : *records) {
     if (record.container == container && record.absorbed) {
-      Delete({vpa.ns, vpa.name, record.Name(vpa.name)});
+      Delete({vpa.ns(), vpa.name(), record.Name(vpa.name())});
     }
   }
 }
@@ -233,21 +213,24 @@ void CheckpointKeeper::Expire(const Vpa& vpa, std::string_view container) {
 void CheckpointKeeper::CollectGarbage(
     absl::FunctionRef<bool(std::string_view, std::string_view)> exists) {
   if (options_.shadow || orphan_checks_ > 0) return;
-  store_.index().Sweep([&](std::string_view ns, std::string_view vpa,
-                           const CheckpointRecord& record) {
-    if (!record.readable || exists(ns, vpa)) return false;
-    ++orphan_checks_;
-    // Our view of VPAs may lag behind our view of checkpoints.
-    queue_.Push(kRoutine, [this,
-                           address = Address{std::string(ns), std::string(vpa), record.Name(vpa)}] {
-      return Job{{.path = kube::ObjectPath(kVpaApiVersion, kVpaResource, address.ns, address.vpa),
-                  .accept = kube::Accept::kMetadata},
-                 [this, address](const absl::StatusOr<kube::Value>& reply) {
-                   --orphan_checks_;
-                   if (absl::IsNotFound(reply.status())) Delete(address);
-                 }};
-    });
-    return false;
+  store_.index().Sweep(
+      [&](std::string_view ns, std::string_view vpa, const CheckpointRecord& record) {
+        if (record.readable && !exists(ns, vpa))
+          DeleteIfOrphaned({std::string(ns), std::string(vpa), record.Name(vpa)});
+        return false;
+      });
+}
+
+// Our view of VPAs may lag behind our view of checkpoints, so the server is asked.
+void CheckpointKeeper::DeleteIfOrphaned(const Address& address) {
+  ++orphan_checks_;
+  const auto answered = [this, address](const absl::StatusOr<kube::Value>& reply) {
+    --orphan_checks_;
+    if (absl::IsNotFound(reply.status())) Delete(address);
+  };
+  queue_.Push(kRoutine, [answered, path = kube::ObjectPath(kVpaApiVersion, kVpaResource, address.ns,
+                                                           address.vpa)] {
+    return Job{{.path = path, .accept = kube::Accept::kMetadata}, answered};
   });
 }
 
@@ -257,7 +240,8 @@ void CheckpointKeeper::Delete(Address address) {
     const CheckpointRecord* record = store_.index().Find(address.ns, address.vpa, address.name);
     if (record == nullptr || !record->readable) return std::nullopt;
     const Vpa* vpa = cluster_.FindVpa(address.ns, address.vpa);
-    if (vpa != nullptr && (vpa->loading > 0 || vpa->workload.Find(record->container) != nullptr)) {
+    if (vpa != nullptr &&
+        (vpa->restoring() || vpa->workload().Find(record->container) != nullptr)) {
       return std::nullopt;  // wanted again
     }
     return Job{{.method = "DELETE", .path = address.Path(), .timeout = options_.checkpoint_timeout},

@@ -11,14 +11,13 @@
 
 #include "absl/functional/any_invocable.h"
 #include "absl/functional/function_ref.h"
-#include "checkpoint/schedule.h"
 #include "kube/client.h"
 #include "kube/feed.h"
 #include "recommender/cluster/cluster.h"
 #include "recommender/options.h"
-#include "recommender/request_queue.h"
 #include "recommender/storage/checkpoint_store.h"
 #include "recommender/telemetry/telemetry.h"
+#include "recommender/vpa_queue.h"
 
 namespace vpa::recommender {
 
@@ -34,13 +33,11 @@ class CheckpointKeeper {
   const kube::Feed& feed() const { return feed_; }
   size_t waiting() const { return queue_.waiting(); }
 
-  bool HasCheckpoint(const Vpa& vpa) { return store_.index().Of(vpa.ns, vpa.name) != nullptr; }
+  bool HasCheckpoint(const Vpa& vpa) { return store_.index().Of(vpa.ns(), vpa.name()) != nullptr; }
 
   // Fetches the checkpoints of a VPA that has just become ours. It is not Ready until then.
   void Load(Vpa& vpa);
 
-  // Makes a periodic save due if it is this VPA's turn, then as SaveIfNeeded.
-  void Maintain(Vpa& vpa, int64_t loop);
   // Queues the saves that the VPA's histories need.
   void SaveIfNeeded(Vpa& vpa);
   // Deletes the checkpoint of a container whose history has expired.
@@ -51,7 +48,7 @@ class CheckpointKeeper {
   int64_t CountUnreadable();
 
   // Saves all that is unsaved, most urgent first, with no rate limit.
-  void Flush(int64_t loop, absl::AnyInvocable<void()> done);
+  void Flush(absl::AnyInvocable<void()> done);
 
  private:
   using Job = RequestQueue::Job;
@@ -64,15 +61,25 @@ class CheckpointKeeper {
     std::string Path() const;
   };
 
-  // Reads an object into the store; `done` is told whether its state is now known.
-  Job Read(const Address& address, absl::AnyInvocable<void(bool known)> done);
-  void LoadOne(const std::weak_ptr<Vpa>& vpa, const Address& address);
-  void Enqueue(Vpa& vpa, int priority);
-  std::optional<Job> SaveNext(Vpa& vpa, int priority);
-  std::optional<Job> Save(Vpa& vpa, model::History& history, int name_attempt);
-  void Saved(const std::weak_ptr<Vpa>& vpa, const Address& address, const std::string& container,
-             checkpoint::Attempt attempt, int name_attempt,
-             const absl::StatusOr<kube::Value>& reply);
+  // A read or a save of one object, with what must survive the wait for its reply.
+  struct Task {
+    // What follows a read.
+    enum class Then : uint8_t { kNothing, kEndRestore, kSave };
+
+    std::weak_ptr<Vpa> vpa;
+    Address address;
+    std::string container;
+    int name_attempt = 0;  // the one to use next, should the name turn out to be taken
+    Then then = Then::kNothing;
+  };
+
+  void QueueRead(Task task);
+  void OnRead(const Task& task, const absl::StatusOr<kube::Value>& reply);
+  void RetryLoads();
+  std::optional<Job> Save(Vpa& vpa, std::string_view container, int name_attempt);
+  void OnSaved(Task task, const engine::Workload::SaveAttempt& attempt,
+               const absl::StatusOr<kube::Value>& reply);
+  void DeleteIfOrphaned(const Address& address);
   void Delete(Address address);
   void NoteFailure(std::string_view verb, const Address& address, const absl::Status& status);
 
@@ -80,11 +87,10 @@ class CheckpointKeeper {
   const Options& options_;
   Cluster& cluster_;
   Telemetry& telemetry_;
-  const checkpoint::Schedule schedule_;
   CheckpointStore store_;
   kube::Feed feed_;
-  RequestQueue queue_;
-  std::vector<std::pair<std::weak_ptr<Vpa>, Address>> failed_loads_;
+  VpaQueue queue_;
+  std::vector<Task> failed_loads_;
   net::Pending retry_loads_;
   int orphan_checks_ = 0;  // under way
   int flush_retries_ = 0;

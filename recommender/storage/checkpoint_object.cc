@@ -30,15 +30,6 @@ CheckpointObject CheckpointObject::Read(kube::Value object) {
           meta.Annotation(kStateAnnotation)};
 }
 
-absl::StatusOr<checkpoint::Decoded> CheckpointObject::Decode(const Vpa* owner,
-                                                             absl::Time now) const {
-  ASSIGN_OR_RETURN(checkpoint::Decoded decoded, checkpoint::Decode(value.Get("status"), state));
-  if (owner == nullptr) return decoded;
-  RETURN_IF_ERROR(checkpoint::CheckDates(decoded.snapshot, owner->workload.options(),
-                                         owner->workload.RulesFor(container), now));
-  return decoded;
-}
-
 kube::Request CreateCheckpoint(std::string_view ns, std::string_view vpa,
                                const CheckpointRecord& record, const checkpoint::Encoded& encoded) {
   JsonWriter json;

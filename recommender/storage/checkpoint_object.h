@@ -7,7 +7,6 @@
 #include "checkpoint/format.h"
 #include "kube/client.h"
 #include "kube/object_meta.h"
-#include "recommender/cluster/vpa.h"
 #include "recommender/storage/checkpoint_index.h"
 
 namespace vpa::recommender {
@@ -16,9 +15,9 @@ namespace vpa::recommender {
 struct CheckpointObject {
   static CheckpointObject Read(kube::Value object);
 
-  // An error means that it must be left as it is. Its dates are checked by the rules of `owner`,
-  // unless that is null.
-  absl::StatusOr<checkpoint::Decoded> Decode(const Vpa* owner, absl::Time now) const;
+  absl::StatusOr<checkpoint::Decoded> Decode() const {
+    return checkpoint::Decode(value.Get("status"), state);
+  }
 
   kube::Value value;
   kube::ObjectMeta meta;

@@ -5,14 +5,12 @@
 #include "base/status.h"
 #include "checkpoint/format.h"
 #include "kube/object_meta.h"
-#include "policy/recommend.h"
-#include "recommender/storage/checkpoint_object.h"
 
 namespace vpa::recommender {
 
 CheckpointRecord& CheckpointStore::Reserve(const Vpa& vpa, std::string_view container,
                                            std::string_view name) {
-  CheckpointRecord& record = index_.Add(vpa.ns, vpa.name, container, name);
+  CheckpointRecord& record = index_.Add(vpa.ns(), vpa.name(), container, name);
   record.list_epoch = epoch_;
   record.absorbed = true;
   return record;
@@ -48,25 +46,14 @@ absl::Status CheckpointStore::Upsert(kube::Value object) {
   if (record->absorbed && record->generation == generation) return absl::OkStatus();
   record->generation = generation;
 
-  Vpa* const vpa = cluster_.FindVpa(meta.ns, vpa_name);
-  absl::StatusOr<checkpoint::Decoded> decoded = stored.Decode(vpa, absl::Now());
-  const absl::Status& status = decoded.status();
+  const absl::Status status = Restore(stored, *record);
   record->readable = status.ok();
-  if (!status.ok()) {
-    ever_unreadable_ = true;
-    NoteLost(meta.ns, vpa_name, container);
-    return {status.code(), absl::StrCat(status.message(),
-                                        "; it is left as it is, and new history is stored "
-                                        "beside it. Delete it once nothing needs it")};
-  }
-  if (vpa == nullptr || std::exchange(record->absorbed, true)) return absl::OkStatus();
-  if (!decoded->state_problem.ok()) {
-    LOG(WARNING) << "Checkpoint " << meta.ns << "/" << meta.name
-                 << " is loaded without its damaged " << checkpoint::kStateAnnotation << ": "
-                 << decoded->state_problem.message();
-  }
-  Absorb(*vpa, container, std::move(decoded->snapshot));
-  return absl::OkStatus();
+  if (status.ok()) return absl::OkStatus();
+  ever_unreadable_ = true;
+  NoteLost(meta.ns, vpa_name, container);
+  return {status.code(), absl::StrCat(status.message(),
+                                      "; it is left as it is, and new history is stored "
+                                      "beside it. Delete it once nothing needs it")};
 }
 
 absl::Status CheckpointStore::Remove(kube::Value object) {
@@ -76,24 +63,27 @@ absl::Status CheckpointStore::Remove(kube::Value object) {
   return object.status();
 }
 
-void CheckpointStore::Absorb(Vpa& vpa, std::string_view container, model::Snapshot snapshot) {
-  model::History& history = vpa.workload.FindOrAdd(container);
-  const bool only_stored = history.empty();
-  history.Absorb(std::move(snapshot), model::Source::kSamePods);
-  if (!only_stored) return;
-  for (const auto& entry : policy::Recommend(vpa.workload, vpa.settings, options_.policy)) {
-    if (entry.history != &history || !entry.resources[model::kMemory]) continue;
-    history.notes.saved_memory_target = entry.resources[model::kMemory]->uncapped_target.Units();
-  }
+absl::Status CheckpointStore::Restore(const CheckpointObject& stored, CheckpointRecord& record) {
+  ASSIGN_OR_RETURN(checkpoint::Decoded decoded, stored.Decode());
+  Vpa* const vpa = cluster_.FindVpa(stored.meta.ns, stored.vpa);
+  if (vpa == nullptr) return absl::OkStatus();
+  engine::Workload& workload = vpa->workload();
+  if (record.absorbed)
+    return workload.CheckDates(stored.container, decoded.snapshot, clock_.WallTime());
+  RETURN_IF_ERROR(
+      workload.Restore(stored.container, std::move(decoded.snapshot), clock_.WallTime()));
+  record.absorbed = true;
+  LOG_IF(WARNING, !decoded.state_problem.ok())
+      << "Checkpoint " << stored.meta.FullName() << " is loaded without its damaged "
+      << checkpoint::kStateAnnotation << ": " << decoded.state_problem.message();
+  return absl::OkStatus();
 }
 
 void CheckpointStore::NoteLost(std::string_view ns, std::string_view vpa,
                                std::string_view container) {
-  const Vpa* const owner = cluster_.FindVpa(ns, vpa);
-  model::History* history = owner == nullptr ? nullptr : owner->workload.Find(container);
-  if (history == nullptr || history->empty()) return;
-  history->MarkUnsaved(model::History::Unsaved::kSamples);
-  history->notes.saved_memory_target = 0;
+  Vpa* const owner = cluster_.FindVpa(ns, vpa);
+  const model::History* history = owner == nullptr ? nullptr : owner->workload().Find(container);
+  if (history != nullptr) owner->workload().StoredCopyLost(*history);
 }
 
 }  // namespace vpa::recommender

@@ -5,17 +5,19 @@
 #include <string_view>
 
 #include "absl/status/status.h"
+#include "base/clock.h"
 #include "kube/feed.h"
 #include "recommender/cluster/cluster.h"
 #include "recommender/options.h"
 #include "recommender/storage/checkpoint_index.h"
+#include "recommender/storage/checkpoint_object.h"
 
 namespace vpa::recommender {
 
 class CheckpointStore : public kube::Store {
  public:
-  CheckpointStore(const Options& options, Cluster& cluster)
-      : options_(options), cluster_(cluster) {}
+  CheckpointStore(const Clock& clock, const Options& options, Cluster& cluster)
+      : clock_(clock), options_(options), cluster_(cluster) {}
 
   CheckpointIndex& index() { return index_; }
   bool ever_unreadable() const { return ever_unreadable_; }
@@ -29,10 +31,10 @@ class CheckpointStore : public kube::Store {
   absl::Status Remove(kube::Value object) override;
 
  private:
-  void Absorb(Vpa& vpa, std::string_view container, model::Snapshot snapshot);
-  // The history is then stored nowhere, however idle it is.
+  absl::Status Restore(const CheckpointObject& stored, CheckpointRecord& record);
   void NoteLost(std::string_view ns, std::string_view vpa, std::string_view container);
 
+  const Clock& clock_;
   const Options& options_;
   Cluster& cluster_;
   CheckpointIndex index_;

@@ -23,10 +23,10 @@ struct Controllers {
 
   // As ResolveTarget. Valid until the event loop runs again.
   absl::StatusOr<const Controller*> TargetOf(const Vpa& vpa) {
-    return ResolveTarget(vpa.target, [&](const ObjectRef& ref) {
+    return ResolveTarget(vpa.object().target, [&](const ObjectRef& ref) {
       return WellKnownControllers::Covers(ref.kind)
-                 ? well_known.Find(vpa.ns, ref.kind, ref.name)
-                 : scalable.Find(vpa.ns, ref, /*is_target=*/&ref == &vpa.target);
+                 ? well_known.Find(vpa.ns(), ref.kind, ref.name)
+                 : scalable.Find(vpa.ns(), ref, /*is_target=*/&ref == &vpa.object().target);
     });
   }
 

@@ -40,7 +40,8 @@ absl::StatusOr<Controller> ReadScale(kube::Value scale) {
 ScalableControllers::ScalableControllers(kube::Client& client, const Options& options)
     : discovery_(client, {.max_age = 5 * std::max(options.interval, absl::Seconds(1)),
                           .max_age_on_miss = std::min(options.interval, absl::Seconds(10))}),
-      queue_(client, {.rate_limit = options.rate_limit, .workers = options.workers}) {}
+      queue_(client, {.rate_limit = options.rate_limit, .workers = options.workers}),
+      stats_(client.RegisterFeed("scale")) {}
 
 absl::StatusOr<const Controller*> ScalableControllers::Find(std::string_view ns,
                                                             const ObjectRef& ref, bool is_target) {

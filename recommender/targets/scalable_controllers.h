@@ -28,8 +28,6 @@ class ScalableControllers {
   // Call once per loop, after all look-ups. Refreshes what was asked for, and forgets the rest.
   void EndLoop();
 
-  const kube::FeedStats& stats() const { return stats_; }
-
  private:
   struct Entry : std::enable_shared_from_this<Entry> {
     std::string ns;
@@ -50,7 +48,7 @@ class ScalableControllers {
   kube::Discovery discovery_;
   RequestQueue queue_;
   absl::flat_hash_map<std::string, std::shared_ptr<Entry>> entries_;
-  kube::FeedStats stats_;
+  kube::FeedStats& stats_;
 };
 
 }  // namespace vpa::recommender

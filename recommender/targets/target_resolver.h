@@ -20,7 +20,6 @@ class TargetResolver {
 
   // Whether a VPA was left waiting for an answer that is on its way.
   bool waiting() const { return waiting_; }
-  const Controllers& controllers() const { return controllers_; }
 
  private:
   void ResolveEach(bool only_new);

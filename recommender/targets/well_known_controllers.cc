@@ -77,8 +77,6 @@ class WellKnownControllers::Table : public kube::Store {
     return absl::NotFoundError(absl::StrFormat("%s %s does not exist", kind_.name, key));
   }
 
-  const kube::Feed& feed() const { return feed_; }
-
   void BeginList() override { ++epoch_; }
 
   void EndList() override {
@@ -128,12 +126,6 @@ absl::StatusOr<const Controller*> WellKnownControllers::Find(std::string_view ns
   std::unique_ptr<Table>& table = tables_[found - kKinds];
   if (!table) table = std::make_unique<Table>(client_, *found, ns_);
   return table->Find(ns, name);
-}
-
-void WellKnownControllers::ForEachFeed(absl::FunctionRef<void(const kube::Feed&)> visit) const {
-  for (const auto& table : tables_) {
-    if (table) visit(table->feed());
-  }
 }
 
 }  // namespace vpa::recommender

@@ -28,8 +28,6 @@ class WellKnownControllers {
   absl::StatusOr<const Controller*> Find(std::string_view ns, std::string_view kind,
                                          std::string_view name);
 
-  void ForEachFeed(absl::FunctionRef<void(const kube::Feed&)> visit) const;
-
  private:
   class Table;
 

@@ -126,7 +126,11 @@ struct QualityMetrics::Series {
     PerResource<std::array<SampleTallies, 2>> samples;  // by is_oom
     PerResource<std::array<Tally, kSizeClasses>> changes;
   };
-  std::array<ForMode, kUpdateModes.size()> by_mode;
+  std::array<ForMode, engine::kUpdateModeNames.size()> by_mode;
+
+  ForMode& Of(const engine::Workload& workload) {
+    return by_mode[static_cast<int>(workload.settings().update_mode)];
+  }
 };
 
 QualityMetrics::QualityMetrics(prometheus::Registry& registry)
@@ -134,14 +138,12 @@ QualityMetrics::QualityMetrics(prometheus::Registry& registry)
 
 QualityMetrics::~QualityMetrics() = default;
 
-void QualityMetrics::OnSample(const model::History& history, Resource resource,
-                              model::Amount amount, bool is_oom) {
-  const uint8_t tag = history.workload().tag();
-  if (tag == 0 || history.notes.switched_off) return;
-  SampleTallies& own = series_->by_mode[tag - 1].samples[resource][is_oom ? 1 : 0];
+void QualityMetrics::OnSample(const engine::Workload& workload, Resource resource,
+                              model::Amount amount, model::Amount target_amount, bool is_oom) {
+  SampleTallies& own = series_->Of(workload).samples[resource][is_oom ? 1 : 0];
   const Bounds& amounts = series_->amounts[resource];
   const double usage = model::InUnits(resource, amount);
-  const double target = model::InUnits(resource, history.notes.uncapped_target[resource]);
+  const double target = model::InUnits(resource, target_amount);
   if (target == 0) {
     ++own.missing;
     return own.lower_equal_missing.Observe(amounts, usage);
@@ -151,18 +153,17 @@ void QualityMetrics::OnSample(const model::History& history, Resource resource,
   (target > usage ? own.over : own.lower_equal).Observe(amounts, std::abs(usage - target));
 }
 
-void QualityMetrics::OnRecommendation(const model::Workload& workload, Resource resource,
-                                      model::Amount before, model::Amount after) {
+void QualityMetrics::OnTarget(const engine::Workload& workload, Resource resource,
+                              model::Amount before, model::Amount after) {
   if (before <= 0) return;
   const size_t size_class = std::bit_width(workload.pods().size() / 2);
-  series_->by_mode[workload.tag() - 1]
-      .changes[resource][std::min(size_class, kSizeClasses - 1)]
-      .Observe(series_->fractions, static_cast<double>(after) / static_cast<double>(before) - 1);
+  series_->Of(workload).changes[resource][std::min(size_class, kSizeClasses - 1)].Observe(
+      series_->fractions, static_cast<double>(after) / static_cast<double>(before) - 1);
 }
 
 void QualityMetrics::Flush() {
-  for (size_t index = 0; index < kUpdateModes.size(); ++index) {
-    const std::string mode(kUpdateModes[index]);
+  for (size_t index = 0; index < engine::kUpdateModeNames.size(); ++index) {
+    const std::string mode(engine::kUpdateModeNames[index]);
     Series::ForMode& own = series_->by_mode[index];
     for (const Resource resource : model::kResources) {
       series_->FlushSamples(mode, resource, false, own.samples[resource][0]);

@@ -3,8 +3,7 @@
 
 #include <memory>
 
-#include "model/options.h"
-#include "model/workload.h"
+#include "engine/workload.h"
 
 namespace prometheus {
 class Registry;
@@ -14,16 +13,15 @@ namespace vpa::recommender {
 
 // There are several observations for every sample, so they are tallied here without locks and
 // reach the registry in one batch per loop.
-class QualityMetrics : public model::SampleObserver {
+class QualityMetrics : public engine::Observer {
  public:
   explicit QualityMetrics(prometheus::Registry& registry);
   ~QualityMetrics() override;
 
-  void OnSample(const model::History& history, model::Resource resource, model::Amount amount,
-                bool is_oom) override;
-  // An uncapped target has been computed anew; `before` is 0 if there was none.
-  void OnRecommendation(const model::Workload& workload, model::Resource resource,
-                        model::Amount before, model::Amount after);
+  void OnSample(const engine::Workload& workload, model::Resource resource, model::Amount amount,
+                model::Amount target_amount, bool is_oom) override;
+  void OnTarget(const engine::Workload& workload, model::Resource resource, model::Amount before,
+                model::Amount after) override;
   void Flush();
 
  private:

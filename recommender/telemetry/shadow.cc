@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "policy/recommend.h"
+#include "engine/advice.h"
 #include "recommender/cluster/namespace.h"
 #include "recommender/telemetry/series.h"
 
@@ -46,23 +46,20 @@ struct Tally {
   double published_total = 0;
 };
 
-void Compare(const Vpa& vpa, const policy::Options& options, model::PerResource<Tally>& tallies) {
-  const policy::Recommendation own = policy::Recommend(vpa.workload, vpa.settings, options);
-  const std::vector<VpaStatus::Container>& published = vpa.stored.containers;
+void Compare(const Vpa& vpa, model::PerResource<Tally>& tallies) {
+  const engine::Advice own = vpa.workload().Advise();
+  const std::vector<VpaStatus::Container>& published = vpa.object().status.containers;
   const double pods = CountPods(vpa);
-  const auto name_of = [](const auto& entry) -> const std::string& {
-    return entry.history->name();
-  };
   for (const Resource resource : model::kResources) {
-    for (const policy::ContainerRecommendation& entry : own) {
-      const auto other = std::ranges::find(published, name_of(entry), &VpaStatus::Container::name);
+    for (const engine::ContainerAdvice& entry : own.containers) {
+      const auto other = std::ranges::find(published, entry.name, &VpaStatus::Container::name);
       const auto& values = entry.resources[resource];
       tallies[resource].Add(
           values ? values->target.Milli() : kAbsent,
           other == published.end() ? kAbsent : other->values[VpaStatus::kTarget][resource], pods);
     }
     for (const VpaStatus::Container& other : published) {
-      if (std::ranges::find(own, other.name, name_of) != own.end()) continue;
+      if (own.Find(other.name) != nullptr) continue;
       tallies[resource].Add(kAbsent, other.values[VpaStatus::kTarget][resource], pods);
     }
   }
@@ -89,10 +86,10 @@ ShadowMetrics::ShadowMetrics(prometheus::Registry& registry) {
   }
 }
 
-void ShadowMetrics::Update(const Cluster& cluster, const policy::Options& options) {
+void ShadowMetrics::Update(const Cluster& cluster) {
   model::PerResource<Tally> tallies;
   cluster.ForEachVpa([&](const Vpa& vpa) {
-    if (vpa.Ready()) Compare(vpa, options, tallies);
+    if (vpa.Ready()) Compare(vpa, tallies);
   });
   for (const Resource resource : model::kResources) {
     const Tally& tally = tallies[resource];

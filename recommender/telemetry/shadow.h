@@ -24,7 +24,7 @@ class ShadowMetrics {
   explicit ShadowMetrics(prometheus::Registry& registry);
 
   // Compares every container of every VPA that is Ready.
-  void Update(const Cluster& cluster, const policy::Options& options);
+  void Update(const Cluster& cluster);
 
  private:
   struct Series {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <map>
 #include <vector>
 
 #include "absl/log/log.h"
@@ -101,7 +102,7 @@ Telemetry::Telemetry() : series_(std::make_unique<Series>()) {
           &series.writes.Add({{"kind", kWriteNames[kind]}, {"result", ok == 1 ? "ok" : "error"}});
     }
   }
-  for (const std::string_view mode : std::span(kUpdateModes).subspan(1)) {
+  for (const std::string_view mode : std::span(engine::kUpdateModeNames).subspan(1)) {
     for (int bits = 0; bits < 8; ++bits) {
       for (const std::string api : {"v1beta1", "v1beta2", "v1"}) {
         Gauge& gauge = series.vpas.Add({{"update_mode", std::string(mode)},
@@ -170,15 +171,24 @@ void Telemetry::CountKill(std::string_view outcome) {
 
 void Telemetry::NoteError(Error error) { error_ = std::min(error, error_.value_or(error)); }
 
-void Telemetry::SetFeed(std::string_view feed, const kube::FeedStats& stats) {
-  const prometheus::Labels labels = {{"feed", std::string(feed)}};
+void Telemetry::SetFeed(const kube::FeedStats& stats) {
+  const prometheus::Labels labels = {{"feed", stats.name}};
   RaiseTo(series_->attempts.Add(labels), static_cast<double>(stats.attempts));
   RaiseTo(series_->failures.Add(labels), static_cast<double>(stats.failures));
   RaiseTo(series_->rejected.Add(labels), static_cast<double>(stats.rejected));
   RaiseTo(series_->expired.Add(labels), static_cast<double>(stats.expired));
 }
 
-void Telemetry::SetClient(const kube::ClientStats& stats) {
+void Telemetry::SetClient(const kube::Client& client) {
+  std::map<std::string_view, kube::FeedStats> sums;
+  for (const kube::FeedStats& feed : client.feeds()) {
+    const kube::FeedStats sum = sums[feed.name];
+    sums[feed.name] = {feed.name, sum.attempts + feed.attempts, sum.failures + feed.failures,
+                       sum.rejected + feed.rejected, sum.expired + feed.expired};
+  }
+  for (const auto& [name, sum] : sums) SetFeed(sum);
+
+  const kube::ClientStats stats = client.stats();
   RaiseTo(series_->requests, static_cast<double>(stats.requests));
   for (const auto& [kind, total] : {std::pair("retry_after", stats.retry_afters),
                                     std::pair("transport", stats.transport_failures),
@@ -197,7 +207,8 @@ void Telemetry::SetVpaCounts(const VpaCounts& counts) {
   for (size_t i = 0; i < series_->vpa_counts.size(); ++i) {
     const size_t mode = i / 8 + 1;
     const auto count = [&](size_t of) { return counts.vpas[of][i / 4 % 2][i / 2 % 2][i % 2]; };
-    series_->vpa_counts[i]->Set(count(mode) + (kUpdateModes[mode] == "Recreate" ? count(0) : 0));
+    series_->vpa_counts[i]->Set(count(mode) +
+                                (engine::kUpdateModeNames[mode] == "Recreate" ? count(0) : 0));
   }
 }
 

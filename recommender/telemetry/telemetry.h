@@ -20,7 +20,8 @@ namespace vpa::recommender {
 // VPAs by the labels of vpa_objects_count.
 struct VpaCounts {
   // [update mode][has a recommendation][matches pods][unsupported]
-  std::array<std::array<std::array<std::array<int, 2>, 2>, 2>, kUpdateModes.size()> vpas = {};
+  std::array<std::array<std::array<std::array<int, 2>, 2>, 2>, engine::kUpdateModeNames.size()>
+      vpas = {};
   size_t histories = 0;
 };
 
@@ -51,8 +52,9 @@ class Telemetry {
   void NoteError(Error error);
 
   // These take running totals.
-  void SetFeed(std::string_view feed, const kube::FeedStats& stats);
-  void SetClient(const kube::ClientStats& stats);
+  void SetFeed(const kube::FeedStats& stats);
+  // With all of its feeds.
+  void SetClient(const kube::Client& client);
   void SetDroppedSamples(std::string_view reason, int64_t total);
 
   void SetVpaCounts(const VpaCounts& counts);

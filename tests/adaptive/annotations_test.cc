@@ -19,7 +19,7 @@ TEST(AnnotationsTest, ChoosesPolicyAndRisk) {
   ReadAnnotation("snug/policy", " Adaptive\n", settings);
   ReadAnnotation("snug/risk", "low", settings);
   ReadAnnotation("example.com/policy", "other", settings);
-  EXPECT_EQ(settings.policy, Policy::kAdaptive);
+  EXPECT_EQ(settings.kind, Kind::kAdaptive);
   EXPECT_EQ(settings.risk, Risk::kLow);
   EXPECT_THAT(settings.problems, IsEmpty());
 }
@@ -38,7 +38,7 @@ TEST(AnnotationsTest, SetsClassicsMarginPerVpaOrContainer) {
                 {"lots", 587}};
   for (const auto& c : kCases) {
     Rig rig(1, {});
-    ReadAnnotation("snug/recommendation-margin-fraction", c.value, rig.settings);
+    ReadAnnotation("snug/recommendation-margin-fraction", c.value, rig.settings.policy);
     rig.Run(absl::Hours(1), {500, kGi});
     EXPECT_EQ(rig.Classic(kCpu).target, c.want) << c.value;
   }
@@ -46,7 +46,7 @@ TEST(AnnotationsTest, SetsClassicsMarginPerVpaOrContainer) {
 
 TEST(AnnotationsTest, ATargetPercentileTakesItsBoundsAlong) {
   Rig rig(1, {});
-  ReadAnnotation("snug/target-cpu-percentile", "0.999", rig.settings);
+  ReadAnnotation("snug/target-cpu-percentile", "0.999", rig.settings.policy);
   rig.Run(2 * kDay, [](absl::Duration time, int) {
     return Usage{absl::ToInt64Minutes(time) % 100 == 0 ? 500 : 5, kGi};
   });
@@ -74,7 +74,7 @@ TEST(AnnotationsTest, ABadValueIsReportedAndChangesNothing) {
     Settings settings;
     ReadAnnotation(c.key, c.value, settings);
     EXPECT_THAT(settings.problems, ElementsAre(HasSubstr(c.want)));
-    EXPECT_FALSE(settings.policy || settings.risk || !settings.classic.empty());
+    EXPECT_FALSE(settings.kind || settings.risk || !settings.classic.empty());
   }
 }
 

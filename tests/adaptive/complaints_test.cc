@@ -126,8 +126,8 @@ TEST(ComplaintsTest, AContainerThatDiesAtStartUpEscapesInAFewSteps) {
     }
     return kills;
   };
-  EXPECT_LE(steps(Policy::kAdaptive), 4);
-  EXPECT_GE(steps(Policy::kClassic), 7);
+  EXPECT_LE(steps(Kind::kAdaptive), 4);
+  EXPECT_GE(steps(Kind::kClassic), 7);
 }
 
 // It fills a limit of twice its request every two hours.
@@ -151,12 +151,12 @@ TEST(ComplaintsTest, ALeakGrowsOnlyByTheDailyCap) {
   classic.Run(2 * kDay, {100, kGi});
   const Amount first_limit = 2 * rig.Adaptive(kMemory).target;
 
-  const Amount after_a_day = Leak(rig, Policy::kAdaptive, kDay);
+  const Amount after_a_day = Leak(rig, Kind::kAdaptive, kDay);
   // Three times the target at the first kill, which was a margin above the limit.
   EXPECT_THAT(after_a_day, Between(first_limit, first_limit * 35 / 10));
   EXPECT_TRUE(rig.Adaptive(kMemory).IsGrowthCapped());
-  EXPECT_LE(Leak(rig, Policy::kAdaptive, kDay), after_a_day * 301 / 100);
-  EXPECT_GT(Leak(classic, Policy::kClassic, kDay), 1000 * kGi);
+  EXPECT_LE(Leak(rig, Kind::kAdaptive, kDay), after_a_day * 301 / 100);
+  EXPECT_GT(Leak(classic, Kind::kClassic, kDay), 1000 * kGi);
 
   // Once it is mended, the target comes back.
   rig.Run(2 * kDay, {100, kGi});

@@ -23,7 +23,8 @@ Outcome Follow(Rig& rig, int days, const Rig::Load& load) {
   Outcome outcome;
   Usage request = {};
   rig.Run(days * kDay, load, [&] {
-    const auto resources = Recommend(rig.workload, rig.settings, rig.options).at(0).resources;
+    const auto resources =
+        engine::AdviceFor(rig.workload, rig.settings, rig.options).containers.at(0).resources;
     const auto is_outside = [&](model::Resource r) {
       return resources[r] && (request[r] < AmountOf(r, resources[r]->lower) ||
                               request[r] > AmountOf(r, resources[r]->upper));
@@ -53,7 +54,8 @@ TEST(ResizingTest, NoiseMovesNothing) {
 
 TEST(ResizingTest, InPlaceFollowsTheLoadMoreClosely) {
   Rig evicting;
-  Rig in_place(1, {.policy = Policy::kAdaptive, .in_place = true});
+  Rig in_place(1,
+               {.policy = {.kind = Kind::kAdaptive}, .update_mode = engine::UpdateMode::kInPlace});
   const Outcome slow = Follow(evicting, 4, Wave);
   const Outcome quick = Follow(in_place, 4, Wave);
   EXPECT_LE(slow.resizes, 4 * 5);
@@ -62,12 +64,12 @@ TEST(ResizingTest, InPlaceFollowsTheLoadMoreClosely) {
 }
 
 TEST(ResizingTest, AResourceThatCannotMoveCausesNoResize) {
-  const ContainerPolicy kPolicies[] = {
+  const engine::ContainerPolicy kPolicies[] = {
       {.container = "*", .controlled = {false, true}},
       {.container = "*", .min_allowed = {kube::Quantity::FromUnits(4), std::nullopt}},
       {.container = "*", .max_allowed = {kube::Quantity::FromMilli(100), std::nullopt}}};
-  for (const ContainerPolicy& policy : kPolicies) {
-    Rig rig(1, {.containers = {policy}, .policy = Policy::kAdaptive});
+  for (const engine::ContainerPolicy& policy : kPolicies) {
+    Rig rig(1, {.policy = {.kind = Kind::kAdaptive}, .containers = {policy}});
     EXPECT_LE(Follow(rig, 4, Wave).resizes, 2);
   }
 }
@@ -85,7 +87,7 @@ TEST(ResizingTest, LowerRiskAsksForMoreAndAPreviewChangesNothing) {
   rig.Run(4 * kDay + Hours(12), Office);
   const std::string state = rig.history().learner()->Save();
   const auto target = [&](Risk risk) {
-    rig.settings.risk = risk;
+    rig.settings.policy.risk = risk;
     return rig.Adaptive(kMemory).target;
   };
   EXPECT_GT(target(Risk::kLow), target(Risk::kBalanced));
@@ -93,7 +95,7 @@ TEST(ResizingTest, LowerRiskAsksForMoreAndAPreviewChangesNothing) {
   EXPECT_EQ(rig.history().learner()->Save(), state);
 
   const Amount previewed = target(Risk::kLow);
-  rig.Switch(Policy::kAdaptive);
+  rig.Switch(Kind::kAdaptive);
   EXPECT_EQ(rig.Adaptive(kMemory).target, previewed);
 }
 
@@ -113,7 +115,7 @@ TEST(ResizingTest, TheSamplingRateMattersLittle) {
 TEST(ResizingTest, OneSampleFromAWrongClockDoesNotStopIt) {
   Rig rig(2);
   rig.Run(2 * kDay, {500, kGi});
-  rig.pods[0]->AddSample("app", rig.now + Hours(20), {500, kGi}, rig.now);
+  rig.pods[0]->AddSample("app", rig.now + Hours(20), model::Observation::Of({500, kGi}), rig.now);
   rig.Run(Minutes(40), {1500, kGi});
   EXPECT_GE(rig.Adaptive(kCpu).target, 1500);
 }
@@ -123,7 +125,7 @@ TEST(ResizingTest, AnyHistoryGivesOrderedBoundsAndAStateThatLoads) {
     SCOPED_TRACE(seed);
     std::mt19937_64 random(seed);
     const auto amount = [&] { return static_cast<Amount>(random() >> (16 + random() % 48)); };
-    Rig rig(1, {.policy = Policy::kAdaptive, .risk = static_cast<Risk>(seed % 3)});
+    Rig rig(1, {.policy = {.kind = Kind::kAdaptive, .risk = static_cast<Risk>(seed % 3)}});
     rig.step = Minutes(1 + seed % 7);
     for (int phase = 0; phase < 60; ++phase) {
       if (random() % 8 == 0) rig.now += Minutes(random() % 20'000) - kDay;

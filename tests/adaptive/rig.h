@@ -9,9 +9,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
+#include "model/history_set.h"
 #include "model/pod.h"
-#include "model/workload.h"
-#include "policy/recommend.h"
+#include "tests/engine/advice_for.h"
 
 namespace vpa::policy {
 
@@ -31,16 +31,17 @@ class Rig {
   // Usage by time since kStart, and replica.
   using Load = std::function<Usage(absl::Duration, int)>;
 
-  explicit Rig(int replicas = 1, Settings own = {.policy = Policy::kAdaptive})
+  explicit Rig(int replicas = 1, engine::Settings own = {.policy = {.kind = Kind::kAdaptive}})
       : settings(std::move(own)) {
     options.pod_min_millicores = options.pod_min_memory_mib = 0;
-    Prepare(workload, settings, options);
+    workload.FindOrAdd("app");
+    engine::PreparePolicy(workload.histories(), options, settings);
     ReplacePods(replicas);
   }
 
-  void Switch(Policy policy) {
-    settings.policy = policy;
-    Prepare(workload, settings, options);
+  void Switch(Kind policy) {
+    settings.policy.kind = policy;
+    engine::PreparePolicy(workload.histories(), options, settings);
   }
 
   void ReplacePods(int replicas) {
@@ -55,7 +56,7 @@ class Rig {
   void Run(absl::Duration length, const Load& load, const std::function<void()>& after_step = {}) {
     for (const absl::Time end = now + length; now < end; now += step) {
       for (int i = 0; i < std::ssize(pods); ++i) {
-        pods[i]->AddSample("app", now, load(now - kStart, i), now,
+        pods[i]->AddSample("app", now, model::Observation::Of(load(now - kStart, i)), now,
                            static_cast<int>(absl::Ceil(step, absl::Minutes(1)) / absl::Minutes(1)));
       }
       if (after_step) after_step();
@@ -69,20 +70,22 @@ class Rig {
     pods[0]->AddKill("app", {now, serial_++, request, limit}, now);
   }
 
-  Estimate Under(Policy policy, model::Resource resource) const {
-    Settings other = settings;
-    other.policy = policy;
-    return Recommend(workload, other, options).at(0).resources[resource]->estimate;
+  Estimate Under(Kind policy, model::Resource resource) const {
+    engine::Settings other = settings;
+    other.policy.kind = policy;
+    return engine::AdviceFor(workload, other, options)
+        .containers.at(0)
+        .resources[resource]
+        ->estimate;
   }
-  Estimate Adaptive(model::Resource resource) const { return Under(Policy::kAdaptive, resource); }
-  Estimate Classic(model::Resource resource) const { return Under(Policy::kClassic, resource); }
+  Estimate Adaptive(model::Resource resource) const { return Under(Kind::kAdaptive, resource); }
+  Estimate Classic(model::Resource resource) const { return Under(Kind::kClassic, resource); }
   Usage Targets() const { return {Adaptive(kCpu).target, Adaptive(kMemory).target}; }
   model::History& history() { return workload.FindOrAdd("app"); }
 
-  model::Options model_options;
-  Options options;
-  Settings settings;
-  model::Workload workload{model_options};
+  engine::Options options;
+  engine::Settings settings;
+  model::HistorySet workload{options.model};
   std::vector<std::unique_ptr<model::Pod>> pods;
   absl::Time now = kStart;
   absl::Duration step = absl::Minutes(1);

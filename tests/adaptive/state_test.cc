@@ -83,13 +83,13 @@ TEST(StateTest, SurvivesAStintOnClassicAndARestartInIt) {
   rig.Run(3 * kDay, Office);
   rig.Kill(kGi, 4000 * kMi);  // only the learner knows of the limit
   const Usage targets = rig.Targets();
-  rig.Switch(Policy::kClassic);
+  rig.Switch(Kind::kClassic);
   EXPECT_EQ(rig.history().learner(), nullptr);
   rig.Run(Minutes(30), Office);
 
   Rig restarted(1, {});
   Load(restarted, Store(rig));
-  restarted.Switch(Policy::kAdaptive);
+  restarted.Switch(Kind::kAdaptive);
   EXPECT_EQ(restarted.Targets(), targets);
   EXPECT_GE(targets[kMemory], 4800 * kMi);
 }
@@ -98,7 +98,7 @@ TEST(StateTest, CatchesUpWithWhatUpstreamSawMeanwhile) {
   Rig rig;
   rig.Run(3 * kDay, {500, kGi});
   const std::string old_state = Store(rig).state;
-  rig.Switch(Policy::kClassic);
+  rig.Switch(Kind::kClassic);
   rig.Run(3 * kDay, {2000, 2 * kGi});
 
   Rig back;
@@ -111,7 +111,7 @@ TEST(StateTest, AnUnusedStateExpires) {
   Rig rig;
   rig.step = Hours(1);
   rig.Run(kDay, Office);
-  rig.Switch(Policy::kClassic);
+  rig.Switch(Kind::kClassic);
   for (const bool kept : {true, false}) {
     rig.Run(5 * kDay, Office);
     rig.workload.EndLoop(rig.now);

@@ -37,7 +37,7 @@ class DispatcherTest : public ::testing::Test {
     loop_ = std::make_unique<net::EventLoop>();
     dispatcher_ = std::make_unique<Dispatcher>(
         *loop_, Dispatcher::Options{.ingest = true, .watches = limits});
-    backend_ = Standalone::Start(*loop_, {.state_dir = dir_}, *dispatcher_).value();
+    backend_ = standalone::Server::Start(*loop_, {.state_dir = dir_}, *dispatcher_).value();
     thread_ = std::thread([this] { loop_->Run(); });
   }
 
@@ -92,7 +92,7 @@ class DispatcherTest : public ::testing::Test {
   const std::string dir_ = testing::TempDir() + "state";
   std::unique_ptr<net::EventLoop> loop_;
   std::unique_ptr<Dispatcher> dispatcher_;
-  std::unique_ptr<Standalone> backend_;
+  std::unique_ptr<standalone::Server> backend_;
   std::thread thread_;
 };
 
@@ -107,7 +107,7 @@ TEST_F(DispatcherTest, PagesCoverEachMatchOnceAndInOrder) {
   } kCases[] = {{{}, 0, 113},         {{}, 7, 113},
                 {{"b"}, 100, 101},    {{"a", "w01"}, 1, 2},
                 {{"", "w01"}, 5, 12}, {{"", "w1"}, 1, 1},
-                {{"c"}, 1, 0},        {{.policy = policy::Policy::kAdaptive}, 1, 0}};
+                {{"c"}, 1, 0},        {{.policy = policy::Kind::kAdaptive}, 1, 0}};
   for (const auto& [filter, page_size, matches] : kCases) {
     SCOPED_TRACE(matches);
     std::vector<Name> names;

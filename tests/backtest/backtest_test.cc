@@ -29,7 +29,7 @@ constexpr int64_t kGiB = 1 << 30;
 
 Row At(int64_t ms, usage::Reading usage, usage::Reading request = usage::kNoReading,
        std::string_view pod = "web-0") {
-  return {kStart + ms, "shop", "web", pod, "app", usage, request};
+  return {kStart + ms, "shop", "web", pod, "app", {usage}, request};
 }
 
 usage::Trace Build(const std::vector<Row>& rows) {
@@ -85,7 +85,7 @@ TEST(BacktestTest, EmitsUpstreamsValues) {
 
 TEST(BacktestTest, CuttingATraceShortChangesNoEarlierRecommendation) {
   const std::vector<Row> rows = BusyRows();
-  for (const policy::Policy policy : Options().policies) {
+  for (const policy::Kind policy : Options().policies) {
     const Options options = {.policies = {policy}};
     const std::vector<std::string> whole = Emitted(rows, options);
     for (const int64_t cut : {kStart + kHour, kStart + kDay + 3000, kStart + 55 * kHour}) {
@@ -162,7 +162,7 @@ TEST(CombineTest, ReservedIsAGeometricMean) {
 TEST(UpdaterTest, ResizesOutsideTheBoundsOrWhenOldAndFarOff) {
   const struct {
     std::string_view name;
-    Advice advice;
+    Values advice;
     int64_t age;
     bool want;
   } kCases[] = {

@@ -6,11 +6,11 @@
 #include "absl/strings/str_replace.h"
 #include "base/read_file.h"
 #include "checkpoint/format.h"
-#include "checkpoint/schedule.h"
+#include "engine/workload.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "kube/object_meta.h"
-#include "policy/recommend.h"
+#include "tests/engine/advice_for.h"
 #include "tests/model/fixture.h"
 
 namespace vpa::checkpoint {
@@ -48,7 +48,7 @@ TEST(GoldenTest, UpstreamsGivesUpstreamsRecommendation) {
   Fixture f;
   Load(Golden("upstream-v3.json"), f);
   std::string got;
-  const policy::Recommendation recommendation = policy::Recommend(f.workload, {}, {});
+  const auto recommendation = engine::AdviceFor(f.workload).containers;
   for (const auto& r : recommendation.at(0).resources) {
     absl::StrAppend(&got, r->lower.ToString(), " ", r->target.ToString(), " ", r->upper.ToString(),
                     ";");
@@ -116,18 +116,6 @@ TEST(DecodeTest, SaysWhyAStatusCannotBeRead) {
   }
 }
 
-TEST(CheckDatesTest, RefusesWhatWouldOutweighEveryRealSample) {
-  const model::Options options;
-  model::Snapshot snapshot = Read(Golden("snug-state-v1.json")).value().snapshot;
-  const auto check = [&](double hour) {
-    return CheckDates(snapshot, options, options.memory, Hour(hour));
-  };
-  EXPECT_TRUE(check(25).ok());
-  EXPECT_THAT(check(-24 * 30).message(), HasSubstr("dated 2025-01-01, in the future"));
-  snapshot.windows.at(0).window.end = ToInstant(Hour(24 * 365));
-  EXPECT_THAT(check(25).message(), HasSubstr("dated 2026-01-01, in the future"));
-}
-
 TEST(EncodeTest, TheLargestAnnotationFitsTheApiServersLimit) {
   Fixture f;
   for (int pod = 0; pod < 2500; ++pod) {
@@ -151,36 +139,15 @@ TEST(ObjectNameTest, IsUpstreamsUnlessTakenOrTooLong) {
   EXPECT_NE(ObjectName(vpa, "app", 0), ObjectName(vpa, "proxy", 0));
 }
 
-TEST(ScheduleTest, EachLoopTakesAnEvenShare) {
-  const Schedule schedule(absl::Minutes(15), absl::Minutes(1));
-  std::vector<int> saves(45);
-  for (int loop = 7; loop < 22; ++loop) {
-    int due = 0;
-    for (int slot = 0; slot < 45; ++slot) {
-      if (schedule.LoopsUntilDue(slot, loop) == 0) ++due, ++saves[slot];
-    }
-    EXPECT_EQ(due, 3);
-  }
-  EXPECT_THAT(saves, testing::Each(1));
-  EXPECT_EQ(Schedule(absl::Seconds(1), absl::Minutes(1)).LoopsUntilDue(3, 4), 0);
-}
-
-TEST(ScheduleTest, KillsAndRaisedTargetsAreUrgentUntilSaved) {
-  Fixture f;
-  model::History& history = f.history();
-  history.notes.save_due = true;
-  EXPECT_EQ(NeedOf(history), Need::kNone) << "idle";
-  f.Sample(Hour(0), kGi);
-  EXPECT_EQ(NeedOf(history), Need::kPeriodic);
-  history.notes.uncapped_target[model::kMemory] = kGi;
-  EXPECT_EQ(NeedOf(history), Need::kUrgent);
-  NoteFailedSave(history, NoteSave(history));
-  EXPECT_EQ(NeedOf(history), Need::kUrgent);
-  NoteSave(history);
-  f.Sample(Hour(1), kGi);
-  EXPECT_EQ(NeedOf(history), Need::kNone) << "not its turn";
-  f.Kill(Hour(2), 0);
-  EXPECT_EQ(NeedOf(history), Need::kUrgent);
+TEST(CheckDatesTest, RefusesWhatWouldOutweighEveryRealSample) {
+  const engine::Options options;
+  const engine::Workload workload(options);
+  model::Snapshot snapshot = Read(Golden("snug-state-v1.json")).value().snapshot;
+  const auto check = [&](double hour) { return workload.CheckDates("app", snapshot, Hour(hour)); };
+  EXPECT_TRUE(check(25).ok());
+  EXPECT_THAT(check(-24 * 30).message(), HasSubstr("dated 2025-01-01, in the future"));
+  snapshot.windows.at(0).window.end = ToInstant(Hour(24 * 365));
+  EXPECT_THAT(check(25).message(), HasSubstr("dated 2026-01-01, in the future"));
 }
 
 }  // namespace

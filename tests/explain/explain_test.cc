@@ -20,20 +20,18 @@ constexpr absl::Time kStart = absl::FromUnixSeconds(1'700'000'000);
 class ExplainTest : public ::testing::Test {
  protected:
   ExplainTest() {
-    pod_.Join(workload_, std::vector<std::string>{"app"});
     for (int minute = 0; minute <= 60; ++minute) {
       const absl::Time time = kStart + absl::Minutes(minute);
-      pod_.AddSample("app", time, {500, 100'000'000}, time);
+      pod_.AddSample("app", time, model::Observation::Of({500, 100'000'000}), time);
     }
   }
 
-  Container Only() { return Explain(workload_, settings_, options_).containers.at(0); }
+  Container Only() { return Explain(workload_, workload_.Preview(settings_)).containers.at(0); }
 
-  model::Options model_options_;
-  model::Workload workload_{model_options_};
-  model::Pod pod_{"web-0"};
-  policy::Settings settings_;
-  policy::Options options_;
+  engine::Options options_;
+  engine::Workload workload_{options_};
+  engine::Pod& pod_ = workload_.Observe("web-0", "app");
+  engine::Settings settings_;
 };
 
 TEST_F(ExplainTest, GivesTheHistoryAndEachStep) {
@@ -48,7 +46,7 @@ TEST_F(ExplainTest, GivesTheHistoryAndEachStep) {
   EXPECT_EQ(cpu.histogram[0].share, 1);
   EXPECT_EQ(Sentence(kCpu, cpu),
             "the 90th percentile of usage is 511m, plus a 15% margin gives 587m");
-  EXPECT_EQ(app.resources[kMemory]->decided_by, policy::Step::kFloor);
+  EXPECT_EQ(app.resources[kMemory]->decided_by, engine::Step::kFloor);
 }
 
 TEST_F(ExplainTest, TheArticleFitsTheNumber) {
@@ -64,14 +62,10 @@ TEST_F(ExplainTest, NamesTheCapThatDecided) {
   EXPECT_THAT(Sentence(kCpu, cpu), HasSubstr("587m, lowered to 500m by maxAllowed"));
 }
 
-TEST_F(ExplainTest, WritesKillsWithTheirTimes) {
+TEST_F(ExplainTest, GivesKillsWithTheirTimes) {
   const absl::Time time = kStart + absl::Hours(1);
   pod_.AddKill("app", {.time = time, .id = 1, .memory_bytes = 1'000'000'000}, time);
-  JsonWriter json;
-  WriteJson(Explain(workload_, settings_, options_), json);
-  EXPECT_THAT(
-      json.Take(),
-      HasSubstr(R"("oom_kills":[{"time":"2023-11-14T23:13:20Z","bumped_bytes":1200000000}])"));
+  EXPECT_THAT(Only().kills, testing::ElementsAre(testing::FieldsAre(time, 1'200'000'000)));
 }
 
 }  // namespace

@@ -10,8 +10,8 @@
 
 #include "absl/time/time.h"
 #include "model/history.h"
+#include "model/history_set.h"
 #include "model/pod.h"
-#include "model/workload.h"
 
 namespace vpa::model {
 
@@ -48,7 +48,7 @@ struct Fixture {
     return entry->second;
   }
   Outcome Sample(absl::Time time, Amount bytes, const std::string& name = "a") {
-    return pod(name).AddSample("app", time, {500, bytes}, Now(time));
+    return pod(name).AddSample("app", time, Observation::Of({500, bytes}), Now(time));
   }
   Outcome Kill(absl::Time time, Amount bytes, const std::string& name = "a") {
     const OomKill kill = {.time = time, .id = 2 * absl::ToUnixSeconds(time), .memory_bytes = bytes};
@@ -68,7 +68,7 @@ struct Fixture {
   int64_t samples() { return history().aggregate().sample_count; }
 
   Options options;
-  Workload workload{options};
+  HistorySet workload{options};
   std::map<std::string, Pod> pods;
 };
 

@@ -21,8 +21,10 @@ TEST(SampleTest, CpuCountsOnlyIfLaterThanTheContainersLast) {
   EXPECT_EQ(f.Sample(Hour(2), kGi), Outcome::kRepeated);
   EXPECT_EQ(f.Sample(Hour(1), kGi), Outcome::kRepeated);
   EXPECT_EQ(f.Sample(Hour(1), kGi, "b"), Outcome::kCounted);
-  EXPECT_EQ(f.pod().AddSample("other", Hour(3), {1, 1}, Hour(3)), Outcome::kUntracked);
-  EXPECT_EQ(f.pod().AddSample("app", Hour(3), {-1, -1}, Hour(3)), Outcome::kRepeated);
+  EXPECT_EQ(f.pod().AddSample("other", Hour(3), Observation::Of({1, 1}), Hour(3)),
+            Outcome::kUntracked);
+  EXPECT_EQ(f.pod().AddSample("app", Hour(3), Observation::Of({-1, -1}), Hour(3)),
+            Outcome::kRepeated);
   EXPECT_EQ(f.samples(), 2);
   EXPECT_EQ(ToTime(f.history().aggregate().first_sample), Hour(1));
   EXPECT_EQ(ToTime(f.history().aggregate().last_sample), Hour(2));
@@ -31,10 +33,11 @@ TEST(SampleTest, CpuCountsOnlyIfLaterThanTheContainersLast) {
 TEST(SampleTest, AWrongClockNeitherWipesHistoryNorShutsOutSamples) {
   Fixture f;
   f.Sample(Hour(0), kGi);
-  EXPECT_EQ(f.pod().AddSample("app", Hour(24 * 400), {1, 1}, Hour(0)), Outcome::kFuture);
+  EXPECT_EQ(f.pod().AddSample("app", Hour(24 * 400), Observation::Of({1, 1}), Hour(0)),
+            Outcome::kFuture);
   EXPECT_EQ(f.peaks(), (Peaks{{kBucketOf1Gi, 1}}));
-  EXPECT_EQ(f.pod().AddSample("app", Hour(5), {1, 1}, Hour(0)), Outcome::kCounted);
-  EXPECT_EQ(f.pod().AddSample("app", Hour(1), {1, 1}, Hour(1)), Outcome::kCounted);
+  EXPECT_EQ(f.pod().AddSample("app", Hour(5), Observation::Of({1, 1}), Hour(0)), Outcome::kCounted);
+  EXPECT_EQ(f.pod().AddSample("app", Hour(1), Observation::Of({1, 1}), Hour(1)), Outcome::kCounted);
 }
 
 TEST(PeakTest, EachContainerGivesOnePeakAWindow) {
@@ -135,7 +138,7 @@ TEST(RetirementTest, TakesAHundredLoopsInWhichOtherPodsRun) {
 TEST(PodTest, FeedsEveryWorkloadThatItHasJoinedAndOutlivesThem) {
   Fixture f;
   {
-    Workload other(f.options);
+    HistorySet other(f.options);
     f.pod().Join(other, std::vector<std::string>{"app"});
     f.Sample(Hour(0), kGi);
     EXPECT_EQ(other.Find("app")->aggregate().sample_count, 1);

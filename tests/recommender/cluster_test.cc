@@ -36,9 +36,9 @@ class ClusterTest : public testing::Test {
                     const std::string& container = "app") {
     const kube::Labels labels({{"app", app}, {"revision", revision}});
     return ns().UpdatePod({.name = name,
-                           .pod_template = {labels, {container}},
+                           .pod_template = {labels, {{container}}},
                            .requests = {kGi},
-                           .family = model::StableHash(app)},
+                           .controller = model::StableHash(app)},
                           now_);
   }
   void Delete(std::string_view name) { ns().MarkGone(*ns().FindPod(name)); }
@@ -57,22 +57,23 @@ class ClusterTest : public testing::Test {
       ns().ForgetGonePods(now_);
       for (const auto& pod : ns().pods()) {
         if (!pod->gone())
-          pod->AddSample(pod->group->pod_template.containers[0], now_, {500, kGi}, now_);
+          pod->AddSample(pod->group->pod_template.containers.names[0], now_,
+                         model::Observation::Of({500, kGi}), now_);
       }
-      for (const auto& vpa : ns().vpas()) vpa->workload.EndLoop(now_);
+      for (const auto& vpa : ns().vpas()) vpa->workload().Tick(now_);
       cluster_.CollectGarbage(now_);
     }
   }
 
   static int64_t Samples(const Vpa& vpa) {
-    const model::History* history = vpa.workload.Find("app");
+    const model::History* history = vpa.workload().Find("app");
     return history == nullptr ? 0 : history->aggregate().sample_count;
   }
 
   Retained Count() {
     Retained count = {.pods = ns().pods().size(), .histories = ns().CountUnclaimed()};
     for (const auto& vpa : ns().vpas()) {
-      for (const auto& history : vpa->workload.histories()) {
+      for (const auto& history : vpa->workload().histories()) {
         ++count.histories;
         count.kills += history->kills().size();
         count.windows += history->Save(now_, 100'000).windows.size();
@@ -129,7 +130,7 @@ TEST_F(ClusterTest, ARecreatedVpaCarriesOnWithOnePeak) {
   const Vpa& second = Select("renamed", "app=web");
   Loops(1);
   EXPECT_EQ(Samples(second), 8);
-  EXPECT_EQ(model::PeaksOf(second.workload.Find("app")->aggregate()),
+  EXPECT_EQ(model::PeaksOf(second.workload().Find("app")->aggregate()),
             (model::Peaks{{model::kBucketOf1Gi, 1}}));
 }
 
@@ -223,9 +224,9 @@ TEST_F(KillQueueTest, WaitsForThePodItsVpaAndItsCheckpoint) {
   Start("w", "web");
   EXPECT_EQ(Drain(/*vpas_only=*/true), 0);
   Vpa& vpa = Select("web", "app=web");
-  vpa.loading = 1;
+  vpa.BeginRestore();
   for (int loop = 0; loop < 10; ++loop) EXPECT_EQ(Drain(), 0);
-  vpa.loading = 0;
+  vpa.EndRestore();
   EXPECT_EQ(Drain(), 1);
   Report("w");
   EXPECT_EQ(Drain(), 0);
@@ -246,7 +247,7 @@ TEST_F(KillQueueTest, AKillFromAWrongClockCountsOnceAsOfNow) {
     Report("w");
     EXPECT_EQ(Drain(), want);
   }
-  EXPECT_EQ(model::PeaksOf(vpa.workload.Find("app")->aggregate()),
+  EXPECT_EQ(model::PeaksOf(vpa.workload().Find("app")->aggregate()),
             (model::Peaks{{model::kBucketOf1GiBumped, 1}}));
 }
 

@@ -15,6 +15,7 @@
 #include "recommender/objects/vpa_object.h"
 #include "recommender/objects/vpa_status.h"
 #include "recommender/targets/target.h"
+#include "tests/engine/advice_for.h"
 #include "tests/kube/protobuf_text.h"
 #include "tests/model/fixture.h"
 #include "tests/recommender/json.h"
@@ -51,7 +52,7 @@ std::vector<ReportedKill> KillsIn(std::string_view status) {
                                    {"$2", killed(R"("2025-01-01T02:00:00Z")")},
                                    {"$?", killed("null")}}),
       "}]}}");
-  return ReadPod(Json(pod), Hour(9)).value().kills;
+  return ReadPod(kube::PodView::Read(Json(pod)), Hour(9)).value().kills;
 }
 
 TEST(PodObjectTest, FindsEveryKillThatTheStatusShows) {
@@ -98,19 +99,20 @@ TEST(PodObjectTest, ReadsProtobuf) {
   };
   kube::Document document;
   const auto read = [&](const std::string& bytes) {
-    return ReadPod(document.Parse(kube::Encoding::kProtobuf, bytes).value(), Hour(9));
+    return ReadPod(kube::PodView::Read(document.Parse(kube::Encoding::kProtobuf, bytes).value()),
+                   Hour(9));
   };
   const std::string bytes = pod("web-5d4f");
   const PodObject got = read(bytes).value();
   EXPECT_EQ(got.ns, "shop");
   EXPECT_EQ(got.pod_template.labels.Find("app"), "web");
-  EXPECT_THAT(got.pod_template.containers, ElementsAre("app", "proxy"));
+  EXPECT_THAT(got.pod_template.containers.names, ElementsAre("app", "proxy"));
   EXPECT_THAT(got.requests, ElementsAre(model::kGi, 0));
   EXPECT_TRUE(got.finished);
   ASSERT_EQ(Text(got.kills), "app@0:1024");
   EXPECT_EQ(got.kills[0].kill.limit_bytes, 2 * model::kGi);
-  EXPECT_EQ(read(pod("web-77c9"))->family, got.family);
-  EXPECT_NE(read(pod("api-5d4f"))->family, got.family);
+  EXPECT_EQ(read(pod("web-77c9"))->controller, got.controller);
+  EXPECT_NE(read(pod("api-5d4f"))->controller, got.controller);
   EXPECT_FALSE(read(bytes.substr(0, bytes.size() - 1)).ok());
 }
 
@@ -162,18 +164,20 @@ TEST(VpaObjectTest, ReadsTheSpec) {
         {"containerName":"*","oomBumpUpRatio":"1.5","memoryAggregationIntervalSeconds":3600,
          "controlledResources":["memory","gpu"],"maxAllowed":{"cpu":2}},
         {"containerName":"proxy","mode":"Off","controlledResources":[]}]}}})";
-  const VpaSpec spec = ReadVpaSpec(Json(text), {.window_count = 3}).value();
-  EXPECT_EQ(spec.target, (ObjectRef{"apps/v1", "Deployment", "web"}));
-  EXPECT_EQ(kUpdateModes[spec.update_mode], "Initial");
-  EXPECT_THAT(spec.settings.whole_cores, ElementsAre("app"));
-  EXPECT_THAT(spec.settings.containers.at(0).controlled, ElementsAre(false, true));
-  EXPECT_EQ(spec.settings.containers[0].max_allowed[model::kCpu].value().Milli(), 2000);
-  EXPECT_TRUE(spec.settings.containers.at(1).off);
-  EXPECT_THAT(spec.settings.containers[1].controlled, ElementsAre(false, false));
-  EXPECT_THAT(spec.overrides.at(0).rules,
+  const engine::Settings settings = ReadSettings(Json(text), {.window_count = 3});
+  EXPECT_EQ(ReadVpa(Json(text)).target, (ObjectRef{"apps/v1", "Deployment", "web"}));
+  EXPECT_EQ(NameOf(settings.update_mode), "Initial");
+  EXPECT_THAT(settings.whole_cores, ElementsAre("app"));
+  EXPECT_THAT(settings.containers.at(0).controlled, ElementsAre(false, true));
+  EXPECT_EQ(settings.containers[0].max_allowed[model::kCpu].value().Milli(), 2000);
+  EXPECT_TRUE(settings.containers.at(1).off);
+  EXPECT_THAT(settings.containers[1].controlled, ElementsAre(false, false));
+  EXPECT_THAT(settings.memory_rules.at(0).rules,
               testing::FieldsAre(std::chrono::hours(1), 3, 1.5, 104857600));
-  EXPECT_EQ(spec.overrides.at(1).rules.oom_bump_ratio, 1.2) << "policies are never combined";
-  EXPECT_FALSE(ReadVpaSpec(Json(absl::StrReplaceAll(text, {{"1.5", "much"}})), {}).ok());
+  EXPECT_EQ(settings.memory_rules.at(1).rules.oom_bump_ratio, 1.2) << "policies are never combined";
+  const kube::Value bad = Json(absl::StrReplaceAll(text, {{"1.5", "much"}}));
+  ReadSettings(bad, {});
+  EXPECT_FALSE(bad.status().ok());
 }
 
 constexpr std::string_view kStatus =
@@ -188,7 +192,7 @@ constexpr std::string_view kStatus =
 TEST(VpaStatusTest, IsWrittenOnlyWhenItMatters) {
   model::Fixture f;
   f.Steady(0, 1);
-  const policy::Recommendation recommendation = policy::Recommend(f.workload, {}, {});
+  const engine::Advice recommendation = engine::AdviceFor(f.workload);
   const VpaStatus wanted =
       ComposeStatus(recommendation, {.generation = 7, .has_pods = true},
                     VpaStatus::Read(Json(std::string(kStatus))).conditions, Hour(5));

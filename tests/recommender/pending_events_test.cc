@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
+#include "engine/workload.h"
 #include "gtest/gtest.h"
-#include "model/pod.h"
-#include "model/workload.h"
+#include "model/history_set.h"
 
 namespace vpa::recommender {
 namespace {
@@ -13,11 +13,10 @@ namespace {
 // The floor sets the CPU target, which makes it easy to move by exact amounts.
 class PendingEventsTest : public ::testing::Test {
  protected:
-  PendingEventsTest() { pod_.Join(workload_, std::vector<std::string>{"app"}); }
-
-  void Sample() { pod_.AddSample("app", now_, {1, -1}, now_); }
-  policy::Recommendation At(double millicores) {
-    return policy::Recommend(workload_, settings_, {.pod_min_millicores = millicores});
+  void Sample() { pod_.AddSample("app", now_, model::Observation::Of({1, -1}), now_); }
+  engine::Advice At(double millicores) {
+    options_.pod_min_millicores = millicores;
+    return workload_.Preview(settings_);
   }
   bool Has(PendingEvents::Kind kind, double millicores) {
     pending_.Note(At(millicores));
@@ -25,14 +24,14 @@ class PendingEventsTest : public ::testing::Test {
   }
 
   const absl::Time now_ = absl::FromUnixSeconds(1'700'000'000);
-  const model::Options options_;
-  model::Workload workload_{options_};
-  model::Pod pod_{"web-0"};
-  policy::Settings settings_;
+  engine::Options options_;
+  engine::Workload workload_{options_};
+  engine::Pod& pod_ = workload_.Observe("web-0", "app");
+  engine::Settings settings_;
   PendingEvents pending_;
 };
 
-TEST_F(PendingEventsTest, TheFirstTargetThatRestsOnUsageIsNoNews) {
+TEST_F(PendingEventsTest, TheFirstTargetThatRestsOnUsageIsNoEvent) {
   EXPECT_FALSE(Has(PendingEvents::kMove, 25));
   Sample();
   EXPECT_FALSE(Has(PendingEvents::kMove, 500));
@@ -43,7 +42,7 @@ TEST_F(PendingEventsTest, SmallMovesAddUpToTenPercent) {
   for (const double millicores : {500, 525, 549, 451})
     EXPECT_FALSE(Has(PendingEvents::kMove, millicores));
   EXPECT_TRUE(Has(PendingEvents::kMove, 450));
-  EXPECT_TRUE(pending_.Tell(PendingEvents::kMove, At(550))
+  EXPECT_TRUE(pending_.TakeMessage(PendingEvents::kMove, At(550))
                   .starts_with("Container app: the cpu target rose from 500m to 550m: "));
   EXPECT_FALSE(Has(PendingEvents::kMove, 600));
 }
@@ -51,8 +50,8 @@ TEST_F(PendingEventsTest, SmallMovesAddUpToTenPercent) {
 TEST_F(PendingEventsTest, TheGrowthCapIsACap) {
   Sample();
   EXPECT_FALSE(Has(PendingEvents::kCap, 500));
-  policy::Recommendation capped = At(500);
-  capped[0].resources[model::kMemory]->estimate.basis = policy::Basis::kGrowthCap;
+  engine::Advice capped = At(500);
+  capped.containers[0].resources[model::kMemory]->estimate.basis = policy::Basis::kGrowthCap;
   pending_.Note(capped);
   EXPECT_TRUE(pending_.Has(PendingEvents::kCap));
 }
@@ -62,7 +61,7 @@ TEST_F(PendingEventsTest, ACapIsPendingEachTimeItBeginsToBind) {
   EXPECT_FALSE(Has(PendingEvents::kCap, 600));
   EXPECT_FALSE(Has(PendingEvents::kCap, 490));
   EXPECT_TRUE(Has(PendingEvents::kCap, 600));
-  EXPECT_NE(pending_.Tell(PendingEvents::kCap, At(600)), "");
+  EXPECT_NE(pending_.TakeMessage(PendingEvents::kCap, At(600)), "");
   EXPECT_FALSE(Has(PendingEvents::kCap, 700));
 }
 

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "absl/strings/str_replace.h"
+#include "api/input.h"
 #include "base/read_file.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
@@ -20,9 +21,9 @@ std::string Golden() { return *ReadFile("tests/fuzz/corpus/state_file_fuzzer/v1.
 TEST(StateFileTest, ReadsVersion1) {
   const absl::StatusOr<StoredWorkload> stored = DecodeWorkload(Golden());
   ASSERT_TRUE(stored.ok()) << stored.status();
-  const auto& [name, tuning, pods] = stored->declaration;
+  const auto& [name, tuning, pods, histories] = *stored;
   EXPECT_EQ(name, (api::Name{"shop", "web"}));
-  EXPECT_EQ(tuning.policy, policy::Policy::kClassic);
+  EXPECT_EQ(tuning.policy, policy::Kind::kClassic);
   EXPECT_EQ(tuning.risk, policy::Risk::kLow);
   EXPECT_EQ(tuning.in_place, true);
   EXPECT_THAT(tuning.percentile, ElementsAre(0.8, std::nullopt));
@@ -37,10 +38,30 @@ TEST(StateFileTest, ReadsVersion1) {
 
 TEST(StateFileTest, StillWritesTheDeclarationAsVersion1Did) {
   const std::string golden = Golden();
-  const model::Options options;
-  const std::string written =
-      EncodeWorkload(DecodeWorkload(golden)->declaration, model::Workload(options), absl::Now());
-  EXPECT_EQ(written, golden.substr(0, golden.find(R"("histories")")) + "\"histories\":[]}\n");
+  const engine::Options options;
+  engine::Workload workload(options);
+  const StoredWorkload stored = *DecodeWorkload(golden);
+  const absl::Time now = absl::FromUnixSeconds(1'700'010'000);
+  ASSERT_TRUE(Restore(stored, workload, now).ok());
+  EXPECT_THAT(EncodeWorkload(stored.name, stored.tuning, workload, now),
+              testing::StartsWith(golden.substr(0, golden.find(R"("status")"))));
+}
+
+TEST(StateFileTest, KeepsSidecarsAndMemoryRules) {
+  const api::Tuning tuning = {.containers = {{.name = "app",
+                                              .oom_bump_ratio = 2,
+                                              .oom_min_bump_bytes = 5,
+                                              .window_seconds = 60}},
+                              .sidecars = {"proxy"}};
+  const engine::Options options;
+  engine::Workload workload(options);
+  workload.Configure(SettingsOf(tuning, options.model.memory));
+  workload.Observe("p", "proxy");  // which classic keeps no history of
+  const api::Tuning read =
+      DecodeWorkload(EncodeWorkload({"shop", "web"}, tuning, workload, absl::UnixEpoch()))->tuning;
+  EXPECT_THAT(read.sidecars, ElementsAre("proxy"));
+  EXPECT_THAT(SettingsOf(read, {}).memory_rules.at(0).rules,
+              testing::FieldsAre(std::chrono::minutes(1), 8, 2, 5));
 }
 
 TEST(StateFileTest, RefusesWhatItCannotTrust) {

@@ -9,9 +9,8 @@
 
 #include "absl/log/check.h"
 #include "checkpoint/format.h"
+#include "engine/workload.h"
 #include "kube/object_meta.h"
-#include "model/pod.h"
-#include "policy/recommend.h"
 
 namespace vpa::checkpoint {
 namespace {
@@ -21,21 +20,19 @@ void Check(std::string_view input) {
   const absl::StatusOr<kube::Value> object = document.Parse(kube::Encoding::kJson, input);
   if (!object.ok()) return;
   const absl::Time now = absl::FromUnixSeconds(1'735'783'200);  // the day after the seeds begin
-  const model::Options options;
+  const engine::Options options;
   const absl::StatusOr<Decoded> decoded =
       Decode(object->Get("status"), kube::ObjectMeta::Of(*object).Annotation(kStateAnnotation));
-  if (!decoded.ok() || !CheckDates(decoded->snapshot, options, options.memory, now).ok()) return;
+  engine::Workload workload(options);
+  if (!decoded.ok() || !workload.Restore("app", decoded->snapshot, now).ok()) return;
 
-  model::Workload workload(options);
-  model::History& history = workload.FindOrAdd("app");
-  model::Pod pod("a");
-  history.Absorb(decoded->snapshot, model::Source::kSamePods);
-  pod.Join(workload, std::vector<std::string>{"app"});
-  pod.AddSample("app", now, {500, 1 << 30}, now);
+  model::Pod& pod = workload.Observe("a", "app");
+  const model::History& history = *workload.Find("app");
+  pod.AddSample("app", now, model::Observation::Of({500, 1 << 30}), now);
   pod.AddKill("app", {.time = now, .memory_bytes = 1 << 30}, now);
-  history.Absorb(decoded->snapshot, model::Source::kSamePods);
-  workload.EndLoop(now);
-  CHECK_EQ(policy::Recommend(workload, {}, {}).size(), 1);
+  CHECK_OK(workload.Restore("app", decoded->snapshot, now));
+  workload.Tick(now);
+  CHECK_EQ(workload.Advise().containers.size(), 1);
 
   const Encoded encoded = Encode(history, now);
   const absl::StatusOr<Decoded> again =

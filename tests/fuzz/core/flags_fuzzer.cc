@@ -10,8 +10,7 @@
 #include "absl/strings/str_split.h"
 #include "base/duration.h"
 #include "cli/engine_flags.h"
-#include "model/pod.h"
-#include "policy/recommend.h"
+#include "engine/workload.h"
 
 namespace vpa::cli {
 namespace {
@@ -28,24 +27,20 @@ void CheckDuration(std::string_view text) {
 void Check(std::string_view input) {
   const std::vector<std::string> args = absl::StrSplit(input, absl::ByAnyChar(" \n"));
   for (const std::string& arg : args) CheckDuration(arg);
-  model::Options model;
-  policy::Options options;
+  engine::Options options;
   FlagSet flags;
-  AddEngineFlags(flags, model, options);
-  if (!flags.Parse(args).ok() || !ValidateEngineFlags(model, options).ok()) return;
+  AddEngineFlags(flags, options);
+  if (!flags.Parse(args).ok() || !ValidateEngineFlags(options).ok()) return;
 
-  const policy::Settings settings;
-  model::Workload workload(model);
-  policy::Prepare(workload, settings, options);
-  model::Pod pod("a");
-  pod.Join(workload, std::vector<std::string>{"app"});
+  engine::Workload workload(options);
+  model::Pod& pod = workload.Observe("a", "app");
   for (int day = 0; day < 3; ++day) {
     const absl::Time now = absl::FromUnixSeconds(1'735'689'600) + absl::Hours(24 * day);
-    pod.AddSample("app", now, {500, 1 << 30}, now);
+    pod.AddSample("app", now, model::Observation::Of({500, 1 << 30}), now);
     pod.AddKill("app", {.time = now, .id = day, .memory_bytes = 1 << 30}, now);
   }
-  const policy::Recommendation recommendation = policy::Recommend(workload, settings, options);
-  for (const auto& resource : recommendation.at(0).resources)
+  const engine::Advice advice = workload.Advise();
+  for (const auto& resource : advice.containers.at(0).resources)
     CHECK(resource->target >= kube::Quantity());
 }
 

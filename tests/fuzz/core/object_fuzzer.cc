@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "absl/log/check.h"
-#include "policy/recommend.h"
+#include "engine/advice.h"
 #include "recommender/cluster/namespace.h"
 #include "recommender/objects/eviction.h"
 #include "recommender/objects/pod_object.h"
@@ -24,20 +24,17 @@ void Use(kube::Value object) {
   Vpa& vpa = ns.AddVpa("all");
   ns.SetSelector(vpa, kube::Selector());
   ns.Relink();
-  if (absl::StatusOr<VpaSpec> spec = ReadVpaSpec(object, options.model.memory); spec.ok()) {
-    vpa.settings = std::move(spec->settings);
-    vpa.workload.SetOverrides(std::move(spec->overrides));
-  }
-  policy::Prepare(vpa.workload, vpa.settings, options.policy);
+  vpa.workload().Configure(ReadSettings(object, options.engine.model.memory));
 
   TrackedPod& known =
-      ns.UpdatePod({.name = "known", .pod_template = {.containers = {"app"}}}, kNow);
-  known.AddSample("app", kNow, {500, 1 << 30}, kNow);
+      ns.UpdatePod({.name = "known", .pod_template = {.containers = {{"app"}}}}, kNow);
+  known.AddSample("app", kNow, model::Observation::Of({500, 1 << 30}), kNow);
   if (const absl::StatusOr<Eviction> eviction = ReadEviction(object); eviction.ok()) {
     for (const ReportedKill& report : eviction->kills) known.AddKill("app", report.kill, kNow);
   }
-  if (const absl::StatusOr<PodObject> read = ReadPod(object, kNow); read.ok()) {
-    CHECK_EQ(read->requests.size(), read->pod_template.containers.size());
+  if (const absl::StatusOr<PodObject> read = ReadPod(kube::PodView::Read(object), kNow);
+      read.ok()) {
+    CHECK_EQ(read->requests.size(), read->pod_template.containers.names.size());
     TrackedPod& pod = ns.UpdatePod(*read, kNow);
     for (const ReportedKill& report : read->kills) {
       pod.AddKill(report.container, report.kill, kNow);
@@ -45,9 +42,8 @@ void Use(kube::Value object) {
     }
   }
 
-  const policy::Recommendation recommendation =
-      policy::Recommend(vpa.workload, vpa.settings, options.policy);
-  const VpaStatus stored = VpaStatus::Read(object.Get("status"));
+  const engine::Advice recommendation = vpa.workload().Advise();
+  const VpaStatus stored = ReadVpa(object).status;
   const VpaStatus wanted = ComposeStatus(recommendation, {}, stored.conditions, kNow);
   Compare(stored, wanted, options.status_tolerance);
   CHECK_OK(kube::Document().Parse(kube::Encoding::kJson, StatusPatch(wanted, recommendation)));

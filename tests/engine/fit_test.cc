@@ -2,10 +2,10 @@
 #include <string_view>
 
 #include "gtest/gtest.h"
-#include "policy/recommend.h"
+#include "tests/engine/advice_for.h"
 #include "tests/model/fixture.h"
 
-namespace vpa::policy {
+namespace vpa::engine {
 namespace {
 
 using model::kCpu;
@@ -15,7 +15,7 @@ using model::kMemory;
 TEST(FitTest, CutsTargetsToTheRoomAndKeepsTheNeed) {
   const struct {
     std::string_view name;
-    Room room;
+    Context context;
     model::Usage want;  // for "a"
     std::string_view bound_by;
   } kCases[] = {
@@ -36,12 +36,12 @@ TEST(FitTest, CutsTargetsToTheRoomAndKeepsTheNeed) {
   const Options options = {.pod_min_millicores = 2000, .pod_min_memory_mib = 2000.0 / model::kMi};
   for (const auto& c : kCases) {
     SCOPED_TRACE(c.name);
-    Room room = c.room;
-    room.containers = {{"a"}, {"b"}, {"sidecar", {100, 100}}};
-    const Settings settings = {.room = std::make_shared<Room>(room)};
-    const auto resources = Recommend(fixture.workload, settings, options).at(0).resources;
+    Context context = c.context;
+    context.containers = {{"a"}, {"b"}, {"sidecar", {100, 100}}};
+    const auto resources =
+        AdviceFor(fixture.workload, {}, options, context).containers.at(0).resources;
     for (const model::Resource resource : {kCpu, kMemory}) {
-      const ResourceRecommendation own = resources[resource].value_or(ResourceRecommendation());
+      const ResourceAdvice own = resources[resource].value_or(ResourceAdvice());
       EXPECT_EQ(AmountOf(resource, own.target), c.want[resource]);
       EXPECT_EQ(AmountOf(resource, own.uncapped_target), 1000);
       EXPECT_TRUE(own.lower <= own.target && own.target <= own.upper);
@@ -51,4 +51,4 @@ TEST(FitTest, CutsTargetsToTheRoomAndKeepsTheNeed) {
 }
 
 }  // namespace
-}  // namespace vpa::policy
+}  // namespace vpa::engine

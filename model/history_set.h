@@ -1,4 +1,4 @@
-// The owner of history: a set of pods, and one History for each container name that they have had.
+// A workload's pods, and one History for each container name that they have had.
 #pragma once
 
 #include <memory>
@@ -8,7 +8,6 @@
 #include <utility>
 #include <vector>
 
-#include "absl/functional/any_invocable.h"
 #include "absl/time/time.h"
 #include "model/history.h"
 #include "model/options.h"
@@ -30,19 +29,31 @@ const Entry* FindForContainer(const std::vector<Entry>& entries, std::string_vie
 
 // History stays with the workload whichever pods come and go. Which pods belong to it is the
 // caller's business: see Pod::Join.
-class Workload {
+class HistorySet {
  public:
   struct RulesOverride {
     std::string container;  // or "*" for those with no override of their own
     MemoryRules rules;
+    friend bool operator==(const RulesOverride&, const RulesOverride&) = default;
   };
 
-  // `options` must outlive the workload.
-  explicit Workload(const Options& options) : options_(&options) {}
-  Workload(const Workload&) = delete;
-  Workload& operator=(const Workload&) = delete;
+  class Owner {
+   public:
+    virtual ~Owner() = default;
+    // A history has been added at that index, and has not been fed yet.
+    virtual void OnAdded(size_t index) = 0;
+    // Sees each amount that goes into a histogram.
+    virtual void OnSample(const History& history, Resource resource, Amount amount,
+                          bool is_oom) = 0;
+  };
+
+  // The arguments must outlive the set.
+  explicit HistorySet(const Options& options, Owner* owner = nullptr)
+      : options_(&options), owner_(owner) {}
+  HistorySet(const HistorySet&) = delete;
+  HistorySet& operator=(const HistorySet&) = delete;
   // Its pods leave it.
-  ~Workload();
+  ~HistorySet();
 
   const Options& options() const { return *options_; }
   // Sorted by name; retired ones too.
@@ -52,21 +63,18 @@ class Workload {
   // Null if there is none.
   History* Find(std::string_view container) const;
   History& FindOrAdd(std::string_view container);
-  // `hook` is called whenever that has added a history, before it is fed. Null for none.
-  using Hook = absl::AnyInvocable<void(Workload&)>;
-  void OnAdded(Hook hook) { on_added_ = hook ? std::make_unique<Hook>(std::move(hook)) : nullptr; }
 
   // Open windows keep their ends.
   void SetOverrides(std::vector<RulesOverride> overrides);
   const MemoryRules& RulesFor(std::string_view container) const;
 
-  // Copies in all of `donor`'s history. Pods that join afterwards carry on with their windows.
-  void Inherit(const Workload& donor, Source source);
+  // Copies in all of `other`'s history. Pods that join afterwards carry on with their windows.
+  void Inherit(const HistorySet& other, Source source);
 
   // Call once per loop: retires containers that have left, and frees what is no longer needed.
   // Returns the retired containers whose history has now expired.
   std::vector<std::string> EndLoop(absl::Time now);
-  // For a workload with no pods, where nothing retires: drops the histories that have had neither a
+  // For a set with no pods, where nothing retires: drops the histories that have had neither a
   // sample nor a kill for their retention.
   void DropExpired(absl::Time now);
 
@@ -74,21 +82,17 @@ class Workload {
   bool TakeChanged() { return std::exchange(changed_, false); }
   void MarkChanged() { changed_ = true; }
 
-  // The owner's, like History::Notes.
-  uint8_t tag() const { return tag_; }
-  void set_tag(uint8_t tag) { tag_ = tag; }
-
  private:
+  friend class History;
   friend class Pod;
 
   const Options* options_;
+  Owner* owner_;
   std::vector<std::unique_ptr<History>> histories_;
   std::vector<Pod*> pods_;
   std::unique_ptr<std::vector<RulesOverride>> overrides_;  // null for most
-  std::unique_ptr<Hook> on_added_;
   int running_pods_ = 0;
   bool changed_ = true;
-  uint8_t tag_ = 0;
 };
 
 }  // namespace vpa::model

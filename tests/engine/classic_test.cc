@@ -4,10 +4,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "gtest/gtest.h"
-#include "policy/recommend.h"
+#include "tests/engine/advice_for.h"
 #include "tests/model/fixture.h"
 
-namespace vpa::policy {
+namespace vpa::engine {
 namespace {
 
 using model::Fixture;
@@ -17,7 +17,7 @@ using model::kMemory;
 kube::Quantity Q(std::string_view text) { return kube::Quantity::Parse(text).value(); }
 
 // "lower target upper"
-std::string Text(const std::optional<ResourceRecommendation>& r) {
+std::string Text(const std::optional<ResourceAdvice>& r) {
   if (!r) return "none";
   return absl::StrCat(r->lower.ToString(), " ", r->target.ToString(), " ", r->upper.ToString());
 }
@@ -33,7 +33,7 @@ TEST(ClassicTest, ShapesAnHourOfSteadyUsage) {
   } kCases[] = {
       {"cpu", {}, {}, kCpu, "559m 587m 14913m"},
       {"memory", {}, {}, kMemory, "1180340057 1238659775 31470355978"},
-      {"no margin", {.classic = {.margin = 0}}, {}, kCpu, "486m 511m 12982m"},
+      {"no margin", {.policy = {.classic = {.margin = 0}}}, {}, kCpu, "486m 511m 12982m"},
       {"floor", {.pod_min_millicores = 2000}, {}, kCpu, "2 2 14913m", Step::kFloor},
       {"rounding", {.round_to = {100, 1}}, {}, kCpu, "600m 600m 15", Step::kRounding},
       {"binary units",
@@ -96,7 +96,7 @@ TEST(ClassicTest, ShapesAnHourOfSteadyUsage) {
   f.Steady(0, 1);
   for (const auto& c : kCases) {
     SCOPED_TRACE(c.name);
-    const Recommendation got = Recommend(f.workload, c.settings, c.options);
+    const auto got = AdviceFor(f.workload, c.settings, c.options).containers;
     ASSERT_EQ(got.size(), 1);
     const auto& resource = got[0].resources[c.resource];
     EXPECT_EQ(Text(resource), c.want);
@@ -109,7 +109,7 @@ TEST(ClassicTest, ShapesAnHourOfSteadyUsage) {
 TEST(ClassicTest, OneSampleOpensTheBoundsFully) {
   Fixture f;
   f.Sample(model::kStart, model::kGi);
-  const Recommendation got = Recommend(f.workload, {}, {});
+  const auto got = AdviceFor(f.workload, {}, {}).containers;
   EXPECT_EQ(Text(got[0].resources[kCpu]), "25m 587m 100G");
   EXPECT_EQ(Text(got[0].resources[kMemory]), "250Mi 1238659775 97656250000Ki");
 }
@@ -117,23 +117,24 @@ TEST(ClassicTest, OneSampleOpensTheBoundsFully) {
 TEST(ClassicTest, ContainersThatAreOnShareTheFloor) {
   Fixture f;
   f.pod("a", {"proxy", "off", "app"});
-  const Recommendation got =
-      Recommend(f.workload, {.containers = {{.container = "off", .off = true}}}, {});
+  const auto got =
+      AdviceFor(f.workload, {.containers = {{.container = "off", .off = true}}}, {}).containers;
   ASSERT_EQ(got.size(), 2);
-  EXPECT_EQ(got[0].history->name(), "app");
+  EXPECT_EQ(got[0].name, "app");
   EXPECT_EQ(Text(got[1].resources[kCpu]), "12m 12m 12m");
   EXPECT_EQ(Text(got[1].resources[kMemory]), "125Mi 125Mi 125Mi");
 
   f.pod().Join(f.workload, std::vector<std::string>{"app"});
   for (int loop = 0; loop < model::kRetireAfterLoops; ++loop) f.workload.EndLoop(model::kStart);
-  EXPECT_EQ(Text(Recommend(f.workload, {}, {})[0].resources[kCpu]), "25m 25m 25m");
+  EXPECT_EQ(Text(AdviceFor(f.workload).containers[0].resources[kCpu]), "25m 25m 25m");
 }
 
 TEST(ClassicTest, ConfidenceIsTheLesserOfTimeAndSamples) {
   Fixture f;
   for (int hour = 0; hour < 36; ++hour) f.Sample(model::Hour(hour), model::kGi);
-  EXPECT_DOUBLE_EQ(EstimateClassic(f.history().aggregate(), kCpu, {}).confidence, 36.0 / 1440);
+  EXPECT_DOUBLE_EQ(AdviceFor(f.workload).containers[0].resources[kCpu]->estimate.confidence,
+                   36.0 / 1440);
 }
 
 }  // namespace
-}  // namespace vpa::policy
+}  // namespace vpa::engine

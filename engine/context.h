@@ -1,4 +1,4 @@
-// What a pod's containers must fit into together.
+// A workload's surroundings, as far as guards need them.
 #pragma once
 
 #include <string>
@@ -6,9 +6,9 @@
 
 #include "model/resource.h"
 
-namespace vpa::policy {
+namespace vpa::engine {
 
-struct Room {
+struct Context {
   using Amounts = model::PerResource<model::Amount>;
   struct Entry {
     friend bool operator==(const Entry&, const Entry&) = default;
@@ -17,7 +17,7 @@ struct Room {
     Amounts amounts = {};
   };
 
-  friend bool operator==(const Room&, const Room&) = default;
+  friend bool operator==(const Context&, const Context&) = default;
 
   // The containers that run side by side, with their present requests.
   std::vector<Entry> containers;
@@ -28,4 +28,4 @@ struct Room {
   Amounts pod_max = {};
 };
 
-}  // namespace vpa::policy
+}  // namespace vpa::engine

@@ -115,7 +115,7 @@ TEST(ComplaintsTest, ABumpStartsFromTheLimit) {
 }
 
 TEST(ComplaintsTest, AContainerThatDiesAtStartUpEscapesInAFewSteps) {
-  const auto steps = [](Policy policy) {
+  const auto steps = [](Kind policy) {
     Rig rig;
     int kills = 0;
     for (Amount limit = 128 * kMi; limit < 2 * kGi && kills < 50; ++kills) {
@@ -131,7 +131,7 @@ TEST(ComplaintsTest, AContainerThatDiesAtStartUpEscapesInAFewSteps) {
 }
 
 // It fills a limit of twice its request every two hours.
-Amount Leak(Rig& rig, Policy policy, absl::Duration length) {
+Amount Leak(Rig& rig, Kind policy, absl::Duration length) {
   for (const absl::Time end = rig.now + length; rig.now < end;) {
     const Amount request = rig.Under(policy, kMemory).target;
     const absl::Duration began = rig.now - kStart;

@@ -173,7 +173,7 @@ TEST_F(DispatcherTest, SyncedSamplesAndDeletionsSurviveACrash) {
 TEST_F(DispatcherTest, AFailedSaveIsReportedAndLosesNothing) {
   Start();
   Declare("a", 1);
-  const std::string file = dir_ + "/" + FileName({"a", "w000"}, 0);
+  const std::string file = dir_ + "/" + standalone::FileName({"a", "w000"}, 0);
   fs::remove(file);
   fs::create_directory(file);
   EXPECT_TRUE(absl::IsUnavailable(Send(Sample(2, /*sync=*/true)).status()));
@@ -185,7 +185,7 @@ TEST_F(DispatcherTest, AFailedSaveIsReportedAndLosesNothing) {
 }
 
 TEST_F(DispatcherTest, AnUnreadableFileIsLeftAlone) {
-  const std::string file = dir_ + "/" + FileName({"a", "w000"}, 0);
+  const std::string file = dir_ + "/" + standalone::FileName({"a", "w000"}, 0);
   std::ofstream(file) << "from a later version";
   Start();
   Declare("a", 1);

@@ -18,7 +18,7 @@ from testbed.units import DAY, GI, HOUR, MI, MINUTE, quantity, timestamp
 
 POD = "web-5d4f8b7c9-x7k2p"
 TIMES = range(END - 26 * HOUR, END + 1, MINUTE)
-SPIKE = range(END - 20 * HOUR, END - 19 * HOUR)
+SPIKE = range(END - 20 * HOUR + 12 * MINUTE, END - 20 * HOUR + 42 * MINUTE)
 
 
 def usage_at(time):

@@ -62,9 +62,8 @@ TEST_F(WorkloadTest, APodLeavesAfterAnHourOfSilenceBesideOthers) {
 }
 
 TEST_F(WorkloadTest, ALivePodLeavesAfterAnHourOfTicks) {
-  workload_.Tick(kStart);
   Sample(kStart, kGi);
-  for (int minute = 1; minute <= 61; ++minute) {
+  for (int minute = 0; minute <= 61; ++minute) {
     EXPECT_EQ(workload_.CountSampledPods(), 1);
     workload_.Tick(kStart + Minutes(minute));
   }

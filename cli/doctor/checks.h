@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -32,8 +33,8 @@ struct Check {
   }
 
   std::string name;
-  std::string passed;   // what is true if there are no findings
-  std::string skipped;  // why, if so
+  std::string passed;   // the summary if there are no findings
+  std::string skipped;  // why it was skipped; empty if it was not
   std::vector<Finding> findings;
 };
 
@@ -44,17 +45,23 @@ struct ServiceAccount {
   friend bool operator==(const ServiceAccount&, const ServiceAccount&) = default;
 };
 
+// The text of deploy/chart/files/features.yaml, which the build embeds.
+extern const char* const kFeatures;
+
 // A recommender, Snug or upstream's, as its pod's flags describe it.
 struct Recommender {
+  // Whether `args` have the effect of `flag`: "--on", "--on=false" or "--name=value".
+  bool Has(std::string_view flag) const;
+
   std::string pod;  // namespace/name
   ServiceAccount account;
-  recommender::Options options;  // only which VPAs are its own, and what takes permissions
-  bool elects = false;
+  std::vector<std::string> args;
+  recommender::Options options;  // only the fields that say which VPAs it serves
   kube::LeaseOptions lease;
-  bool reviews_tokens = false;
+  model::PerResource<std::string> external_metrics;
 };
 
-// The running ones that serve the chosen namespaces, wherever they run.
+// The running recommenders, in any namespace, that serve the chosen namespaces.
 absl::StatusOr<std::vector<Recommender>> FindRecommenders(Kubectl& kubectl);
 
 // Whether the cluster can run a recommender: installation.cc.
@@ -63,7 +70,7 @@ Check CheckCrds(Kubectl& kubectl);
 Check CheckMetrics(Kubectl& kubectl, std::span<const Recommender> recommenders);
 Check CheckPrometheus(const usage::PrometheusOptions& options, const std::string& ns);
 
-// Whether each may do what its flags call for: permissions.cc.
+// Whether each recommender has the permissions that its flags need: permissions.cc.
 Check CheckPermissions(Kubectl& kubectl, std::span<const Recommender> recommenders);
 
 // Whether two recommenders write to the same VPAs: recommenders.cc.

@@ -8,7 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "base/json_writer.h"
+#include "base/json.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/doctor/checks.h"
@@ -43,7 +43,7 @@ std::string SummaryOf(const Check& check) {
                       check.skipped.empty() ? "." : ", and perhaps more: ", check.skipped);
 }
 
-std::string Text(const std::vector<Check>& checks, bool wide) {
+std::string FormatText(const std::vector<Check>& checks, bool wide) {
   std::vector<std::vector<Cell>> rows = {
       {{"CHECK", Style::kBold}, {"RESULT", Style::kBold}, {"DETAIL", Style::kBold}}};
   std::string details;
@@ -54,7 +54,7 @@ std::string Text(const std::vector<Check>& checks, bool wide) {
     for (size_t i = 0; i < shown; ++i) {
       const Finding& finding = findings[i];
       const Cell severity = CellOf(finding.severity);
-      // Neighbours with one fix share it.
+      // Consecutive findings with the same fix print it once.
       if (i == 0 || findings[i - 1].fix != finding.fix) details += "\n";
       absl::StrAppend(&details, Paint(severity.style, severity.text), ": ",
                       finding.object.empty() ? "" : Paint(Style::kBold, finding.object) + ": ",
@@ -70,20 +70,22 @@ std::string Text(const std::vector<Check>& checks, bool wide) {
   return FormatTable(rows, "lll") + details;
 }
 
-std::string Json(const std::vector<Check>& checks) {
-  JsonWriter json;
-  json.BeginObject().Key("version").Int(1).Key("checks").BeginArray();
+std::string FormatJson(const std::vector<Check>& checks) {
+  Json json = {{"version", 1}, {"checks", Json::array()}};
   for (const Check& check : checks) {
-    json.BeginObject().Key("name").String(check.name).Key("result").String(ResultOf(check).text);
-    json.Key("detail").String(SummaryOf(check)).Key("findings").BeginArray();
+    Json findings = Json::array();
     for (const Finding& finding : check.findings) {
-      json.BeginObject().Key("severity").String(CellOf(finding.severity).text);
-      json.Key("object").String(finding.object).Key("message").String(finding.message);
-      json.Key("fix").String(finding.fix).EndObject();
+      findings.push_back({{"severity", CellOf(finding.severity).text},
+                          {"object", finding.object},
+                          {"message", finding.message},
+                          {"fix", finding.fix}});
     }
-    json.EndArray().EndObject();
+    json["checks"].push_back({{"name", check.name},
+                              {"result", ResultOf(check).text},
+                              {"detail", SummaryOf(check)},
+                              {"findings", findings}});
   }
-  return json.EndArray().EndObject().Take();
+  return ToText(json);
 }
 
 struct Arguments {
@@ -94,24 +96,24 @@ struct Arguments {
   bool strict = false;
 };
 
-// Those whose permissions are in question. With none running, upstream's account stands in.
-std::vector<doctor::Recommender> Subjects(std::vector<doctor::Recommender> running,
-                                          const std::optional<doctor::ServiceAccount>& named) {
+// With none running: one with default flags, under the named account or else upstream's.
+std::vector<doctor::Recommender> RecommendersToCheck(
+    std::vector<doctor::Recommender> running, const std::optional<doctor::ServiceAccount>& named) {
   std::erase_if(running, [&](const auto& own) { return named && own.account != *named; });
   if (running.empty()) running.push_back({.account = named.value_or(doctor::ServiceAccount())});
   return running;
 }
 
-absl::StatusOr<int> Examine(const Arguments& arguments,
-                            const std::optional<usage::PrometheusOptions>& prometheus) {
+absl::StatusOr<int> RunChecks(const Arguments& arguments,
+                              const std::optional<usage::PrometheusOptions>& prometheus) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Kubectl> kubectl, arguments.kubectl.Connect());
   RETURN_IF_ERROR(WithContext("cannot use the API server", kubectl->Send({.path = "/api"})));
   const auto running = doctor::FindRecommenders(*kubectl);
-  const std::vector<doctor::Recommender> subjects =
-      Subjects(running.value_or(std::vector<doctor::Recommender>()), arguments.account);
+  const std::vector<doctor::Recommender> recommenders =
+      RecommendersToCheck(running.value_or(std::vector<doctor::Recommender>()), arguments.account);
   std::vector<Check> checks = {
-      doctor::CheckCrds(*kubectl), doctor::CheckPermissions(*kubectl, subjects),
-      doctor::CheckMetrics(*kubectl, subjects),
+      doctor::CheckCrds(*kubectl), doctor::CheckPermissions(*kubectl, recommenders),
+      doctor::CheckMetrics(*kubectl, recommenders),
       prometheus ? doctor::CheckPrometheus(*prometheus, kubectl->ns())
                  : Check{.name = "prometheus", .skipped = "no --prometheus-address was given"},
       doctor::CheckRecommenders(running)};
@@ -125,8 +127,9 @@ absl::StatusOr<int> Examine(const Arguments& arguments,
                                        (arguments.strict ? Severity::kWarning : Severity::kError);
     failed |= arguments.strict && !check.skipped.empty() && check.name != "prometheus";
   }
-  RETURN_IF_ERROR(IsDataFormat(arguments.format) ? PrintData(arguments.format, Json(checks))
-                                                 : Print(Text(checks, arguments.format == "wide")));
+  RETURN_IF_ERROR(IsDataFormat(arguments.format)
+                      ? PrintData(arguments.format, FormatJson(checks))
+                      : Print(FormatText(checks, arguments.format == "wide")));
   return failed ? kExitFindings : 0;
 }
 
@@ -161,7 +164,7 @@ Action Define(FlagSet& flags) {
       if (!options.ok()) return Fail(options.status().message(), kExitUsage);
       prometheus = *std::move(options);
     }
-    return ExitCode(Examine(*arguments, prometheus));
+    return ExitCode(RunChecks(*arguments, prometheus));
   };
 }
 

@@ -21,7 +21,7 @@ using recommender::kVpaResource;
 using recommender::kVpaStatusResource;
 
 absl::StatusOr<usage::Survey> SurveyPrometheus(usage::PrometheusOptions options, std::string ns) {
-  options.length = std::min(options.length, absl::Hours(1));  // is it being fed now?
+  options.length = std::min(options.length, absl::Hours(1));  // only recent samples count
   options.server.patience = absl::Seconds(5);
   net::EventLoop loop;
   ASSIGN_OR_RETURN(const std::unique_ptr<usage::PrometheusClient> client,
@@ -62,8 +62,8 @@ Check CheckCrds(Kubectl& kubectl) {
 
 Check CheckMetrics(Kubectl& kubectl, std::span<const Recommender> recommenders) {
   Check check = {"metrics"};
-  if (std::ranges::all_of(
-          recommenders, [](const auto& one) { return one.options.external_metrics.has_value(); })) {
+  if (std::ranges::all_of(recommenders,
+                          [](const auto& one) { return one.Has("--use-external-metrics"); })) {
     check.passed = "The metrics API is not needed, since usage comes from external metrics.";
     return check;
   }

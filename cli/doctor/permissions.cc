@@ -1,4 +1,4 @@
-// Whether each recommender may do what its flags call for.
+// Checks each recommender's account against deploy/chart/files/features.yaml.
 #include <set>
 #include <string>
 #include <string_view>
@@ -9,53 +9,45 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "base/json_writer.h"
+#include "base/json.h"
 #include "base/status.h"
-#include "capacity/inventory.h"
 #include "cli/doctor/checks.h"
 #include "kube/path.h"
-#include "recommender/nodes/node_features.h"
-#include "recommender/options.h"
+#include "yaml-cpp/yaml.h"
 
 namespace vpa::cli::doctor {
 namespace {
 
-using recommender::kCheckpointResource;
-using recommender::kVpaResource;
-using recommender::kVpaStatusResource;
-
-constexpr std::string_view kVpaGroup = "autoscaling.k8s.io";
-
 struct Permission {
-  std::string_view group;
+  std::string group;
+  std::string version;   // if set, it is needed only where the cluster serves this
   std::string resource;  // with any subresource
-  std::string_view verbs;
-  Severity severity;
-  std::string_view loss;
-  std::string_view ns;    // empty: all
-  std::string_view name;  // likewise
-  // A version of the group, if the permission is needed only where the cluster serves that.
-  std::string_view only_with;
+  std::string verbs;     // separated by commas
+  std::string ns;        // empty: all
+  std::string name;      // empty: all
+  Severity severity = Severity::kError;
+  std::string consequence;
 };
 
-constexpr std::string_view kNoTargets = "VPAs that target this kind get no recommendation";
+std::pair<std::string, std::string> SplitAtFirst(char separator, std::string_view text) {
+  return absl::StrSplit(text, absl::MaxSplits(separator, 1));
+}
+
 absl::StatusOr<bool> IsAllowed(Kubectl& kubectl, const ServiceAccount& account,
                                const Permission& permission, std::string_view verb) {
-  const std::pair<std::string_view, std::string_view> parts =
-      absl::StrSplit(permission.resource, '/');
-  JsonWriter json;
-  json.BeginObject().Key("spec").BeginObject();
-  json.Key("user").String(absl::StrCat("system:serviceaccount:", account.ns, ":", account.name));
-  json.Key("groups").BeginArray().String("system:authenticated").String("system:serviceaccounts");
-  json.String("system:serviceaccounts:" + account.ns).EndArray();
-  json.Key("resourceAttributes").BeginObject().Key("namespace").String(permission.ns);
-  json.Key("name").String(permission.name);
-  json.Key("group").String(permission.group).Key("verb").String(verb);
-  json.Key("resource").String(parts.first).Key("subresource").String(parts.second);
+  const auto [resource, subresource] = SplitAtFirst('/', permission.resource);
+  const Json attributes = {{"namespace", permission.ns}, {"name", permission.name},
+                           {"group", permission.group},  {"verb", verb},
+                           {"resource", resource},       {"subresource", subresource}};
+  const Json spec = {
+      {"user", absl::StrCat("system:serviceaccount:", account.ns, ":", account.name)},
+      {"groups",
+       {"system:authenticated", "system:serviceaccounts", "system:serviceaccounts:" + account.ns}},
+      {"resourceAttributes", attributes}};
   bool allowed = false;
   RETURN_IF_ERROR(kubectl.Send(
       kube::Post(kube::CollectionPath("authorization.k8s.io/v1", "subjectaccessreviews", ""),
-                 json.EndObject().EndObject().EndObject().Take()),
+                 ToText({{"spec", spec}})),
       [&](kube::Value review) {
         allowed = review.Get("status").Get("allowed").Bool();
         return absl::OkStatus();
@@ -63,103 +55,54 @@ absl::StatusOr<bool> IsAllowed(Kubectl& kubectl, const ServiceAccount& account,
   return allowed;
 }
 
-// In the namespaces that it serves.
-std::vector<Permission> NeedsForRecommending(const recommender::Options& options) {
-  using enum Severity;
-  const auto in = [](std::string_view group, std::string_view resource, std::string_view verbs,
-                     Severity severity, std::string_view loss) {
-    return Permission{group, std::string(resource), verbs, severity, loss};
-  };
-  std::vector<Permission> needs = {
-      in(kVpaGroup, kVpaResource, "list watch", kError, "it cannot start"),
-      in("", "pods", "list watch", kError, "it cannot start"),
-      in("", "events", "list watch", kWarning, "evictions for memory are not counted"),
-      in("apps", "deployments", "list watch", kError, kNoTargets),
-      in("apps", "statefulsets", "list watch", kError, kNoTargets),
-      in("apps", "daemonsets", "list watch", kError, kNoTargets),
-      in("apps", "replicasets", "list watch", kWarning, kNoTargets),
-      in("batch", "jobs", "list watch", kWarning, kNoTargets),
-      in("batch", "cronjobs", "list watch", kWarning, kNoTargets),
-      in("", "replicationcontrollers", "list watch", kWarning, kNoTargets),
-      in("*", "*/scale", "get", kWarning, "VPAs that target custom kinds may get nothing")};
-  if (!options.external_metrics) {
-    needs.push_back(in("metrics.k8s.io", "pods", "list", kError, "it gets no samples"));
-  } else {
-    for (const std::string& metric : options.external_metrics->names) {
-      if (metric.empty()) continue;
-      needs.push_back(in("external.metrics.k8s.io", absl::AsciiStrToLower(metric), "list", kError,
-                         "it gets no samples"));
+// Adds a permission for each resource that a need of the table names.
+void AddPermissions(const YAML::Node& need, const Recommender& recommender, const std::string& ns,
+                    std::vector<Permission>& permissions) {
+  if (!need["error"] && !need["warning"]) return;
+  const auto [verbs, resources] = SplitAtFirst(' ', need["allow"].Scalar());
+  const auto name = need["name"].as<std::string>("");
+  Permission permission = {.verbs = verbs,
+                           .ns = ns,
+                           .name = name == "$LEASE" ? recommender.lease.name : name,
+                           .severity = need["error"] ? Severity::kError : Severity::kWarning,
+                           .consequence = need[need["error"] ? "error" : "warning"].Scalar()};
+  for (const std::string_view word : absl::StrSplit(resources, ' ')) {
+    const auto [resource, api] = SplitAtFirst('.', word);
+    std::tie(permission.group, permission.version) = SplitAtFirst('/', api);
+    std::span<const std::string> names(&resource, 1);
+    if (resource == "$METRICS") names = recommender.external_metrics;
+    for (const std::string& each : names) {
+      permission.resource = absl::AsciiStrToLower(each);
+      if (!each.empty()) permissions.push_back(permission);
     }
   }
-  if (options.use_checkpoints) {
-    needs.push_back(in(kVpaGroup, kCheckpointResource,
-                       options.shadow ? "get list watch" : "get list watch create patch delete",
-                       kError, "history does not survive a restart"));
-  }
-  if (options.shadow) return needs;
-  needs.push_back(in(kVpaGroup, kVpaStatusResource, "patch", kError, "it cannot publish"));
-  if (options.use_checkpoints) {
-    needs.push_back(
-        in(kVpaGroup, kVpaResource, "get", kWarning, "the checkpoints of deleted VPAs stay"));
-  }
-  if (options.events) {
-    needs.push_back(in("", "events", "create", kWarning, "it cannot explain changes in Events"));
-  }
-  return needs;
 }
 
-// In every namespace, whichever it serves.
-void AddNeedsForNodes(const recommender::Options& options, std::vector<Permission>& needs) {
-  using enum Severity;
-  for (const capacity::Kind kind : recommender::InventoryKindsFor(options)) {
-    const capacity::Source& source = capacity::SourceOf(kind);
-    needs.push_back(
-        {.group = kube::GroupOf(source.api_version),
-         .resource = std::string(source.resource),
-         .verbs = "list watch",
-         .severity = kError,
-         .loss = "--fit-nodes or --capacity-metrics sees only part of the cluster",
-         .only_with = source.part == capacity::Source::Part::kCustom ? source.api_version : ""});
+// `ns` stands for the served namespaces of a recommender that serves several.
+std::vector<Permission> PermissionsFor(const Recommender& recommender, const std::string& ns) {
+  const std::pair<const char*, std::string> scopes[] = {
+      {"served", recommender.options.ns.empty() ? ns : recommender.options.ns},
+      {"cluster", ""},
+      {"lease", recommender.lease.ns}};
+  std::vector<Permission> permissions;
+  for (const YAML::Node& feature : YAML::Load(kFeatures)) {
+    bool on = !feature["flag"] || recommender.Has(feature["flag"].Scalar());
+    for (const YAML::Node& flag : feature["unless"]) on &= !recommender.Has(flag.Scalar());
+    if (!on) continue;
+    for (const auto& [scope, scope_ns] : scopes) {
+      for (const YAML::Node& need : feature[scope]) {
+        AddPermissions(need, recommender, scope_ns, permissions);
+      }
+    }
   }
-  if (options.capacity_metrics) {
-    constexpr std::string_view kLoss =
-        "--capacity-metrics misses what the cluster autoscaler reports";
-    needs.push_back({"", "events", "list watch", kWarning, kLoss});
-    needs.push_back(
-        {"", "configmaps", "list watch", kWarning, kLoss, "", "cluster-autoscaler-status"});
-  }
-  if (options.sync_machinesets && !options.shadow) {
-    needs.push_back({kube::GroupOf(capacity::kMachineApi), "machinesets", "list watch patch",
-                     kError, "--sync-machinesets repairs nothing"});
-  }
-}
-
-std::vector<Permission> NeedsOf(const Recommender& recommender, std::string_view ns) {
-  using enum Severity;
-  const recommender::Options& options = recommender.options;
-  std::vector<Permission> needs = NeedsForRecommending(options);
-  for (Permission& permission : needs) permission.ns = options.ns.empty() ? ns : options.ns;
-  AddNeedsForNodes(options, needs);
-  if (recommender.reviews_tokens) {
-    constexpr std::string_view kLoss = "gRPC calls with a token are refused";
-    needs.push_back({"authentication.k8s.io", "tokenreviews", "create", kError, kLoss});
-    needs.push_back({"authorization.k8s.io", "subjectaccessreviews", "create", kError, kLoss});
-  }
-  if (recommender.elects && !options.shadow) {
-    const kube::LeaseOptions& lease = recommender.lease;
-    needs.push_back(
-        {"coordination.k8s.io", "leases", "create", kError, "it cannot lead", lease.ns});
-    needs.push_back({"coordination.k8s.io", "leases", "get update", kError, "it cannot lead",
-                     lease.ns, lease.name});
-  }
-  return needs;
+  return permissions;
 }
 
 std::string NameOf(const ServiceAccount& account) {
   return absl::StrCat("ServiceAccount ", account.ns, "/", account.name);
 }
 
-// `asked` spares the questions that replicas and features share.
+// `asked` holds the checks already made, since replicas and features share many.
 absl::Status FindRefusals(Kubectl& kubectl, const Recommender& recommender,
                           std::set<std::string>& asked, Check& check) {
   const ServiceAccount& account = recommender.account;
@@ -171,13 +114,11 @@ absl::Status FindRefusals(Kubectl& kubectl, const Recommender& recommender,
                               "--service-account NAMESPACE/NAME."});
     return absl::OkStatus();
   }
-  for (const Permission& permission : NeedsOf(recommender, kubectl.ns())) {
-    if (!permission.only_with.empty() &&
-        absl::IsNotFound(kubectl.Send({.path = absl::StrCat("/apis/", permission.only_with)}))) {
-      continue;
-    }
+  for (const Permission& permission : PermissionsFor(recommender, kubectl.ns())) {
+    const std::string api = absl::StrCat("/apis/", permission.group, "/", permission.version);
+    if (!permission.version.empty() && absl::IsNotFound(kubectl.Send({.path = api}))) continue;
     std::vector<std::string_view> refused;
-    for (const std::string_view verb : absl::StrSplit(permission.verbs, ' ')) {
+    for (const std::string_view verb : absl::StrSplit(permission.verbs, ',')) {
       const std::string question =
           absl::StrJoin(std::tuple(NameOf(account), permission.group, permission.resource, verb,
                                    permission.ns, permission.name),
@@ -192,7 +133,7 @@ absl::Status FindRefusals(Kubectl& kubectl, const Recommender& recommender,
         {permission.severity, NameOf(account),
          absl::StrCat("It may not ", verbs, " ", permission.resource,
                       permission.ns.empty() ? "" : " in namespace ", permission.ns, ", so ",
-                      permission.loss, "."),
+                      permission.consequence, "."),
          absl::StrCat("Add to its role: {apiGroups: [\"", permission.group, "\"], resources: [\"",
                       permission.resource, "\"], ",
                       permission.name.empty()

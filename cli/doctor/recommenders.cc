@@ -5,6 +5,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "base/flags.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -43,47 +44,45 @@ std::optional<Recommender> ReadRecommender(kube::Value container) {
     return std::nullopt;
   }
 
-  Recommender instance;
+  Recommender instance = {.args = std::move(args)};
+  if (instance.Has("--standalone")) return std::nullopt;
   recommender::Options& options = instance.options;
   std::string ignored;
-  std::string storage;
-  bool standalone = false;
-  bool external = false;
-  recommender::ExternalMetricsOptions metrics;
   FlagSet flags;
   flags.Add("recommender-name", &options.name, "");
   flags.Add("vpa-object-namespace", &options.ns, "");
   flags.Add("ignored-vpa-object-namespaces", &ignored, "");
-  flags.Add("leader-elect", &instance.elects, "");
   flags.Add("leader-elect-resource-name", &instance.lease.name, "");
   flags.Add("leader-elect-resource-namespace", &instance.lease.ns, "");
-  flags.Add("shadow", &options.shadow, "");
-  flags.Add("events", &options.events, "");
-  flags.Add("fit-nodes", &options.fit_nodes, "");
-  flags.Add("capacity-metrics", &options.capacity_metrics, "");
-  flags.Add("sync-machinesets", &options.sync_machinesets, "");
-  flags.Add("grpc-token-auth", &instance.reviews_tokens, "");
-  flags.Add("standalone", &standalone, "");
-  flags.Add("storage", &storage, "");
-  flags.Add("use-external-metrics", &external, "");
-  flags.Add("external-metrics-cpu-metric", &metrics.names[model::kCpu], "");
-  flags.Add("external-metrics-memory-metric", &metrics.names[model::kMemory], "");
-  ParseKnown(flags, args);
-  if (standalone) return std::nullopt;
+  flags.Add("external-metrics-cpu-metric", &instance.external_metrics[model::kCpu], "");
+  flags.Add("external-metrics-memory-metric", &instance.external_metrics[model::kMemory], "");
+  ParseKnown(flags, instance.args);
   options.ignored_namespaces = absl::StrSplit(ignored, ',', absl::SkipEmpty());
-  options.use_checkpoints = storage != "prometheus";
-  if (external) options.external_metrics = std::move(metrics);
   return instance;
 }
 
-bool Compete(const Recommender& a, const Recommender& b) {
-  const bool take_turns =
-      a.elects && b.elects && a.lease.ns == b.lease.ns && a.lease.name == b.lease.name;
+bool WriteSameVpas(const Recommender& a, const Recommender& b) {
+  const bool share_lease = a.Has("--leader-elect") && b.Has("--leader-elect") &&
+                           a.lease.ns == b.lease.ns && a.lease.name == b.lease.name;
   return a.options.name == b.options.name && Serves(a, b.options.ns) && Serves(b, a.options.ns) &&
-         !take_turns;
+         !share_lease;
 }
 
 }  // namespace
+
+bool Recommender::Has(std::string_view flag) const {
+  const std::pair<std::string, std::string> parts =
+      absl::StrSplit(absl::StripPrefix(flag, "--"), '=');
+  const auto& [name, wanted] = parts;
+  const auto parse = [&](auto value) {
+    FlagSet flags;
+    flags.Add(name, &value, "");
+    ParseKnown(flags, args);
+    return value;
+  };
+  if (wanted.empty()) return parse(false);
+  return wanted == "false" ? !parse(true) : parse(std::string()) == wanted;
+}
 
 absl::StatusOr<std::vector<Recommender>> FindRecommenders(Kubectl& kubectl) {
   std::vector<Recommender> all;
@@ -112,7 +111,7 @@ Check CheckRecommenders(const absl::StatusOr<std::vector<Recommender>>& found) {
   Check check = {"recommenders"};
   if (!found.ok()) return std::move(check).Skip(found.status());
   std::vector<Recommender> writers = *found;
-  std::erase_if(writers, [](const Recommender& instance) { return instance.options.shadow; });
+  std::erase_if(writers, [](const Recommender& instance) { return instance.Has("--shadow"); });
   check.passed = Count(std::ssize(writers), "recommender pod") + ", with no rivals.";
   if (writers.empty()) {
     check.findings.push_back(
@@ -121,8 +120,9 @@ Check CheckRecommenders(const absl::StatusOr<std::vector<Recommender>>& found) {
          .fix = "Install one, unless it runs outside the cluster or under another image name."});
   }
   for (auto writer = writers.begin(); writer != writers.end(); ++writer) {
-    const auto rival = std::find_if(
-        writers.begin(), writer, [&](const Recommender& other) { return Compete(*writer, other); });
+    const auto rival = std::find_if(writers.begin(), writer, [&](const Recommender& other) {
+      return WriteSameVpas(*writer, other);
+    });
     if (rival == writer) continue;
     check.findings.push_back(
         {Severity::kError, "Pod " + writer->pod,

@@ -12,7 +12,6 @@ def documented_rules(page, feature):
         cells = [re.findall("`([^`]*)`", cell) for cell in line.split("|")[1:-1]]
         if len(cells) == 4 and feature in cells[0] and {"list", "patch", "create"} & set(cells[3]):
             groups = [group.strip('"') for group in cells[1]]
-            names = "cluster-autoscaler-status" if cells[2] == ["configmaps"] else ""
-            rules.append(rbac.rule(groups, " ".join(cells[2]), " ".join(cells[3]), names))
+            rules.append(rbac.rule(groups, " ".join(cells[2]), " ".join(cells[3])))
     assert rules, f"docs/{page} lists no permissions for {feature}"
     return rules

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from documented import documented_rules
+from features import rules_for
 from laptop import run
 from openshift import CAP, MACHINE_API, M, install_crds, machineset
 from scene import NOW, eventually, spike
@@ -25,7 +26,7 @@ def api(plane, own_nodes):
 
 
 def grant(scene, feature):
-    rbac.grant(scene.api, scene.account.user, documented_rules("capacity.md", feature))
+    rbac.grant(scene.api, scene.account.user, rules_for(feature))
 
 
 def place(scene, name, node, cpu, memory, **spec):

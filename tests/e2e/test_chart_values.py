@@ -17,9 +17,10 @@ def test_passes_lint_and_has_the_programs_version(plane):
     assert f"version: {version}\nappVersion: {version}\n" in (CHART / "Chart.yaml").read_text()
 
 
-def test_plain_manifests_are_current_and_valid(plane, tmp_path):
+def test_generated_files_are_current_and_valid(plane, tmp_path):
     subprocess.run([ROOT / "tools/manifests", tmp_path], check=True)
     fresh, stored = ({p.name: p.read_text() for p in d.iterdir()} for d in (tmp_path, MANIFESTS))
+    stored["security.md"] = (ROOT / "docs/security.md").read_text()
     assert fresh == stored, "run tools/manifests"
     plane.kubectl("apply", "--dry-run=server", "--validate=strict", "--filename", MANIFESTS)
 
@@ -42,6 +43,9 @@ def test_plain_manifests_are_current_and_valid(plane, tmp_path):
         ({"image": {"repository": 'a"b'}}, "image/repository"),
         ({"image": {"repository": "registry.example:5000/snug:0.1.0"}}, "set image.tag"),
         ({"extraArgs": ["--v=4", "--recommender_name=frugal"]}, "set recommenderName"),
+        ({"extraArgs": ["--fit_nodes=true"]}, "set capacity.fitNodes"),
+        ({"extraArgs": ["--use-external-metrics"]}, "set externalMetrics"),
+        ({"extraArgs": ["--grpc-token-auth"]}, "grpc.tokenAuth"),
     ],
 )
 def test_refuses_bad_values(plane, values, complaint):

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from documented import documented_rules
+from features import rules_for
 from openshift import CAP, MACHINE_API, POOL_LABEL, M, install_crds, machineset
 from scene import eventually
 from testbed import rbac
@@ -54,7 +55,7 @@ def test_check_reports_and_sync_repairs(scene, api):
 
 
 def test_the_service_names_a_missing_permission_and_then_syncs(scene, api):
-    [rule] = documented_rules("openshift.md", "--sync-machinesets")
+    [rule] = rules_for("--sync-machinesets")
     account = scene.plane.account()
     rbac.grant(api, account.user, [rule | {"verbs": ["list", "watch"]}])
     scene.connect({"token": account.token})

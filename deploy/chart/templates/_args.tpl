@@ -1,5 +1,5 @@
-{{/* The recommender's flags, one a line. */}}
-{{- define "snug.args" }}
+{{/* The flags, one a line, that are not just switched on by a row of files/features.yaml. */}}
+{{- define "snug.settingArgs" }}
 --recommender-name={{ .Values.recommenderName }}
 --policy={{ .Values.policy }}
 --risk={{ .Values.risk }}
@@ -34,15 +34,6 @@
 {{- if not .Values.events }}
 --events=false
 {{- end }}
-{{- if .Values.capacity.fitNodes }}
---fit-nodes
-{{- end }}
-{{- if .Values.capacity.metrics }}
---capacity-metrics
-{{- end }}
-{{- if and .Values.capacity.syncMachineSets (not .Values.shadow) }}
---sync-machinesets
-{{- end }}
 {{- with .Values.grpc }}
 {{- if .enabled }}
 --grpc-address={{ if not .tlsSecret }}127.0.0.1{{ end }}:8943
@@ -52,9 +43,6 @@
 {{- end }}
 {{- if .clientCaSecret }}
 --grpc-client-ca-file=/etc/snug/grpc-client-ca/ca.crt
-{{- end }}
-{{- if .tokenAuth }}
---grpc-token-auth
 {{- end }}
 {{- end }}
 {{- end }}

@@ -26,15 +26,13 @@
   "leader-elect" "the chart always turns it on"
   "leader-elect-resource-name" "set lease.name"
   "leader-elect-resource-namespace" "set lease.namespace"
-  "use-external-metrics" "set externalMetrics"
   "external-metrics-cpu-metric" "set externalMetrics.cpu"
   "external-metrics-memory-metric" "set externalMetrics.memory"
-  "grpc-token-auth" "set grpc.tokenAuth"
-  "fit-nodes" "set capacity.fitNodes"
-  "capacity-metrics" "set capacity.metrics"
-  "sync-machinesets" "set capacity.syncMachineSets"
   "address" "the probes and the Service expect port 8942"
 }}
+{{- range $.Files.Get "files/features.yaml" | fromYamlArray }}
+{{- if and .flag .values }}{{ $_ := set $instead (trimPrefix "--" .flag) (print "set " (join " and " .values)) }}{{ end }}
+{{- end }}
 {{- range .extraArgs }}
 {{- $flag := regexFind "^[^=]*" . | trimAll "-" | replace "_" "-" }}
 {{- with get $instead $flag }}

@@ -7,11 +7,6 @@
 {{- end }}
 {{- end }}
 
-{{/* For objects outside the release's namespace, where two releases may have one name. */}}
-{{- define "snug.globalName" -}}
-{{ include "snug.name" . }}:{{ .Release.Namespace }}
-{{- end }}
-
 {{- define "snug.selector" -}}
 app.kubernetes.io/name: snug
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
@@ -62,18 +57,21 @@ the same VPAs. A recommender's name that could not stand there is replaced by it
 {{ ternary (min 1 .Values.replicas) .Values.replicas .Values.shadow | int }}
 {{- end }}
 
-{{/* A role and its binding. Takes root, suffix, rules, and a namespace unless cluster-wide. */}}
+{{/* A role, unless empty, and its binding. Takes root, scope, suffix, and any namespace. */}}
 {{- define "snug.grant" -}}
 {{- $kind := ternary "ClusterRole" "Role" (empty .namespace) }}
-{{- $name := printf "%s%s" (include "snug.globalName" .root) .suffix }}
+{{- /* Outside the release's namespace, two releases may have one name. */}}
+{{- $name := printf "%s:%s%s" (include "snug.name" .root) .root.Release.Namespace .suffix }}
 {{- $metadata := dict "name" $name "labels" (include "snug.labels" .root | fromYaml) }}
-{{- with .namespace }}{{ $_ := set $metadata "namespace" . }}{{ end -}}
+{{- with .namespace }}{{ $_ := set $metadata "namespace" . }}{{ end }}
+{{- if $rules := include "snug.rules" . }}
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}
 metadata:
   {{- toYaml $metadata | nindent 2 }}
 rules:
-  {{- trim .rules | nindent 2 }}
+  {{- trim $rules | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}Binding
@@ -87,4 +85,5 @@ subjects:
   - kind: ServiceAccount
     name: {{ include "snug.name" .root }}
     namespace: {{ .root.Release.Namespace | quote }}
+{{- end }}
 {{- end }}

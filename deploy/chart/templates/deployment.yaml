@@ -37,7 +37,7 @@ spec:
           imagePullPolicy: {{ .pullPolicy }}
           {{- end }}
           args:
-            {{- concat (include "snug.args" . | trim | splitList "\n") (.Values.extraArgs | default list) | toYaml | nindent 12 }}
+            {{- concat (include "snug.enabled" . | fromYaml).args (.Values.extraArgs | default list) | toYaml | nindent 12 }}
           {{- with .Values.extraEnv }}
           env:
             {{- toYaml . | nindent 12 }}

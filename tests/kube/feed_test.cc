@@ -76,7 +76,7 @@ TEST_F(FeedTest, ListsThenResumesFromEachEventOrBookmark) {
         Always(200, Event("MODIFIED", Object("b", "8")) + Event("BOOKMARK", Object("", "9")))});
   EXPECT_EQ(calls_, "[ +a ] +b -a +b ");
   EXPECT_THAT(Targets(), ElementsAre(kList, WatchesFrom("5"), WatchesFrom("7"), WatchesFrom("9")));
-  EXPECT_THAT(feed_->stats(), testing::FieldsAre("pods", 4, 0, 0, 0, false));
+  EXPECT_THAT(feed_->stats(), testing::FieldsAre("things", 4, 0, 0, 0, false));
   EXPECT_EQ(log_.Count("things"), 0);
 }
 
@@ -85,7 +85,7 @@ TEST_F(FeedTest, ListsAgainAfterA410WithoutCallingItAFailure) {
         Always(200, Event("ERROR", R"({"code":410})") + Event("ADDED", Object("late"))),
         Page({}, "7")});
   EXPECT_EQ(calls_, "[ +a ] [ +b ] [ ] ");
-  EXPECT_THAT(feed_->stats(), testing::FieldsAre("pods", 6, 0, 0, 2, false));
+  EXPECT_THAT(feed_->stats(), testing::FieldsAre("things", 6, 0, 0, 2, false));
 }
 
 TEST_F(FeedTest, ListsUnpagedAfterItsContinueTokenExpires) {

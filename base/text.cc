@@ -1,6 +1,7 @@
 #include "base/text.h"
 
-#include <array>
+#include <unicode/utf8.h>
+
 #include <cstdint>
 
 #include "absl/strings/ascii.h"
@@ -20,18 +21,10 @@ bool IsControl(std::string_view character) {
 }  // namespace
 
 size_t Utf8Length(std::string_view text) {
-  const auto byte = [&](size_t i) { return static_cast<unsigned char>(text[i]); };
-  if (byte(0) < 0xC2 || byte(0) > 0xF4) return 0;
-  const size_t length = byte(0) < 0xE0 ? 2 : (byte(0) < 0xF0 ? 3 : 4);
-  if (text.size() < length) return 0;
-  uint32_t code = byte(0) & (0x7FU >> length);
-  for (size_t i = 1; i < length; ++i) {
-    if ((byte(i) & 0xC0) != 0x80) return 0;
-    code = code << 6 | (byte(i) & 0x3FU);
-  }
-  constexpr std::array<uint32_t, 5> kSmallest = {0, 0, 0x80, 0x800, 0x10000};
-  const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-  return code < kSmallest[length] || code > 0x10FFFF || surrogate ? 0 : length;
+  size_t length = 0;
+  UChar32 code = 0;
+  U8_NEXT(text, length, text.size(), code);
+  return code >= 0x80 ? length : 0;
 }
 
 std::string Printable(std::string_view text) {

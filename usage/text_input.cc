@@ -2,39 +2,25 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unicode/unistr.h>
 #include <unistd.h>
 #include <zlib.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <string_view>
 #include <utility>
 
-#include "absl/strings/str_cat.h"
 #include "base/status.h"
 
 namespace vpa::usage {
 namespace {
 
-constexpr unsigned kChunkBytes = 1 << 18;  // even, so that no UTF-16 unit is split
+constexpr unsigned kChunkBytes = 1 << 18;
 
-constexpr struct {
-  std::string_view magic;
-  std::string_view advice;
-} kOtherFormats[] = {
-    {"PK\x03\x04", "a zip archive or a workbook; unpack it, or save it as CSV"},
-    {"\x28\xB5\x2F\xFD", "compressed with zstd; pipe it in through zstdcat, with - as the file"},
-    {"\xFD\x37zXZ", "compressed with xz; pipe it in through xzcat, with - as the file"},
-    {"BZh91AY", "compressed with bzip2; pipe it in through bzcat, with - as the file"},
-    {"\x1F\x8B\x08", "gzipped twice; unpack it once"},
-    {"PAR1", "a Parquet file; convert it to CSV"},
-    {{"\xFF\xFE\0\0", 4}, "in UTF-32; save it as UTF-8"},
-};
-
-void AppendUtf8(uint32_t code, std::string& out) {
-  const int extra = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-  constexpr uint32_t kLead[] = {0, 0xC0, 0xE0, 0xF0};
-  out += static_cast<char>(kLead[extra] | code >> (6 * extra));
-  for (int i = extra - 1; i >= 0; --i) out += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
+// Only the start is judged, so that a stray byte in a row spoils no more than that row.
+bool IsBinary(std::string_view start) {
+  return std::ranges::any_of(start.substr(0, 64), [](unsigned char c) { return c < '\t'; });
 }
 
 }  // namespace
@@ -73,8 +59,13 @@ absl::StatusOr<bool> TextInput::Read(std::string& text) {
     return false;
   }
   chunk_.resize(size);
-  if (encoding_ == Encoding::kUnknown) RETURN_IF_ERROR(DetectEncoding());
-  if (encoding_ != Encoding::kUtf8) DecodeUtf16();
+  const bool first = !std::exchange(started_, true);
+  RETURN_IF_ERROR(Decode(first));
+  if (first && IsBinary(chunk_)) {
+    return absl::InvalidArgumentError(
+        "it is not plain or gzipped text; unpack it, or save it as CSV (a trace) or as JSON or "
+        "YAML (a dump), in UTF-8");
+  }
   AppendWithPlainLineEnds(text);
   return true;
 }
@@ -83,31 +74,25 @@ double TextInput::fraction() const {
   return size_ > 0 ? static_cast<double>(gzoffset(file_)) / static_cast<double>(size_) : -1;
 }
 
-absl::Status TextInput::DetectEncoding() {
-  for (const auto& [magic, advice] : kOtherFormats) {
-    if (chunk_.starts_with(magic))
-      return absl::InvalidArgumentError(absl::StrCat("it is ", advice));
+// Releases ship ICU without its data, which leaves it only the Unicode encodings.
+absl::Status TextInput::Decode(bool first) {
+  UErrorCode error = U_ZERO_ERROR;
+  const char* bytes = chunk_.data();
+  const auto size = static_cast<int32_t>(chunk_.size());
+  const char* name = first ? ucnv_detectUnicodeSignature(bytes, size, nullptr, &error) : nullptr;
+  if (name != nullptr && ucnv_compareNames(name, "UTF-8") != 0) {
+    decoder_.adoptInstead(ucnv_open(name, &error));
   }
-  encoding_ = chunk_.starts_with("\xFF\xFE")   ? Encoding::kUtf16Little
-              : chunk_.starts_with("\xFE\xFF") ? Encoding::kUtf16Big
-                                               : Encoding::kUtf8;
-  return absl::OkStatus();
-}
-
-void TextInput::DecodeUtf16() {
-  const int high_byte = encoding_ == Encoding::kUtf16Little ? 1 : 0;
-  std::string decoded;
-  for (size_t i = 0; i + 1 < chunk_.size(); i += 2) {
-    uint32_t code = static_cast<uint8_t>(chunk_[i + high_byte]) << 8 |
-                    static_cast<uint8_t>(chunk_[i + 1 - high_byte]);
-    const uint32_t high = std::exchange(high_surrogate_, (code & 0xFC00) == 0xD800 ? code : 0);
-    if (high_surrogate_ != 0) continue;
-    if ((code & 0xFC00) == 0xDC00) {
-      code = high != 0 ? 0x10000 + ((high & 0x3FF) << 10 | (code & 0x3FF)) : 0xFFFD;
-    }
-    AppendUtf8(code, decoded);
+  if (decoder_.isValid()) {
+    std::u16string units(2 * chunk_.size(), 0);
+    char16_t* end = units.data();
+    ucnv_toUnicode(decoder_.getAlias(), &end, end + units.size(), &bytes, bytes + size, nullptr,
+                   /*flush=*/false, &error);
+    chunk_.clear();
+    icu::UnicodeString::readOnlyAlias(std::u16string_view(units.data(), end)).toUTF8String(chunk_);
   }
-  chunk_ = std::move(decoded);
+  if (U_SUCCESS(error)) return absl::OkStatus();
+  return absl::InvalidArgumentError("its encoding cannot be read; save it as UTF-8");
 }
 
 void TextInput::AppendWithPlainLineEnds(std::string& text) {

@@ -1,6 +1,8 @@
 // The text of a file, however it was compressed and encoded.
 #pragma once
 
+#include <unicode/ucnv.h>
+
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -12,7 +14,8 @@ struct gzFile_s;  // NOLINT(readability-identifier-naming): zlib's name
 
 namespace vpa::usage {
 
-// Reads plain or gzipped files, in UTF-8 or in UTF-16 with a byte order mark.
+// Reads plain or gzipped files, in UTF-8 or in the encoding that a byte order mark names. UTF-8 is
+// passed on unchecked, so names that differ in a stray byte stay different.
 class TextInput {
  public:
   // "-" is standard input.
@@ -23,26 +26,23 @@ class TextInput {
 
   // Appends some UTF-8 to `text`, with every line ending turned into "\n". Returns false, having
   // appended nothing, at the end. DataLoss for a cut or damaged file, after the text before the
-  // fault.
+  // fault. InvalidArgument for a binary file.
   absl::StatusOr<bool> Read(std::string& text);
 
   // How much of the file has been read, from 0 to 1. Negative for a pipe.
   double fraction() const;
 
  private:
-  enum class Encoding : uint8_t { kUnknown, kUtf8, kUtf16Little, kUtf16Big };
-
   TextInput(gzFile_s* file, int64_t size) : file_(file), size_(size) {}
-  absl::Status DetectEncoding();
-  void DecodeUtf16();
+  absl::Status Decode(bool first);
   void AppendWithPlainLineEnds(std::string& text);
 
   gzFile_s* file_;
   int64_t size_;
   std::string chunk_;
   absl::Status fault_;
-  Encoding encoding_ = Encoding::kUnknown;
-  uint32_t high_surrogate_ = 0;
+  icu::LocalUConverterPointer decoder_;  // null for UTF-8
+  bool started_ = false;
   bool after_carriage_return_ = false;
 };
 

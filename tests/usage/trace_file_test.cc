@@ -9,7 +9,7 @@
 #include "base/output_file.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "tests/history/scratch_file.h"
+#include "tests/usage/scratch_file.h"
 
 namespace vpa::usage {
 namespace {
@@ -42,11 +42,16 @@ std::string Gzip(std::string_view text) {
   return Contents(ScratchPath("packed.gz"));
 }
 
-std::string Utf16(std::string_view ascii) {
-  std::string bytes = "\xFF\xFE";
-  for (const char c : ascii) bytes += {c, '\0'};
+std::string Utf16(std::u16string_view text, bool big_endian = false) {
+  std::string bytes;
+  for (const char16_t unit : u"\uFEFF" + std::u16string(text)) {
+    bytes += static_cast<char>(big_endian ? unit >> 8 : unit);
+    bytes += static_cast<char>(big_endian ? unit : unit >> 8);
+  }
   return bytes;
 }
+
+std::u16string Widen(std::string_view ascii) { return {ascii.begin(), ascii.end()}; }
 
 TEST(ReadTraceTest, ReadsFilesAsPeopleSaveThem) {
   const std::string clean = kHeader + kRows;
@@ -56,7 +61,8 @@ TEST(ReadTraceTest, ReadsFilesAsPeopleSaveThem) {
       {"BOM and CRLF", "\xEF\xBB\xBF" + absl::StrReplaceAll(clean, {{"\n", "\r\n"}})},
       {"CR", absl::StrReplaceAll(clean, {{"\n", "\r"}})},
       {"semicolons", "sep=;\n" + absl::StrReplaceAll(clean, {{",", ";"}, {".", ","}})},
-      {"UTF-16 with tabs", Utf16(absl::StrReplaceAll(clean, {{",", "\t"}}))},
+      {"UTF-16 with tabs", Utf16(Widen(absl::StrReplaceAll(clean, {{",", "\t"}})))},
+      {"gzipped big-endian UTF-16", Gzip(Utf16(Widen(clean), /*big_endian=*/true))},
       {"spaces and quotes", absl::StrReplaceAll(clean, {{",shop,", " , \"shop\" , "}})},
       {"title and empty rows", "Usage, \"May\n\n" + kHeader + ",,,,,,,,\n" + kRows + "\n# end\n"},
       {"joined with itself", clean + clean},
@@ -71,6 +77,28 @@ TEST(ReadTraceTest, ReadsFilesAsPeopleSaveThem) {
        "1000,,web-a,.25,app,web,shop,60,2048,0.5\n"},
   };
   for (const auto& [name, bytes] : kCases) EXPECT_EQ(Read(bytes), kRows) << name;
+}
+
+TEST(ReadTraceTest, DecodesASurrogatePairThatSpansTwoReads) {
+  // With the byte order mark, the pair's first half ends the first 256 KiB.
+  std::u16string text = Widen(kHeader);
+  const std::u16string start = u"60,a,b,c,\u00E9";
+  text.resize((1 << 17) - 2 - start.size(), u'\n');
+  text += start + u"\U0001F600,1,1,,\n";
+  for (const bool big_endian : {false, true}) {
+    EXPECT_EQ(Read(Utf16(text, big_endian)), "60,a,b,c,\xC3\xA9\xF0\x9F\x98\x80,1,1,,\n");
+  }
+}
+
+TEST(ReadTraceTest, KeepsNamesApartThatDifferInALatin1Byte) {
+  for (const char* mark : {"", "\xEF\xBB\xBF"}) {
+    EXPECT_EQ(Read(mark + kHeader + "60,a,b,c,\xE8,1,1,,\n60,a,b,c,\xE9,2,2,,\n"),
+              "60,a,b,c,\\xe8,1,1,,\n60,a,b,c,\\xe9,2,2,,\n");
+  }
+}
+
+TEST(ReadTraceTest, AStrayNulSpoilsOnlyItsRow) {
+  EXPECT_EQ(Read(kHeader + '\0' + "\n" + kRows, {.skip_bad_rows = true}), kRows);
 }
 
 TEST(ReadTraceTest, SecondsFromTheStartAreNoDayNumbers) {
@@ -94,6 +122,7 @@ TEST(ReadTraceTest, NamesTheCause) {
       {"timestamp,namespace,workload,container,cpu_cores\n", "lacks pod, memory_bytes"},
       {"pod," + kHeader, "two columns are named pod"},
       {"PK\x03\x04", "save it as CSV"},
+      {Gzip(Gzip(kHeader + kRows)), "it is not plain or gzipped text; unpack it"},
       {kHeader + "\r\n60,a,b,c,d,lots,1,,\n", "line 3: cpu_cores: \"lots\""},
       {kHeader + "60,a,,c,d,1,1,,\n", "line 2: workload is empty"},
       {kHeader + "60,a,b,c,d,,,,\n", "line 2: cpu_cores and memory_bytes are both empty"},

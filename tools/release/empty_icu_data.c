@@ -1,7 +1,8 @@
 // An ICU data library with no items, in place of the real one's 32 MB.
 //
 // libcurl links libpsl, which links ICU, to judge the domains of cookies. Snug never turns
-// libcurl's cookie engine on. Asked for an item, ICU would report it missing.
+// libcurl's cookie engine on, and itself uses only ICU's Unicode converters, which need no data.
+// Asked for an item, ICU reports it missing.
 #include <unicode/udata.h>
 
 const struct {

@@ -6,7 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "api/digest.h"
-#include "base/json_writer.h"
+#include "base/json.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "kube/path.h"
@@ -25,8 +25,6 @@ constexpr struct {
                     {"list", "verticalpodautoscalers"},
                     {"watch", "verticalpodautoscalers"},
                     {"patch", "verticalpodautoscalercheckpoints"}};
-
-std::string JsonString(std::string_view text) { return JsonWriter().String(text).Take(); }
 
 // The API server's own message is left out, in case it quotes the request.
 absl::Status ReviewFailure(std::string_view resource, const absl::Status& cause) {
@@ -55,12 +53,10 @@ absl::Status Access::Authorize(const Call& call, Action action, std::string_view
   if (NeedsNoToken(call)) return absl::OkStatus();
   ASSIGN_OR_RETURN(const Verdict identity, Identify(call));
   const auto& [verb, resource] = kPermissions[static_cast<int>(action)];
-  JsonWriter wanted;
-  wanted.BeginObject().Key("group").String("autoscaling.k8s.io").Key("resource").String(resource);
-  wanted.Key("verb").String(verb).Key("namespace").String(ns).EndObject();
-  const std::string body = absl::StrCat(R"({"spec":{)", identity.subject,
-                                        R"("resourceAttributes":)", wanted.Take(), "}}");
-  ASSIGN_OR_RETURN(const Verdict verdict, Ask(call, kReview, body));
+  Json spec = Json::parse(identity.subject);
+  spec["resourceAttributes"] = {
+      {"group", "autoscaling.k8s.io"}, {"resource", resource}, {"verb", verb}, {"namespace", ns}};
+  ASSIGN_OR_RETURN(const Verdict verdict, Ask(call, kReview, ToText({{"spec", spec}})));
   if (verdict.yes) return absl::OkStatus();
   return absl::PermissionDeniedError(
       absl::StrCat(Printable(identity.user), " may not ", verb, " ", resource,
@@ -78,11 +74,11 @@ absl::StatusOr<Access::Verdict> Access::Identify(const Call& call) {
         const kube::Value user = status.Get("user");
         Verdict verdict = {.yes = status.Get("authenticated").Bool(),
                            .user = std::string(user.Get("username").String())};
-        verdict.subject = absl::StrCat(R"("user":)", JsonString(verdict.user), ",");
+        Json subject = {{"user", verdict.user}};
         for (const std::string_view field : {"uid", "groups", "extra"}) {
-          if (!user.Get(field).present()) continue;
-          absl::StrAppend(&verdict.subject, JsonString(field), ":", user.Get(field).Json(), ",");
+          if (user.Get(field).present()) subject[field] = Json::parse(user.Get(field).Json());
         }
+        verdict.subject = ToText(subject);
         return verdict;
       },
       &Access::token_reviews_, false};
@@ -94,7 +90,7 @@ absl::StatusOr<Access::Verdict> Access::Identify(const Call& call) {
         absl::StrCat("send a Kubernetes token as \"authorization: Bearer TOKEN\"",
                      options_.certificates ? ", or a client certificate" : ""));
   }
-  const std::string body = absl::StrCat(R"({"spec":{"token":)", JsonString(call.token), "}}");
+  const std::string body = ToText({{"spec", {{"token", call.token}}}});
   ASSIGN_OR_RETURN(Verdict verdict, Ask(call, kReview, body));
   if (!verdict.yes) return absl::UnauthenticatedError("the token is invalid or has expired");
   return verdict;

@@ -43,7 +43,7 @@ class Access {
  private:
   struct Verdict {
     bool yes = false;
-    // From a TokenReview: the user's name, and all of the user as JSON fields.
+    // From a TokenReview: the user's name, and all of the user as a JSON object.
     std::string user;
     std::string subject;
     net::SteadyTime expires;

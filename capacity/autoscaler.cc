@@ -8,7 +8,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "base/duration.h"
-#include "base/json_writer.h"
+#include "base/json.h"
 #include "base/text.h"
 
 namespace vpa::capacity {
@@ -93,21 +93,18 @@ absl::Status AutoscalerSettings::Validate(int64_t node_ceiling) const {
                         : absl::InvalidArgumentError(absl::StrJoin(faults, "; "));
 }
 
-std::string AutoscalerSettings::Json() const {
-  JsonWriter json;
-  json.BeginObject().Key("apiVersion").String(kClusterAutoscalerApi);
-  json.Key("kind").String("ClusterAutoscaler");
-  json.Key("metadata").BeginObject().Key("name").String(kAutoscalerName).EndObject();
-  json.Key("spec").BeginObject();
+std::string AutoscalerSettings::ToJson() const {
+  Json spec = Json::object();
   if (max_node_provision_time) {
-    json.Key("maxNodeProvisionTime").String(SchemaDuration(*max_node_provision_time));
+    spec["maxNodeProvisionTime"] = SchemaDuration(*max_node_provision_time);
   }
-  if (max_pod_grace_period) json.Key("maxPodGracePeriod").Int(*max_pod_grace_period);
-  if (pod_priority_threshold) json.Key("podPriorityThreshold").Int(*pod_priority_threshold);
-  if (max_nodes_total) {
-    json.Key("resourceLimits").BeginObject().Key("maxNodesTotal").Int(*max_nodes_total).EndObject();
-  }
-  return json.EndObject().EndObject().Take();
+  if (max_pod_grace_period) spec["maxPodGracePeriod"] = *max_pod_grace_period;
+  if (pod_priority_threshold) spec["podPriorityThreshold"] = *pod_priority_threshold;
+  if (max_nodes_total) spec["resourceLimits"]["maxNodesTotal"] = *max_nodes_total;
+  return ToText({{"apiVersion", kClusterAutoscalerApi},
+                 {"kind", "ClusterAutoscaler"},
+                 {"metadata", {{"name", kAutoscalerName}}},
+                 {"spec", spec}});
 }
 
 std::string AutoscalerSettings::Describe() const {

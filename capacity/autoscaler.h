@@ -31,7 +31,7 @@ struct AutoscalerSettings {
   // Checks the editable fields that are set. The error names each flag at fault, and its range.
   absl::Status Validate(int64_t node_ceiling) const;
   // An object with the editable fields that are set, which also serves as a merge patch.
-  std::string Json() const;
+  std::string ToJson() const;
   // In the layout of `rosa describe autoscaler`.
   std::string Describe() const;
 

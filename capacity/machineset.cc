@@ -5,7 +5,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "base/json_writer.h"
+#include "base/json.h"
 #include "kube/labels.h"
 #include "kube/object_meta.h"
 #include "kube/path.h"
@@ -27,19 +27,15 @@ bool DescribesMachines(std::string_view key) {
           key != BoundKey(kGroups[0], "max"));
 }
 
-// Writes `value` with the string at `path` set to `text`.
-void WriteWith(kube::Value value, std::span<const std::string_view> path, std::string_view text,
-               JsonWriter& json) {
-  if (path.empty()) {
-    json.String(text);
-    return;
-  }
-  json.BeginObject();
+// A copy of `value` with the string at `path` set to `text`.
+Json CopyWith(kube::Value value, std::span<const std::string_view> path, std::string_view text) {
+  if (path.empty()) return text;
+  Json json;
   value.ForEachEntry([&](std::string_view key, kube::Value child) {
-    if (key != path[0]) json.Key(key).Raw(child.Json());
+    if (key != path[0]) json[key] = Json::parse(child.Json());
   });
-  WriteWith(value.Get(path[0]), path.subspan(1), text, json.Key(path[0]));
-  json.EndObject();
+  json[path[0]] = CopyWith(value.Get(path[0]), path.subspan(1), text);
+  return json;
 }
 
 }  // namespace
@@ -95,66 +91,56 @@ std::string PathOf(const MachineSet& set) {
 }
 
 std::string AnnotationPatch(const MachineSet& set, const Annotations& changes) {
-  JsonWriter json;
-  json.BeginObject().Key("metadata").BeginObject();
-  json.Key("resourceVersion").String(set.resource_version).Key("annotations").BeginObject();
-  for (const auto& [key, value] : changes) json.Key(key).String(value);
-  return json.EndObject().EndObject().EndObject().Take();
+  return ToText(
+      {{"metadata", {{"resourceVersion", set.resource_version}, {"annotations", changes}}}});
 }
 
 std::string FixedSizePatch(int64_t replicas) {
-  JsonWriter json;
-  json.BeginObject().Key("metadata").BeginObject().Key("annotations").BeginObject();
+  Json removed;
   for (const std::string_view group : kGroups) {
-    json.Key(BoundKey(group, "min")).Null().Key(BoundKey(group, "max")).Null();
+    for (const std::string_view bound : {"min", "max"}) removed[BoundKey(group, bound)] = nullptr;
   }
-  json.Key(kOwnerAnnotation).Null().EndObject().EndObject();
-  return json.Key("spec")
-      .BeginObject()
-      .Key("replicas")
-      .Int(replicas)
-      .EndObject()
-      .EndObject()
-      .Take();
+  removed[kOwnerAnnotation] = nullptr;
+  return ToText({{"metadata", {{"annotations", removed}}}, {"spec", {{"replicas", replicas}}}});
 }
 
 std::string CopyMachineSet(kube::Value original, std::string_view name, int64_t replicas) {
   const kube::ObjectMeta meta = kube::ObjectMeta::Of(original);
-  JsonWriter json;
-  json.BeginObject().Key("apiVersion").String(kMachineApi).Key("kind").String("MachineSet");
-  json.Key("metadata").BeginObject().Key("name").String(name).Key("namespace").String(meta.ns);
-  json.Key("labels").BeginObject();
+  Json metadata = {{"name", name}, {"namespace", meta.ns}};
+  metadata["labels"] = Json::object();
   meta.ForEachLabel([&](std::string_view key, std::string_view value) {
     // Hive deletes a MachineSet with its labels that none of its own pools accounts for.
     if (key.starts_with("hive.openshift.io/")) return;
-    json.Key(key).String(key == kMachineSetLabel ? name : value);
+    metadata["labels"][key] = key == kMachineSetLabel ? name : value;
   });
-  json.EndObject().Key("annotations").BeginObject();
+  metadata["annotations"] = Json::object();
   meta.ForEachAnnotation([&](std::string_view key, std::string_view value) {
-    if (DescribesMachines(key)) json.Key(key).String(value);
+    if (DescribesMachines(key)) metadata["annotations"][key] = value;
   });
-  json.EndObject().EndObject().Key("spec").BeginObject().Key("replicas").Int(replicas);
-  const kube::Value spec = original.Get("spec");
-  spec.ForEachEntry([&](std::string_view key, kube::Value value) {
+  const kube::Value old = original.Get("spec");
+  Json spec = {{"replicas", replicas}};
+  old.ForEachEntry([&](std::string_view key, kube::Value value) {
     if (key != "replicas" && key != "selector" && key != "template")
-      json.Key(key).Raw(value.Json());
+      spec[key] = Json::parse(value.Json());
   });
   constexpr std::string_view kInSelector[] = {"matchLabels", kMachineSetLabel};
   constexpr std::string_view kInTemplate[] = {"metadata", "labels", kMachineSetLabel};
-  WriteWith(spec.Get("selector"), kInSelector, name, json.Key("selector"));
-  WriteWith(spec.Get("template"), kInTemplate, name, json.Key("template"));
-  return json.EndObject().EndObject().Take();
+  spec["selector"] = CopyWith(old.Get("selector"), kInSelector, name);
+  spec["template"] = CopyWith(old.Get("template"), kInTemplate, name);
+  return ToText({{"apiVersion", kMachineApi},
+                 {"kind", "MachineSet"},
+                 {"metadata", metadata},
+                 {"spec", spec}});
 }
 
 std::string MachineAutoscalerJson(const MachineAutoscaler& autoscaler) {
-  JsonWriter json;
-  json.BeginObject().Key("apiVersion").String(kMachineAutoscalerApi);
-  json.Key("kind").String("MachineAutoscaler").Key("metadata").BeginObject();
-  json.Key("name").String(autoscaler.name).Key("namespace").String(autoscaler.ns).EndObject();
-  json.Key("spec").BeginObject().Key("minReplicas").Int(autoscaler.bounds.min);
-  json.Key("maxReplicas").Int(autoscaler.bounds.max).Key("scaleTargetRef").BeginObject();
-  json.Key("apiVersion").String(kMachineApi).Key("kind").String("MachineSet");
-  return json.Key("name").String(autoscaler.target).EndObject().EndObject().EndObject().Take();
+  const auto& [ns, name, target, bounds] = autoscaler;
+  Json spec = {{"minReplicas", bounds.min}, {"maxReplicas", bounds.max}};
+  spec["scaleTargetRef"] = {{"apiVersion", kMachineApi}, {"kind", "MachineSet"}, {"name", target}};
+  return ToText({{"apiVersion", kMachineAutoscalerApi},
+                 {"kind", "MachineAutoscaler"},
+                 {"metadata", {{"name", name}, {"namespace", ns}}},
+                 {"spec", spec}});
 }
 
 }  // namespace vpa::capacity

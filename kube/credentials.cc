@@ -8,7 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "absl/time/clock.h"
-#include "base/json_writer.h"
+#include "base/json.h"
 #include "base/read_file.h"
 #include "base/status.h"
 #include "kube/value.h"
@@ -29,25 +29,18 @@ std::string_view Trim(std::string_view text) {
 
 std::string ExecInfo(const Config& config) {
   const ExecPlugin& plugin = *config.exec;
-  JsonWriter json;
-  json.BeginObject().Key("apiVersion").String(plugin.api_version);
-  json.Key("kind").String("ExecCredential");
-  json.Key("spec").BeginObject().Key("interactive").Bool(false);
+  Json spec = {{"interactive", false}};
   if (plugin.provide_cluster_info) {
     const net::TlsOptions tls = net::LoadTlsFiles(config.tls).value_or(config.tls);
-    const auto add = [&](std::string_view key, std::string_view text) {
-      if (!text.empty()) json.Key(key).String(text);
-    };
-    json.Key("cluster").BeginObject();
-    add("server", config.server);
-    add("tls-server-name", tls.server_name);
-    add("certificate-authority-data", absl::Base64Escape(tls.ca.data));
-    add("proxy-url", config.proxy_url);
-    if (tls.insecure) json.Key("insecure-skip-tls-verify").Bool(true);
-    if (!plugin.cluster_config.empty()) json.Key("config").Raw(plugin.cluster_config);
-    json.EndObject();
+    Json& cluster = spec["cluster"] = {{"server", config.server}};
+    if (!tls.server_name.empty()) cluster["tls-server-name"] = tls.server_name;
+    if (!tls.ca.data.empty())
+      cluster["certificate-authority-data"] = absl::Base64Escape(tls.ca.data);
+    if (!config.proxy_url.empty()) cluster["proxy-url"] = config.proxy_url;
+    if (tls.insecure) cluster["insecure-skip-tls-verify"] = true;
+    if (!plugin.cluster_config.empty()) cluster["config"] = Json::parse(plugin.cluster_config);
   }
-  return json.EndObject().EndObject().Take();
+  return ToText({{"apiVersion", plugin.api_version}, {"kind", "ExecCredential"}, {"spec", spec}});
 }
 
 }  // namespace

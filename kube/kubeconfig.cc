@@ -14,7 +14,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "base/json_writer.h"
+#include "base/json_number.h"
 #include "base/status.h"
 #include "kube/config.h"
 #include "net/endpoint.h"
@@ -86,29 +86,24 @@ YAML::Node Find(const YAML::Node& map, std::string_view key) {
   return {};
 }
 
-void WriteJson(const YAML::Node& node, JsonWriter& json) {
-  const bool plain = node.Tag() == "?";
-  int64_t integer = 0;
-  double number = 0;
+Json ToJson(const YAML::Node& node) {
+  if (node.IsNull()) return nullptr;
   if (node.IsMap()) {
-    json.BeginObject();
-    for (const auto& pair : node) WriteJson(pair.second, json.Key(pair.first.Scalar()));
-    json.EndObject();
-  } else if (node.IsSequence()) {
-    json.BeginArray();
-    for (const auto& element : node) WriteJson(element, json);
-    json.EndArray();
-  } else if (node.IsNull()) {
-    json.Null();
-  } else if (plain && (node.Scalar() == "true" || node.Scalar() == "false")) {
-    json.Bool(node.Scalar() == "true");
-  } else if (plain && absl::SimpleAtoi(node.Scalar(), &integer)) {
-    json.Int(integer);
-  } else if (plain && absl::SimpleAtod(node.Scalar(), &number)) {
-    json.Double(number);
-  } else {
-    json.String(node.Scalar());
+    Json object = Json::object();
+    for (const auto& pair : node) object[pair.first.Scalar()] = ToJson(pair.second);
+    return object;
   }
+  if (node.IsSequence()) {
+    Json array = Json::array();
+    for (const auto& element : node) array.push_back(ToJson(element));
+    return array;
+  }
+  const std::string& text = node.Scalar();
+  if (node.Tag() != "?") return text;  // quoted, or tagged
+  if (text == "true" || text == "false") return text == "true";
+  if (int64_t integer = 0; absl::SimpleAtoi(text, &integer)) return integer;
+  if (double number = 0; absl::SimpleAtod(text, &number)) return JsonNumber(number);
+  return text;
 }
 
 // Reads the fields of one map. A faulty field reads as empty, and the first fault goes to `status`.
@@ -257,9 +252,7 @@ ExecPlugin ReadExec(const Fields& exec, const Fields& cluster) {
   }
   for (const YAML::Node& extension : cluster.List("extensions")) {
     if (Find(extension, "name").Scalar() != absl::StrCat(kExecGroup, "/exec")) continue;
-    JsonWriter json;
-    WriteJson(Find(extension, "extension"), json);
-    plugin.cluster_config = json.Take();
+    plugin.cluster_config = ToText(ToJson(Find(extension, "extension")));
   }
   return plugin;
 }

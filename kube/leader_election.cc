@@ -16,7 +16,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
-#include "base/json_writer.h"
+#include "base/json.h"
 #include "base/status.h"
 #include "kube/backoff.h"
 #include "kube/client.h"
@@ -50,7 +50,7 @@ struct Lease {
     RETURN_IF_ERROR(object.status());
     const Value spec = object->Get("spec");
     const Value metadata = object->Get("metadata");
-    Lease lease = {.metadata = metadata.Json(),
+    Lease lease = {.metadata = Json::parse(metadata.Json()),
                    .holder = std::string(spec.Get("holderIdentity").String()),
                    .duration_seconds = spec.Get("leaseDurationSeconds").Int(),
                    .transitions = spec.Get("leaseTransitions").Int(),
@@ -64,16 +64,14 @@ struct Lease {
   }
 
   std::string ToJson() const {
-    JsonWriter json;
-    json.BeginObject().Key("apiVersion").String(kApiVersion).Key("kind").String("Lease");
-    json.Key("metadata").Raw(metadata).Key("spec").BeginObject();
-    json.Key("holderIdentity").String(holder).Key("leaseDurationSeconds").Int(duration_seconds);
-    if (!acquired.empty()) json.Key("acquireTime").String(acquired);
-    json.Key("renewTime").String(renewed).Key("leaseTransitions").Int(transitions);
-    return json.EndObject().EndObject().Take();
+    Json spec = {{"holderIdentity", holder}, {"leaseDurationSeconds", duration_seconds}};
+    if (!acquired.empty()) spec["acquireTime"] = acquired;
+    spec.update({{"renewTime", renewed}, {"leaseTransitions", transitions}});
+    return ToText(
+        {{"apiVersion", kApiVersion}, {"kind", "Lease"}, {"metadata", metadata}, {"spec", spec}});
   }
 
-  std::string metadata;  // JSON, passed back untouched; its resourceVersion guards the write
+  Json metadata;  // passed back untouched; its resourceVersion guards the write
   std::string holder;
   int64_t duration_seconds = 0;
   int64_t transitions = 0;
@@ -163,7 +161,7 @@ class LeaderElector::Campaign {
 
   void Attempt() {
     ++attempts_;
-    if (leading_) return Claim("PUT", *seen_, /*blind=*/true);
+    if (leading_) return Claim("PUT", *seen_, /*optimistic=*/true);
     ReadThenClaim();
   }
 
@@ -178,9 +176,7 @@ class LeaderElector::Campaign {
         return leading_ ? Lose("another replica holds it") : Pause();
       }
       if (!missing) return Claim("PUT", *seen_);
-      JsonWriter metadata;
-      metadata.BeginObject().Key("name").String(options_.name).EndObject();
-      Claim("POST", {.metadata = metadata.Take()});
+      Claim("POST", {.metadata = {{"name", options_.name}}});
     });
   }
 
@@ -199,8 +195,8 @@ class LeaderElector::Campaign {
            loop_.Since(seen_changed_) < absl::Seconds(seen_->duration_seconds);
   }
 
-  // A `blind` claim saves a read by assuming that the Lease is as we last wrote it.
-  void Claim(std::string_view method, Lease lease, bool blind = false) {
+  // An `optimistic` claim saves a read by assuming that the Lease is as we last wrote it.
+  void Claim(std::string_view method, Lease lease, bool optimistic = false) {
     if (resigned_) return;
     const bool creating = method == "POST";
     lease.renewed = MicroTime(absl::Now());
@@ -215,15 +211,16 @@ class LeaderElector::Campaign {
     may_hold_ = true;
     // A rival may see the write before we see its reply, so our term counts from the sending.
     const net::SteadyTime until = loop_.Now() + absl::ToChronoNanoseconds(options_.renew_deadline);
-    Call(method, lease.ToJson(), [this, creating, blind, until](absl::StatusOr<Lease> written) {
-      const bool raced = absl::IsAborted(written.status());
-      if (blind && (raced || absl::IsNotFound(written.status()))) return ReadThenClaim();
-      if (raced) return Pause();
-      if (!written.ok()) return Failed(creating ? "create" : "update", written.status());
-      log_.Recovered();
-      Observe(*std::move(written));
-      Extend(until);
-    });
+    Call(method, lease.ToJson(),
+         [this, creating, optimistic, until](absl::StatusOr<Lease> written) {
+           const bool raced = absl::IsAborted(written.status());
+           if (optimistic && (raced || absl::IsNotFound(written.status()))) return ReadThenClaim();
+           if (raced) return Pause();
+           if (!written.ok()) return Failed(creating ? "create" : "update", written.status());
+           log_.Recovered();
+           Observe(*std::move(written));
+           Extend(until);
+         });
   }
 
   void Extend(net::SteadyTime until) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/strings/str_format.h"
+#include "base/json_number.h"
 
 namespace vpa::report {
 namespace {
@@ -38,9 +39,9 @@ std::string_view NameOf(Colour colour) {
   return kNames[static_cast<int>(colour)];
 }
 
-void WriteFields(const Labelled& labelled, JsonWriter& json) {
-  json.Key("label").String(labelled.label).Key("value").Double(labelled.value);
-  json.Key("colour").String(NameOf(labelled.colour));
+Json ToJson(const Labelled& labelled) {
+  const auto& [label, value, colour] = labelled;
+  return {{"label", label}, {"value", JsonNumber(value)}, {"colour", NameOf(colour)}};
 }
 
 std::string DrawHistogram(model::Resource resource, int first_bucket,
@@ -51,30 +52,30 @@ std::string DrawHistogram(model::Resource resource, int first_bucket,
   for (const double weight : weights) {
     heights.push_back(static_cast<float>(std::ceil(weight / heaviest * 999)));
   }
-  JsonWriter json;
-  json.BeginObject().Key("kind").String("histogram").Key("unit").String(NameOf(UnitOf(resource)));
-  json.Key("first").Int(first_bucket).Key("weights").String(Pack(heights, 1));
-  json.Key("marks").BeginArray();
-  for (const Labelled& mark : marks) {
-    WriteFields(mark, json.BeginObject());
-    json.EndObject();
-  }
-  return json.EndArray().EndObject().Take();
+  Json json = {{"kind", "histogram"},
+               {"unit", NameOf(UnitOf(resource))},
+               {"first", first_bucket},
+               {"weights", Pack(heights, 1)},
+               {"marks", Json::array()}};
+  for (const Labelled& mark : marks) json["marks"].push_back(ToJson(mark));
+  return ToText(json);
 }
 
 std::string DrawTimeline(model::Resource resource, int64_t start_ms, int64_t step_ms,
                          std::span<const Line> lines) {
   const double unit = resource == model::kCpu ? 1e-3 : 1 << 20;
-  JsonWriter json;
-  json.BeginObject().Key("kind").String("timeline").Key("unit").String(NameOf(UnitOf(resource)));
-  json.Key("start").Double(static_cast<double>(start_ms) / 1000);
-  json.Key("step").Double(static_cast<double>(step_ms) / 1000).Key("scale").Double(unit);
-  json.Key("marksOverruns").Bool(resource == model::kMemory).Key("lines").BeginArray();
-  for (const Line& line : lines) {
-    json.BeginObject().Key("label").String(line.label).Key("colour").String(NameOf(line.colour));
-    json.Key("values").String(Pack(line.values, unit)).EndObject();
+  Json json = {{"kind", "timeline"},
+               {"unit", NameOf(UnitOf(resource))},
+               {"start", JsonNumber(static_cast<double>(start_ms) / 1000)},
+               {"step", JsonNumber(static_cast<double>(step_ms) / 1000)},
+               {"scale", JsonNumber(unit)},
+               {"marksOverruns", resource == model::kMemory},
+               {"lines", Json::array()}};
+  for (const auto& [label, colour, values] : lines) {
+    json["lines"].push_back(
+        {{"label", label}, {"colour", NameOf(colour)}, {"values", Pack(values, unit)}});
   }
-  return json.EndArray().EndObject().Take();
+  return ToText(json);
 }
 
 }  // namespace vpa::report

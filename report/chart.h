@@ -5,8 +5,8 @@
 #include <span>
 #include <string>
 
-#include "base/json_writer.h"
 #include "model/resource.h"
+#include "nlohmann/json_fwd.hpp"
 #include "report/page.h"
 
 namespace vpa::report {
@@ -31,6 +31,6 @@ std::string DrawTimeline(model::Resource resource, int64_t start_ms, int64_t ste
                          std::span<const Line> lines);
 
 // For page.cc.
-void WriteFields(const Labelled& labelled, JsonWriter& json);
+nlohmann::ordered_json ToJson(const Labelled& labelled);
 
 }  // namespace vpa::report

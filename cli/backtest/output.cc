@@ -5,7 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "base/json_writer.h"
+#include "base/json_number.h"
 #include "base/text.h"
 #include "cli/terminal.h"
 #include "explain/units.h"
@@ -45,42 +45,32 @@ Cells Row(const Result& result, Cells cells, const Score& score) {
   return cells;
 }
 
-void WriteResource(const Result& result, Resource resource, const ResourceScore* score,
-                   JsonWriter& json) {
+// A resource that was not scored has null for each figure.
+void AddResource(const Result& result, Resource resource, const Score& score, Json& json) {
   const bool cpu = resource == model::kCpu;
-  const auto write = [&](std::string_view name, double ResourceScore::* member, bool average) {
-    json.Key(absl::StrCat(model::kResourceNames[resource], "_", name,
-                          !average ? "" : (cpu ? "_cores" : "_bytes")));
-    if (score == nullptr) {
-      json.Null();
-    } else {
-      json.Double(average ? result.Average(score->*member) : score->*member);
-    }
+  const ResourceScore own = score.resources[resource].value_or(ResourceScore());
+  const auto add = [&](std::string_view name, double value) {
+    json[absl::StrCat(model::kResourceNames[resource], "_", name)] =
+        score.resources[resource] ? JsonNumber(value) : Json();
   };
-  write("reserved", &ResourceScore::reserved, false);
-  write("idle", &ResourceScore::idle, false);
-  write(cpu ? "short" : "overrun_days", &ResourceScore::overrun, false);
-  write("reserved", &ResourceScore::requested_hours, true);
-  write("used", &ResourceScore::used_hours, true);
-  write("idle", &ResourceScore::idle_hours, true);
+  add("reserved", own.reserved);
+  add("idle", own.idle);
+  add(cpu ? "short" : "overrun_days", own.overrun);
+  add(cpu ? "reserved_cores" : "reserved_bytes", result.Average(own.requested_hours));
+  add(cpu ? "used_cores" : "used_bytes", result.Average(own.used_hours));
+  add(cpu ? "idle_cores" : "idle_bytes", result.Average(own.idle_hours));
 }
 
-void WriteScores(const Result& result, const std::vector<Score>& scores, JsonWriter& json) {
-  json.BeginObject();
+Json ToJson(const Result& result, const std::vector<Score>& scores) {
+  Json json = Json::object();
   for (size_t i = 0; i < scores.size(); ++i) {
-    json.Key(result.contenders[i]);
-    if (scores[i].containers == 0) {
-      json.Null();
-      continue;
-    }
-    json.BeginObject().Key("containers").Int(scores[i].containers);
-    for (const Resource resource : kResources) {
-      const std::optional<ResourceScore>& own = scores[i].resources[resource];
-      WriteResource(result, resource, own ? &*own : nullptr, json);
-    }
-    json.Key("resizes_per_day").Double(scores[i].resizes_per_day).EndObject();
+    Json& own = json[result.contenders[i]];  // null unless it was scored
+    if (scores[i].containers == 0) continue;
+    own["containers"] = scores[i].containers;
+    for (const Resource resource : kResources) AddResource(result, resource, scores[i], own);
+    own["resizes_per_day"] = JsonNumber(scores[i].resizes_per_day);
   }
-  json.EndObject();
+  return json;
 }
 
 }  // namespace
@@ -140,23 +130,20 @@ std::vector<std::string> BacktestCaveats(const Result& result) {
 }
 
 std::string BacktestJson(const Result& result) {
-  JsonWriter json;
-  json.BeginObject().Key("version").Int(1);
-  json.Key("rows").Int(result.rows).Key("from").Time(result.first).Key("to").Time(result.last);
-  WriteScores(result, result.totals, json.Key("total"));
-  json.Key("workloads").BeginArray();
+  Json json = {{"version", 1}, {"rows", result.rows}, {"from", result.first}, {"to", result.last}};
+  json["total"] = ToJson(result, result.totals);
+  json["workloads"] = Json::array();
   for (const backtest::WorkloadResult& workload : result.workloads) {
-    json.BeginObject().Key("namespace").String(workload.ns).Key("workload").String(workload.name);
-    WriteScores(result, workload.scores, json.Key("scores"));
-    json.Key("containers").BeginArray();
-    for (const backtest::ContainerResult& container : workload.containers) {
-      json.BeginObject().Key("container").String(container.name);
-      WriteScores(result, container.scores, json.Key("scores"));
-      json.EndObject();
+    Json containers = Json::array();
+    for (const backtest::ContainerResult& one : workload.containers) {
+      containers.push_back({{"container", one.name}, {"scores", ToJson(result, one.scores)}});
     }
-    json.EndArray().EndObject();
+    json["workloads"].push_back({{"namespace", workload.ns},
+                                 {"workload", workload.name},
+                                 {"scores", ToJson(result, workload.scores)},
+                                 {"containers", containers}});
   }
-  return json.EndArray().EndObject().Take() + "\n";
+  return ToText(json) + "\n";
 }
 
 }  // namespace vpa::cli

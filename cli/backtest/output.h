@@ -8,7 +8,7 @@
 
 namespace vpa::cli {
 
-// Each workload, and then the totals, where the eye lands.
+// A table of the workloads, then one of the totals.
 std::string BacktestTable(const backtest::Result& result);
 std::string BacktestJson(const backtest::Result& result);
 // What the figures leave out, in sentences.

@@ -72,9 +72,9 @@ absl::Status Save(const Arguments& arguments, Kubectl& kubectl,
   }
   if (!arguments.dry_run) {
     RETURN_IF_ERROR(kubectl.Send(
-        existing ? kube::MergePatch(Path(), arguments.changes.Json())
+        existing ? kube::MergePatch(Path(), arguments.changes.ToJson())
                  : kube::Post(kube::CollectionPath(capacity::kClusterAutoscalerApi, kResource, ""),
-                              settings.Json())));
+                              settings.ToJson())));
   }
   return Print(absl::StrCat("Autoscaler ", existing ? "updated" : "created",
                             arguments.dry_run ? " (dry run)\n" : "\n", settings.Describe()));

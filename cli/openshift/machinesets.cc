@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "absl/strings/str_format.h"
-#include "base/json_writer.h"
+#include "base/json.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "capacity/scale_annotations.h"
@@ -50,21 +50,20 @@ absl::Status Repair(Kubectl& kubectl, Outcome& outcome) {
   }
 }
 
-std::string Json(const std::vector<Outcome>& outcomes) {
-  JsonWriter json;
-  json.BeginObject().Key("version").Int(1).Key("machine_sets").BeginArray();
+std::string ToJson(const std::vector<Outcome>& outcomes) {
+  Json sets = Json::array();
   for (const auto& [set, findings, repaired, failure] : outcomes) {
-    json.BeginObject().Key("namespace").String(set.ns).Key("name").String(set.name);
-    json.Key("repaired").Bool(repaired).Key("findings").BeginArray();
+    Json list = Json::array();
     for (const Finding& finding : findings) {
-      json.BeginObject().Key("kind").String(finding.kind_name()).Key("key").String(finding.key);
-      if (!finding.found.empty()) json.Key("found").String(finding.found);
-      if (!finding.repair.empty()) json.Key("repair").String(finding.repair);
-      json.Key("message").String(finding.message).EndObject();
+      Json& json = list.emplace_back(Json{{"kind", finding.kind_name()}, {"key", finding.key}});
+      if (!finding.found.empty()) json["found"] = finding.found;
+      if (!finding.repair.empty()) json["repair"] = finding.repair;
+      json["message"] = finding.message;
     }
-    json.EndArray().EndObject();
+    sets.push_back(
+        {{"namespace", set.ns}, {"name", set.name}, {"repaired", repaired}, {"findings", list}});
   }
-  return json.EndArray().EndObject().Take();
+  return ToText({{"version", 1}, {"machine_sets", sets}});
 }
 
 std::string Text(const std::vector<Outcome>& outcomes, bool dry_run) {
@@ -104,14 +103,14 @@ absl::Status Run(const Arguments& arguments, const std::vector<std::string>& nam
     if (!outcome.failure.ok()) {
       Warn(absl::StrCat("cannot repair ", Printable(set.name), ": ", outcome.failure.message()));
     }
-    const auto stands = [&](const Finding& finding) {
+    const auto is_unresolved = [&](const Finding& finding) {
       return finding.kind == Finding::Kind::kMalformed ||
              (!finding.repair.empty() && (!arguments.sync || !outcome.failure.ok()));
     };
-    unresolved += std::ranges::any_of(outcome.findings, stands) ? 1 : 0;
+    unresolved += std::ranges::any_of(outcome.findings, is_unresolved) ? 1 : 0;
     outcomes.push_back(std::move(outcome));
   }
-  RETURN_IF_ERROR(IsDataFormat(arguments.format) ? PrintData(arguments.format, Json(outcomes))
+  RETURN_IF_ERROR(IsDataFormat(arguments.format) ? PrintData(arguments.format, ToJson(outcomes))
                                                  : Print(Text(outcomes, arguments.dry_run)));
   if (unresolved == 0) return absl::OkStatus();
   return absl::FailedPreconditionError(absl::StrFormat(

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "absl/strings/str_format.h"
-#include "base/json_writer.h"
+#include "base/json.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "capacity/pool_size.h"
@@ -42,20 +42,20 @@ absl::Status List(const Arguments& arguments) {
   ASSIGN_OR_RETURN(const Pools pools, Pools::List(*kubectl));
   std::vector<std::vector<std::string>> rows = {
       {"NAME", "SCALING", "REPLICAS", "READY", "MIN", "MAX"}};
-  JsonWriter json;
-  json.BeginObject().Key("version").Int(1).Key("pools").BeginArray();
+  Json json = {{"version", 1}, {"pools", Json::array()}};
   for (const MachineSet& set : pools.sets) {
     const std::optional<capacity::Bounds> bounds = pools.SizeOf(set).bounds;
     rows.push_back({set.name, bounds ? "autoscaled" : "fixed", absl::StrCat(set.replicas),
                     absl::StrCat(set.ready), bounds ? absl::StrCat(bounds->min) : "-",
                     bounds ? absl::StrCat(bounds->max) : "-"});
-    json.BeginObject().Key("name").String(set.name).Key("autoscaled").Bool(bounds.has_value());
-    json.Key("replicas").Int(set.replicas).Key("ready_replicas").Int(set.ready);
-    if (bounds) json.Key("min_replicas").Int(bounds->min).Key("max_replicas").Int(bounds->max);
-    json.EndObject();
+    Json pool = {{"name", set.name},
+                 {"autoscaled", bounds.has_value()},
+                 {"replicas", set.replicas},
+                 {"ready_replicas", set.ready}};
+    if (bounds) pool.update({{"min_replicas", bounds->min}, {"max_replicas", bounds->max}});
+    json["pools"].push_back(pool);
   }
-  json.EndArray().EndObject();
-  if (IsDataFormat(arguments.format)) return PrintData(arguments.format, json.Take());
+  if (IsDataFormat(arguments.format)) return PrintData(arguments.format, ToText(json));
   return Print(pools.sets.empty() ? "No pools found.\n" : FormatTable(rows, 2));
 }
 

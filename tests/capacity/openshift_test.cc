@@ -119,7 +119,7 @@ TEST(AutoscalerTest, AcceptsEachRangeUpToItsEdges) {
       {{.pod_priority_threshold = 1000000001}, false},
   };
   for (const auto& c : kCases) {
-    EXPECT_EQ(c.settings.Validate(c.ceiling).ok(), c.valid) << c.settings.Json();
+    EXPECT_EQ(c.settings.Validate(c.ceiling).ok(), c.valid) << c.settings.ToJson();
   }
 }
 

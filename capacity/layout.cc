@@ -35,7 +35,7 @@ Layout::Layout(std::span<const Node* const> nodes, std::span<const Pod* const> p
         if (term.namespaces.empty()) matcher.Add(id, "", term.selector);
         for (const std::string& ns : term.namespaces) matcher.Add(id, ns, term.selector);
       }
-      terms_[id].attracts |= !term.anti;
+      terms_[id].is_affinity |= !term.anti;
       (term.anti ? links_[i].avoids : links_[i].needs).push_back(id);
     }
   }
@@ -71,7 +71,7 @@ void Layout::Count(int pod, int node, int change) {
   }
   for (const int id : links_[pod].avoids) {
     if (const int domain = (*terms_[id].domains)[node]; domain != kNowhere) {
-      terms_[id].repelled[domain] += change;
+      terms_[id].anti_affinities[domain] += change;
     }
   }
 }
@@ -107,12 +107,12 @@ std::string_view Layout::RulesObjection(int pod, int node) {
   return objections_[verdicts[node] - 1];
 }
 
-bool Layout::IsAttracted(int pod, int node) const {
+bool Layout::MeetsAffinity(int pod, int node) const {
   const Links& links = links_[pod];
   return std::ranges::all_of(links.needs, [&](int id) {
     const Term& term = terms_[id];
     const int domain = (*term.domains)[node];
-    // The first of a group that attracts itself may go anywhere.
+    // The first of a group of pods with an affinity for each other may go anywhere.
     const bool first = term.matches_anywhere == 0 && std::ranges::count(links.selected_by, id) > 0;
     return domain != kNowhere && (first || CountIn(term.matches, domain) > 0);
   });
@@ -130,19 +130,21 @@ std::string_view Layout::Objection(int pod, int node) {
     if (CountIn(terms_[id].matches, (*terms_[id].domains)[node]) > 0) return "pod anti-affinity";
   }
   for (const int id : links_[pod].selected_by) {
-    if (CountIn(terms_[id].repelled, (*terms_[id].domains)[node]) > 0) return "pod anti-affinity";
+    if (CountIn(terms_[id].anti_affinities, (*terms_[id].domains)[node]) > 0)
+      return "pod anti-affinity";
   }
-  return IsAttracted(pod, node) ? "" : "pod affinity";
+  return MeetsAffinity(pod, node) ? "" : "pod affinity";
 }
 
-bool Layout::Attracts(int pod) const {
-  return std::ranges::any_of(links_[pod].selected_by, [&](int id) { return terms_[id].attracts; });
+bool Layout::IsAffinityTarget(int pod) const {
+  return std::ranges::any_of(links_[pod].selected_by,
+                             [&](int id) { return terms_[id].is_affinity; });
 }
 
 bool Layout::AffinityHolds(int pod) {
   const int node = node_of_[pod];
   Count(pod, node, -1);
-  const bool holds = IsAttracted(pod, node);
+  const bool holds = MeetsAffinity(pod, node);
   Count(pod, node, 1);
   return holds;
 }

@@ -37,17 +37,17 @@ class Layout {
   std::string_view Objection(int pod, int node);
 
   // Whether some pod's affinity could be met by this one.
-  bool Attracts(int pod) const;
+  bool IsAffinityTarget(int pod) const;
   // Whether a placed pod's own affinity is met where it is.
   bool AffinityHolds(int pod);
 
  private:
   struct Term {
     const std::vector<int>* domains;  // by node; kNowhere without the topology's label
-    bool attracts = false;
+    bool is_affinity = false;
     int matches_anywhere = 0;
-    absl::flat_hash_map<int, int> matches;   // pods that it selects, by domain
-    absl::flat_hash_map<int, int> repelled;  // pods that have it as an anti-affinity, by domain
+    absl::flat_hash_map<int, int> matches;          // pods that it selects, by domain
+    absl::flat_hash_map<int, int> anti_affinities;  // pods that have it as one, by domain
   };
   struct Links {
     Ids selected_by;
@@ -59,7 +59,7 @@ class Layout {
   const std::vector<int>& Domains(const std::string& topology);
   void Count(int pod, int node, int change);
   std::string_view RulesObjection(int pod, int node);
-  bool IsAttracted(int pod, int node) const;
+  bool MeetsAffinity(int pod, int node) const;
 
   std::span<const Node* const> nodes_;
   std::span<const Pod* const> pods_;

@@ -14,17 +14,17 @@
 namespace vpa::capacity {
 namespace {
 
-constexpr absl::Duration kSystemPodPatience = absl::Hours(1);
+constexpr absl::Duration kSystemPodMinAge = absl::Hours(1);
 
 // Why a node stays. With no reason, nothing is in the way.
-struct Block {
+struct Blocker {
   explicit operator bool() const { return !reason.empty(); }
 
   std::string_view reason;
   std::string detail;
 };
 
-bool Travels(const Pod& pod) { return !pod.daemon && !pod.mirror; }
+bool NeedsRescheduling(const Pod& pod) { return !pod.daemon && !pod.mirror; }
 
 std::vector<const Node*> NodesOf(const Analysis& analysis) {
   std::vector<const Node*> nodes;
@@ -94,13 +94,13 @@ class Planner {
 
   Verdict& VerdictOf(int node) { return analysis_.nodes[node].verdicts[scenario_]; }
 
-  void Keep(int node, Block block) {
-    VerdictOf(node).reason = block.reason;
-    VerdictOf(node).detail = std::move(block.detail);
+  void Keep(int node, Blocker blocker) {
+    VerdictOf(node).reason = blocker.reason;
+    VerdictOf(node).detail = std::move(blocker.detail);
   }
 
   // What keeps a node whatever happens to the others.
-  Block CheckNode(int node) {
+  Blocker CheckNode(int node) {
     const NodeResult& result = analysis_.nodes[node];
     const Verdict& verdict = VerdictOf(node);
     if (result.pool.empty()) return {"NotAutoscaled", "it is in no pool"};
@@ -121,14 +121,14 @@ class Planner {
               absl::StrFormat("%s is at %.1f%%", verdict.resource, 100 * verdict.value)};
     }
     for (const int pod : layout_.PodsOn(node)) {
-      if (Block block = CheckPod(*pods_[pod])) {
-        return {block.reason, absl::StrCat("pod ", pods_[pod]->FullName(), " ", block.detail)};
+      if (Blocker blocker = CheckPod(*pods_[pod])) {
+        return {blocker.reason, absl::StrCat("pod ", pods_[pod]->FullName(), " ", blocker.detail)};
       }
     }
     return {};
   }
 
-  Block CheckPod(const Pod& pod) const {
+  Blocker CheckPod(const Pod& pod) const {
     const AnalysisOptions& options = analysis_.options;
     if (pod.mirror) return {};
     if (inventory_.ControllerIsGone(pod)) {
@@ -141,7 +141,7 @@ class Planner {
         return {"NotReplicated", absl::StrCat("is controlled by a ", pod.owner_kind)};
       }
       if (options.skip_system_pods && pod.ns == "kube-system" &&
-          now_ - pod.created <= kSystemPodPatience && budget_matcher_.Matching(pod).empty()) {
+          now_ - pod.created <= kSystemPodMinAge && budget_matcher_.Matching(pod).empty()) {
         return {"UnmovableKubeSystemPod", "is under an hour old and has no disruption budget"};
       }
       if (pod.eviction == Pod::Eviction::kUnsafe) {
@@ -155,13 +155,13 @@ class Planner {
     return {"UnmodelledConstraint", absl::StrCat("depends on ", pod.unmodelled)};
   }
 
-  // What a node's own pods take of each budget. One that has moved already has been paid for.
-  Block Charge(int node, std::map<int, int64_t>& charges) const {
+  // Counts the node's own pods against each budget. A pod that was moved here is counted already.
+  Blocker CountDisruptions(int node, std::map<int, int64_t>& disruptions) const {
     for (const int pod : layout_.PodsOn(node)) {
-      if (home_[pod] != node || !Travels(*pods_[pod])) continue;
+      if (home_[pod] != node || !NeedsRescheduling(*pods_[pod])) continue;
       for (const int id : budget_matcher_.Matching(*pods_[pod])) {
         const Allowance& allowance = budgets_[id];
-        if (++charges[id] <= allowance.left || pods_[pod]->eviction == Pod::Eviction::kSafe)
+        if (++disruptions[id] <= allowance.left || pods_[pod]->eviction == Pod::Eviction::kSafe)
           continue;
         return {"NotEnoughPdb",
                 absl::StrFormat("pod %s would exceed the disruption budget %s, which allows %d",
@@ -184,7 +184,7 @@ class Planner {
     return pods;
   }
 
-  Block NoRoom(int pod) {
+  Blocker NoRoom(int pod) {
     std::map<std::string_view, int> objections;
     for (const int node : destinations_) ++objections[layout_.Objection(pod, node)];
     const std::string why = absl::StrJoin(objections, ", ", [](std::string* out, const auto& one) {
@@ -194,11 +194,11 @@ class Planner {
                                               why.empty() ? "" : ": ", why)};
   }
 
-  // Pods that were placed for their affinity must not lose what drew them there.
-  Block CheckFollowers(std::span<const int> moved) {
-    const auto attracts = [&](int pod) { return layout_.Attracts(pod); };
-    if (std::ranges::none_of(moved, attracts)) return {};
-    for (const int pod : followers_) {
+  // The affinities of pods that were moved earlier must still hold.
+  Blocker CheckAffinities(std::span<const int> moved) {
+    const auto is_target = [&](int pod) { return layout_.IsAffinityTarget(pod); };
+    if (std::ranges::none_of(moved, is_target)) return {};
+    for (const int pod : moved_with_affinity_) {
       if (layout_.AffinityHolds(pod)) continue;
       return {"NoPlaceToMovePods", absl::StrCat("pod ", pods_[pod]->FullName(),
                                                 " has a pod affinity that needs one of its pods")};
@@ -208,56 +208,57 @@ class Planner {
 
   void Place(int pod, int node) {
     layout_.Move(pod, node);
-    if (std::ranges::count(pods_[pod]->terms, false, &PodTerm::anti) > 0) followers_.push_back(pod);
+    if (std::ranges::count(pods_[pod]->terms, false, &PodTerm::anti) > 0)
+      moved_with_affinity_.push_back(pod);
   }
 
   // Finds the node's pods new places, or leaves everything as it was.
-  Block Drain(int node) {
+  Blocker Drain(int node) {
     const std::vector<int> pods = BySize(node);
-    const size_t followers = followers_.size();
+    const size_t already_moved = moved_with_affinity_.size();
     for (const int pod : pods) layout_.Move(pod, Layout::kNowhere);
     std::vector<int> waiting = pods;
-    std::erase_if(waiting, [&](int pod) { return !Travels(*pods_[pod]); });
+    std::erase_if(waiting, [&](int pod) { return !NeedsRescheduling(*pods_[pod]); });
     // A pod with an affinity goes after those that it may need.
     std::ranges::stable_partition(
         waiting, [&](int pod) { return std::ranges::all_of(pods_[pod]->terms, &PodTerm::anti); });
-    Block block;
+    Blocker blocker;
     for (const int pod : waiting) {
       const int room = layout_.FindRoom(pod, destinations_);
       if (room == Layout::kNowhere) {
-        block = NoRoom(pod);
+        blocker = NoRoom(pod);
         break;
       }
       Place(pod, room);
     }
-    if (!block) block = CheckFollowers(pods);
-    if (!block) return {};
-    followers_.resize(followers);
+    if (!blocker) blocker = CheckAffinities(pods);
+    if (!blocker) return {};
+    moved_with_affinity_.resize(already_moved);
     for (const int pod : pods) layout_.Move(pod, node);
-    return block;
+    return blocker;
   }
 
-  Block Remove(int node) {
+  Blocker Remove(int node) {
     PoolResult& pool = analysis_.pools.at(analysis_.nodes[node].pool);
     if (pool.totals.nodes - pool.totals.removable[scenario_] <= pool.pool.bounds.min) {
       return {"NodeGroupMinSizeReached",
               absl::StrCat("its pool's minimum size is ", pool.pool.bounds.min)};
     }
-    std::map<int, int64_t> charges;
-    if (Block block = Charge(node, charges)) return block;
+    std::map<int, int64_t> disruptions;
+    if (Blocker blocker = CountDisruptions(node, disruptions)) return blocker;
     const auto index = std::ranges::find(destinations_, node) - destinations_.begin();
     const bool was_destination = std::erase(destinations_, node) > 0;
-    if (Block block = Drain(node)) {
+    if (Blocker blocker = Drain(node)) {
       if (was_destination) destinations_.insert(destinations_.begin() + index, node);
-      return block;
+      return blocker;
     }
-    for (const auto& [id, count] : charges) budgets_[id].left -= count;
+    for (const auto& [id, count] : disruptions) budgets_[id].left -= count;
     ++pool.totals.removable[scenario_];
     ++analysis_.totals.removable[scenario_];
     return {};
   }
 
-  // Pods that outgrow their node need room elsewhere before any of it is given up.
+  // Moves pods off the nodes that recommendations overfill, before any node is removed.
   void RelieveOverfilled(std::span<const int> nodes) {
     int stuck = 0;
     for (const int node : nodes) {
@@ -266,7 +267,9 @@ class Planner {
       if (!overfilled() || VerdictOf(node).resource.empty()) continue;
       for (const int pod : BySize(node)) {
         if (!overfilled()) break;
-        if (!Travels(*pods_[pod]) || CheckPod(*pods_[pod]) || layout_.Attracts(pod)) continue;
+        if (!NeedsRescheduling(*pods_[pod]) || CheckPod(*pods_[pod]) ||
+            layout_.IsAffinityTarget(pod))
+          continue;
         layout_.Move(pod, Layout::kNowhere);
         const int room = layout_.FindRoom(pod, destinations_);
         if (room == Layout::kNowhere) {
@@ -297,7 +300,7 @@ class Planner {
   std::vector<Allowance> budgets_;
   PodMatcher budget_matcher_;
   std::vector<int> destinations_;  // in order of preference
-  std::vector<int> followers_;     // moved pods that have an affinity
+  std::vector<int> moved_with_affinity_;
 };
 
 }  // namespace

@@ -1,5 +1,4 @@
-// Removes nodes on paper, one by one, finding a place for each of their pods. Internal to the
-// analysis.
+// Simulates removing nodes one by one and rescheduling their pods. Internal to the analysis.
 #pragma once
 
 #include <array>

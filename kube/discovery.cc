@@ -186,7 +186,7 @@ absl::StatusOr<Resource> Discovery::LookUp(const std::string& group,
 }
 
 void Discovery::Adopt(Catalog fresh) {
-  // Where the new answer has a gap, the old one stands.
+  // Kinds that the new answer could not list are kept from the old one.
   for (auto& [name, old] : catalog_.groups) {
     const auto found = fresh.groups.find(name);
     if (!(name.empty() ? fresh.core_status : fresh.named_status).ok() ||

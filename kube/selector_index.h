@@ -19,30 +19,30 @@ template <typename Id>
 class SelectorIndex {
  public:
   void Add(Id id, const Selector& selector) {
-    // The emptiest file, so that a label that all selectors share does not collect them all.
-    uint64_t best = kUnfiled;
+    // The emptiest bucket, so that a label that all selectors share does not collect them all.
+    uint64_t best = kNoLabel;
     size_t fewest = SIZE_MAX;
     selector.ForEachRequiredLabel([&](std::string_view key, std::string_view value) {
       const uint64_t hash = absl::HashOf(key, value);
-      const auto found = files_.find(hash);
-      if (const size_t count = found == files_.end() ? 0 : found->second.size(); count < fewest) {
+      const auto found = buckets_.find(hash);
+      if (const size_t count = found == buckets_.end() ? 0 : found->second.size(); count < fewest) {
         best = hash;
         fewest = count;
       }
     });
-    files_[best].push_back(id);
+    buckets_[best].push_back(id);
   }
 
   // `selector` is as it was for Add.
   void Remove(Id id, const Selector& selector) {
     const auto remove = [&](uint64_t hash) {
-      const auto found = files_.find(hash);
-      if (found == files_.end()) return;
+      const auto found = buckets_.find(hash);
+      if (found == buckets_.end()) return;
       auto& ids = found->second;
       ids.erase(std::remove(ids.begin(), ids.end(), id), ids.end());
-      if (ids.empty()) files_.erase(found);
+      if (ids.empty()) buckets_.erase(found);
     };
-    remove(kUnfiled);
+    remove(kNoLabel);
     selector.ForEachRequiredLabel(
         [&](std::string_view key, std::string_view value) { remove(absl::HashOf(key, value)); });
   }
@@ -50,22 +50,23 @@ class SelectorIndex {
   // Visits every id whose selector matches `labels`, and some whose selector does not.
   template <typename Visit>
   void ForEachCandidate(const Labels& labels, Visit visit) const {
-    const auto open = [&](uint64_t hash) {
-      const auto found = files_.find(hash);
-      if (found == files_.end()) return;
+    const auto visit_bucket = [&](uint64_t hash) {
+      const auto found = buckets_.find(hash);
+      if (found == buckets_.end()) return;
       for (const Id& id : found->second) visit(id);
     };
-    open(kUnfiled);
-    labels.ForEach(
-        [&](std::string_view key, std::string_view value) { open(absl::HashOf(key, value)); });
+    visit_bucket(kNoLabel);
+    labels.ForEach([&](std::string_view key, std::string_view value) {
+      visit_bucket(absl::HashOf(key, value));
+    });
   }
 
  private:
   // For selectors that require no label.
-  static constexpr uint64_t kUnfiled = 0;
+  static constexpr uint64_t kNoLabel = 0;
 
-  // Each id is filed under the hash of one label that its selector requires.
-  absl::flat_hash_map<uint64_t, absl::InlinedVector<Id, 1>> files_;
+  // Each id is kept under the hash of one label that its selector requires.
+  absl::flat_hash_map<uint64_t, absl::InlinedVector<Id, 1>> buckets_;
 };
 
 }  // namespace vpa::kube

@@ -36,7 +36,7 @@ absl::StatusCode CodeOf(int64_t http_status) {
 // `status` is a Status object.
 absl::Status ToError(int64_t http_status, Value status) {
   absl::StatusCode code = CodeOf(http_status);
-  // A version from the future, as after a restore of etcd, has the same cure as an expired one.
+  // A version from the future, as after a restore of etcd, is handled like an expired one.
   status.Get(5, "details").ForEachField([&](const Field& field) {
     if (field.Is(4, "causes") && field.Get(1, "reason").String() == "ResourceVersionTooLarge") {
       code = absl::StatusCode::kOutOfRange;

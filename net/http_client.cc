@@ -23,9 +23,9 @@ namespace {
 constexpr long kMaxConnections = 256;
 constexpr absl::Duration kLongestTimeout = absl::Hours(24 * 20);  // libcurl's is 2^31 ms
 constexpr curl_off_t kNoConnection = -1;
-// How long input is left to gather, unless the last read was this large.
-constexpr absl::Duration kGatherTime = absl::Milliseconds(5);
-constexpr size_t kFloodBytes = size_t{16} << 10;
+// How long reads are put off, unless the last one was this large.
+constexpr absl::Duration kReadDelay = absl::Milliseconds(5);
+constexpr size_t kLargeReadBytes = size_t{16} << 10;
 
 bool IsToken(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, [](char c) {
@@ -133,8 +133,8 @@ class HttpClient::Impl {
 
  private:
   struct Transfer : Operation {
-    Transfer(Impl& owner, HttpRequest what, HttpCallbacks whom)
-        : client(owner), request(std::move(what)), callbacks(std::move(whom)) {}
+    Transfer(Impl& owner, HttpRequest what, HttpCallbacks handlers)
+        : client(owner), request(std::move(what)), callbacks(std::move(handlers)) {}
     void OnCancel() override { client.NoteChange(*this); }
     void Complete(absl::Status status) { Finish(callbacks.done, std::move(status)); }
 
@@ -151,11 +151,11 @@ class HttpClient::Impl {
 
   void NoteChange(Transfer& transfer) {
     changed_.push_back(std::static_pointer_cast<Transfer>(transfer.shared_from_this()));
-    if (!kick_.active()) kick_ = loop_.After(absl::ZeroDuration(), [this] { Drive(); });
+    if (!next_drive_.active()) next_drive_ = loop_.After(absl::ZeroDuration(), [this] { Drive(); });
   }
 
   void Drive(curl_socket_t socket = CURL_SOCKET_TIMEOUT, int events = 0) {
-    kick_ = {};
+    next_drive_ = {};
     for (const std::shared_ptr<Transfer>& transfer : std::exchange(changed_, {})) {
       if (transfer->active()) {
         Attach(transfer);
@@ -242,12 +242,12 @@ class HttpClient::Impl {
   }
 
   void Abort(absl::FunctionRef<bool(const Transfer&)> selected) {
-    std::vector<std::shared_ptr<Transfer>> victims;
+    std::vector<std::shared_ptr<Transfer>> aborted;
     for (const auto& [curl, transfer] : running_) {
-      if (selected(*transfer)) victims.push_back(transfer);
+      if (selected(*transfer)) aborted.push_back(transfer);
     }
-    for (const auto& transfer : victims) Detach(*transfer);
-    for (const auto& transfer : victims) {
+    for (const auto& transfer : aborted) Detach(*transfer);
+    for (const auto& transfer : aborted) {
       transfer->Complete(absl::AbortedError("the connection went silent and was dropped"));
     }
   }
@@ -320,23 +320,23 @@ class HttpClient::Impl {
 
   void Watch(curl_socket_t socket, int events) {
     sockets_[socket] = {events, loop_.WhenReady(socket, events, [this, socket](int ready) {
-                          if (ready == POLLIN && received_ < kFloodBytes && !just_gathered_)
-                            return Gather();
+                          if (ready == POLLIN && received_ < kLargeReadBytes && !just_delayed_)
+                            return DelayReads();
                           Drive(socket, (ready & (POLLIN | POLLHUP) ? CURL_CSELECT_IN : 0) |
                                             (ready & POLLOUT ? CURL_CSELECT_OUT : 0) |
                                             (ready & POLLERR ? CURL_CSELECT_ERR : 0));
                         })};
   }
 
-  // Waking up costs more than a small reply does, and one reply comes as several packets. So a
-  // trickle is left to gather on all sockets for a moment, though a flood is not.
-  void Gather() {
+  // Waking up costs more than a small reply does, and one reply comes as several packets. So while
+  // little arrives, reading is put off on all sockets for a moment.
+  void DelayReads() {
     for (auto& [fd, socket] : sockets_) socket.watcher = {};
-    if (gather_.active()) return;
-    gather_ = loop_.After(kGatherTime, [this] {
+    if (read_delay_.active()) return;
+    read_delay_ = loop_.After(kReadDelay, [this] {
       for (const auto& [fd, socket] : sockets_) Watch(fd, socket.events);
-      just_gathered_ = true;  // for one poll
-      gather_ = loop_.After(absl::ZeroDuration(), [this] { just_gathered_ = false; });
+      just_delayed_ = true;  // for one poll
+      read_delay_ = loop_.After(absl::ZeroDuration(), [this] { just_delayed_ = false; });
     });
   }
 
@@ -361,11 +361,11 @@ class HttpClient::Impl {
     Pending watcher;
   };
   absl::flat_hash_map<curl_socket_t, Socket> sockets_;
-  Pending gather_;
-  bool just_gathered_ = false;
+  Pending read_delay_;
+  bool just_delayed_ = false;
   size_t received_ = 0;  // body bytes since a socket was last ready
   Pending timer_;
-  Pending kick_;
+  Pending next_drive_;
   std::vector<std::shared_ptr<Transfer>> changed_;  // started or cancelled since the last Drive
   absl::flat_hash_map<CURL*, std::shared_ptr<Transfer>> running_;
 

@@ -41,13 +41,13 @@ std::string Title(std::string_view contender) {
 }
 
 // The highest of each `factor` points.
-std::vector<float> Coarsen(std::span<const float> points, int64_t factor) {
-  std::vector<float> coarse((points.size() + factor - 1) / factor,
-                            std::numeric_limits<float>::quiet_NaN());
+std::vector<float> Downsample(std::span<const float> points, int64_t factor) {
+  std::vector<float> peaks((points.size() + factor - 1) / factor,
+                           std::numeric_limits<float>::quiet_NaN());
   for (size_t i = 0; i < points.size(); ++i) {
-    coarse[i / factor] = std::fmax(coarse[i / factor], points[i]);
+    peaks[i / factor] = std::fmax(peaks[i / factor], points[i]);
   }
-  return coarse;
+  return peaks;
 }
 
 class PageBuilder {
@@ -89,25 +89,25 @@ class PageBuilder {
   }
 
   // What is reserved today and under the last policy. Containers with no request would make the
-  // policy look dearer, so they are left out.
-  struct Shift {
+  // policy look more expensive, so they are left out.
+  struct Reservations {
     model::PerResource<double> before = {};
     model::PerResource<double> after = {};
   };
-  void AddTo(Shift& shift, const backtest::WorkloadResult& workload) const {
+  void AddTo(Reservations& reserved, const backtest::WorkloadResult& workload) const {
     for (const backtest::ContainerResult& container : workload.containers) {
       for (const Resource resource : kResources) {
         const double before = Reserved(container.scores[0], resource);
         const double after = Reserved(container.scores[last_], resource);
         if (std::isnan(before + after)) continue;
-        shift.before[resource] += before;
-        shift.after[resource] += after;
+        reserved.before[resource] += before;
+        reserved.after[resource] += after;
       }
     }
   }
-  double Saving(const Shift& shift) const {
-    const double before = prices_.Monthly(shift.before);
-    return before > 0 ? before - prices_.Monthly(shift.after) : kUnknown;
+  double Saving(const Reservations& reserved) const {
+    const double before = prices_.Monthly(reserved.before);
+    return before > 0 ? before - prices_.Monthly(reserved.after) : kUnknown;
   }
 
   void AddBars(report::Comparison& comparison, absl::FunctionRef<double(const Score&)> of) const {
@@ -120,17 +120,17 @@ class PageBuilder {
   }
 
   std::vector<report::Figure> Figures() const {
-    Shift shift;
-    for (const backtest::WorkloadResult& workload : result_.workloads) AddTo(shift, workload);
+    Reservations reserved;
+    for (const backtest::WorkloadResult& workload : result_.workloads) AddTo(reserved, workload);
     const std::string_view policy = result_.contenders[last_];
     std::vector<report::Figure> figures;
     if (prices_.given()) {
-      figures.push_back(SavingFigure(Saving(shift), absl::StrCat(policy, " against today")));
+      figures.push_back(SavingFigure(Saving(reserved), absl::StrCat(policy, " against today")));
     }
     for (const Resource resource : kResources) {
       figures.push_back(
           ChangeFigure(absl::StrCat(explain::kResourceTitles[resource], " with ", policy), resource,
-                       shift.before[resource], shift.after[resource]));
+                       reserved.before[resource], reserved.after[resource]));
     }
     figures.push_back({"Resizes a day", Unit::kNumber, result_.totals[last_].resizes_per_day,
                        absl::StrCat("for each container, with ", policy)});
@@ -141,7 +141,7 @@ class PageBuilder {
     const backtest::Timeline& timeline = container.timeline;
     const int64_t points = std::max(kPointBudget / result_.containers, kFewestPoints);
     const int64_t factor = std::ssize(timeline.usage[resource]) / (points + 1) + 1;
-    std::vector<std::vector<float>> values = {Coarsen(timeline.usage[resource], factor)};
+    std::vector<std::vector<float>> values = {Downsample(timeline.usage[resource], factor)};
     values.reserve(last_ + 2);  // the lines point into it
     std::vector<report::Line> lines = {{"usage", Colour::kUsage, values.back()}};
     report::Chart chart = {resource == model::kCpu
@@ -151,7 +151,7 @@ class PageBuilder {
       const std::optional<ResourceScore>& score = container.scores[i].resources[resource];
       if (!score) continue;
       const std::string_view contender = result_.contenders[i];
-      values.push_back(Coarsen(timeline.requests[i][resource], factor));
+      values.push_back(Downsample(timeline.requests[i][resource], factor));
       lines.push_back({std::string(contender), ColourOf(contender), values.back()});
       chart.notes.push_back(
           absl::StrFormat("%s reserves %.2f times the usage, and is exceeded %s %.1f%% of %s.",
@@ -166,14 +166,14 @@ class PageBuilder {
   report::Row RowOf(const backtest::WorkloadResult& workload) const {
     report::Row row = {{workload.name, workload.ns}, {workload.ns + "/" + workload.name}};
     row.detail.subtitle = "Drag to zoom, and double-click to zoom out. Times are UTC.";
-    Shift shift;
-    AddTo(shift, workload);
+    Reservations reserved;
+    AddTo(reserved, workload);
     for (const Resource resource : kResources) {
       for (const Score& score : workload.scores) row.cells.emplace_back(Reserved(score, resource));
-      row.cells.emplace_back(ChangeOf(shift.before[resource], shift.after[resource]));
+      row.cells.emplace_back(ChangeOf(reserved.before[resource], reserved.after[resource]));
       row.cells.emplace_back(Overrun(workload.scores[last_], resource));
     }
-    if (prices_.given()) row.cells.emplace_back(Saving(shift));
+    if (prices_.given()) row.cells.emplace_back(Saving(reserved));
     for (const backtest::ContainerResult& container : workload.containers) {
       row.detail.panels.push_back(
           {.title = "Container " + container.name,

@@ -30,13 +30,13 @@ std::string Outcome(const capacity::Verdict& verdict) {
   return words;
 }
 
-std::string Story(const capacity::Verdict& verdict) {
+std::string Explanation(const capacity::Verdict& verdict) {
   if (!verdict.removable()) return absl::StrCat("It stays: ", verdict.detail, ".");
   if (verdict.moves.empty()) return "It could go, and no pod has to move.";
-  const auto tell = [](std::string* out, const capacity::Move& move) {
+  const auto describe = [](std::string* out, const capacity::Move& move) {
     absl::StrAppend(out, move.pod->FullName(), " to ", move.to->name);
   };
-  return absl::StrCat("It could go, by moving ", absl::StrJoin(verdict.moves, ", ", tell), ".");
+  return absl::StrCat("It could go, by moving ", absl::StrJoin(verdict.moves, ", ", describe), ".");
 }
 
 report::Panel AdvicePanel(const capacity::MemoryAdvice& advice) {
@@ -58,7 +58,7 @@ report::Row RowOf(const capacity::NodeResult& result) {
     const capacity::Verdict& verdict = result.verdicts[scenario];
     row.cells.insert(row.cells.end(),
                      {verdict.utilization.cpu(), verdict.utilization.memory(), Outcome(verdict)});
-    row.detail.panels.push_back({kScenarioNames[scenario], Story(verdict)});
+    row.detail.panels.push_back({kScenarioNames[scenario], Explanation(verdict)});
   }
   if (result.advice) row.detail.panels.push_back(AdvicePanel(*result.advice));
   return row;

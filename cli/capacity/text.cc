@@ -37,7 +37,7 @@ std::string PoolTable(const Analysis& analysis) {
 
 std::string NodeTable(const Analysis& analysis) {
   Rows rows = {{{"NODE"}, {"POOL"}, {"CPU"}, {"MEMORY"}, {"TODAY"}, {"RIGHT-SIZED"}}};
-  const auto fate = [](const capacity::Verdict& verdict) {
+  const auto outcome = [](const capacity::Verdict& verdict) {
     return verdict.removable() ? Cell{"could go", Style::kGreen}
                                : Cell{absl::StrCat("stays: ", verdict.reason)};
   };
@@ -47,8 +47,8 @@ std::string NodeTable(const Analysis& analysis) {
                     {result.pool.empty() ? "-" : result.pool},
                     {Percents(today.utilization.cpu(), sized.utilization.cpu())},
                     {Percents(today.utilization.memory(), sized.utilization.memory())},
-                    fate(today),
-                    fate(sized)});
+                    outcome(today),
+                    outcome(sized)});
   }
   return FormatTable(rows, "llrrll");
 }

@@ -14,12 +14,14 @@
 #include "absl/strings/str_format.h"
 #include "absl/time/time.h"
 #include "tests/model/fixture.h"
+#include "tests/service/objects.h"
 
 namespace vpa::recommender {
 
 // Pods carry the label app=<name>.
 inline constexpr std::array<std::string_view, 3> kApps = {"deployment", "statefulset", "cronjob"};
-using PerApp = std::array<int64_t, kApps.size()>;
+template <typename T>
+using PerApp = std::array<T, kApps.size()>;
 
 class World {
  public:
@@ -28,7 +30,7 @@ class World {
   static constexpr int kShownLoops = 8;
 
   struct Change {
-    enum Kind : uint8_t { kPod, kDeletedPod, kEvent } kind;
+    enum Kind : uint8_t { kPod, kDeletedPod, kEvent, kDeletedEvent } kind;
     std::string json;
   };
   struct Sample {
@@ -36,27 +38,25 @@ class World {
     absl::Time time;
     model::Usage usage;
   };
+  struct Kill {
+    std::string pod;
+    absl::Time time;
+  };
 
   explicit World(int seed) : random_(seed) {}
 
   absl::Time now() const { return model::kStart + loop_ * kInterval; }
-  const PerApp& kills() const { return kills_; }
+  // Oldest first.
+  const PerApp<std::vector<Kill>>& kills() const { return kills_; }
   const std::vector<Sample>& samples() const { return samples_; }
-
-  // What a list would show.
-  std::vector<Change> List() const {
-    std::vector<Change> all;
-    all.reserve(pods_.size() + events_.size());
-    for (const auto& [name, pod] : pods_) all.push_back({Change::kPod, pod.Json()});
-    for (const auto& [loop, json] : events_) all.push_back({Change::kEvent, json});
-    return all;
-  }
 
   // Moves on by one loop, and returns what a watch would show. Only if `watched` do pods come and
   // go without leaving a trace.
   std::vector<Change> Step(bool watched) {
     ++loop_;
-    events_.erase(events_.begin(), events_.lower_bound(loop_ - 3 * kShownLoops));
+    while (!events_.empty() && events_.begin()->first < loop_ - 3 * kShownLoops) {
+      changes_.push_back({Change::kDeletedEvent, events_.extract(events_.begin()).mapped()});
+    }
     for (size_t app = 0; app < kApps.size(); ++app) {
       if (OneIn(kApps[app] == "cronjob" ? 12 : 60)) ++revisions_[app];
       for (int slot = 0; slot < 4; ++slot) Advance(app, slot);
@@ -100,9 +100,7 @@ class World {
 
   int64_t Below(int bound) { return static_cast<int64_t>(random_() % bound); }
   bool OneIn(int n) { return Below(n) == 0; }
-  std::string Timestamp() const {
-    return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", now() - absl::Seconds(10), absl::UTCTimeZone());
-  }
+  absl::Time KillTime() const { return now() - absl::Seconds(10); }
 
   Pod NewPod(size_t app, std::string name) {
     return {.name = std::move(name),
@@ -112,14 +110,14 @@ class World {
   }
 
   void CountKill(Pod& pod) {
-    ++kills_[pod.app];
+    kills_[pod.app].push_back({pod.name, KillTime()});
     pod.shown_until = loop_ + kShownLoops;
   }
 
   std::string Killed(Pod& pod) {
     CountKill(pod);
-    return absl::StrCat(R"({"terminated":{"reason":"OOMKilled","finishedAt":")", Timestamp(),
-                        "\"}}");
+    return absl::StrCat(R"({"terminated":{"reason":"OOMKilled","finishedAt":")",
+                        Timestamp(KillTime()), "\"}}");
   }
 
   void Advance(size_t app, int slot) {
@@ -154,18 +152,19 @@ class World {
     CountKill(pod);
     pod.state = R"({"terminated":{"reason":"Error"}})";
     const std::string event = absl::StrFormat(
-        R"({"metadata":{"creationTimestamp":"%s","annotations":{"offending_containers":"app",
+        R"({"metadata":{"namespace":"shop","name":"%s.%d","creationTimestamp":"%s",
+        "annotations":{"offending_containers":"app",
         "offending_containers_usage":"%d","starved_resource":"memory"}},"reason":"Evicted",
         "involvedObject":{"kind":"Pod","namespace":"shop","name":"%s"}})",
-        Timestamp(), pod.bytes, pod.name);
+        pod.name, loop_, Timestamp(KillTime()), pod.bytes, pod.name);
     events_.emplace(loop_, event);
     changes_.push_back({Change::kEvent, event});
   }
 
   std::mt19937 random_;
   int loop_ = 0;
-  PerApp revisions_ = {};
-  PerApp kills_ = {};
+  PerApp<int64_t> revisions_ = {};
+  PerApp<std::vector<Kill>> kills_;
   std::map<std::string, Pod> pods_;         // by slot
   std::multimap<int, std::string> events_;  // by loop
   std::vector<Change> changes_;

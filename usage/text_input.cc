@@ -11,6 +11,7 @@
 #include <string_view>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "base/status.h"
 
 namespace vpa::usage {
@@ -18,9 +19,12 @@ namespace {
 
 constexpr unsigned kChunkBytes = 1 << 18;
 
-// Only the start is judged, so that a stray byte in a row spoils no more than that row.
+// Only the start is judged, so that a stray byte in a row spoils no more than that row. Escape is
+// in terminal output, and NUL in UTF-16 without a byte order mark, which the YAML parser reads.
 bool IsBinary(std::string_view start) {
-  return std::ranges::any_of(start.substr(0, 64), [](unsigned char c) { return c < '\t'; });
+  return std::ranges::any_of(start.substr(0, 64), [](char c) {
+    return absl::ascii_iscntrl(c) && !absl::ascii_isspace(c) && c != '\x1B' && c != '\0';
+  });
 }
 
 }  // namespace

@@ -129,3 +129,14 @@ def test_a_pod_being_resized_holds_what_the_scheduler_counts(asked, pending, cou
     today = analyse(node("a"), pod)["nodes"][0]["today"]
     assert (today["requested_millicores"], today["requested_bytes"]) == counted
     assert today["reason"] == "NotUnderutilized"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+def test_encodings(encoding, tmp_path):
+    """Python writes a byte order mark for all but utf-16-be."""
+    pod = objects.pod("shop", "done", {}, [objects.container()], "Succeeded")
+    dump = {"apiVersion": "v1", "kind": "List", "items": [node("a"), pod]}
+    path = tmp_path / "dump.json"
+    path.write_text(json.dumps(dump), encoding=encoding)
+    analysis = json.loads(run("capacity", "-f", str(path), "-o", "json").stdout)
+    assert [n["name"] for n in analysis["nodes"]] == ["a"]

@@ -23,7 +23,7 @@ bool IsControl(std::string_view character) {
 size_t Utf8Length(std::string_view text) {
   size_t length = 0;
   UChar32 code = 0;
-  U8_NEXT(text, length, text.size(), code);
+  U8_NEXT(text, length, text.size(), code);  // NOLINT(bugprone-inc-dec-in-conditions): ICU's
   return code >= 0x80 ? length : 0;
 }
 

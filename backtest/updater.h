@@ -1,7 +1,6 @@
 // The stock VPA updater, for one container.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 #include <cstdint>
 

@@ -1,6 +1,5 @@
 #include "capacity/dump.h"
 
-#include <algorithm>
 #include <memory>
 #include <sstream>
 #include <string_view>
@@ -16,7 +15,6 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "kube/json_scanner.h"
-#include "kube/object_meta.h"
 #include "kube/splitter.h"
 #include "yaml-cpp/eventhandler.h"
 #include "yaml-cpp/exceptions.h"

@@ -6,7 +6,6 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "base/json.h"
-#include "kube/labels.h"
 #include "kube/object_meta.h"
 #include "kube/path.h"
 

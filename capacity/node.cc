@@ -4,7 +4,6 @@
 #include <span>
 
 #include "absl/strings/str_cat.h"
-#include "kube/labels.h"
 #include "kube/object_meta.h"
 
 namespace vpa::capacity {

@@ -6,8 +6,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "kube/labels.h"
-#include "kube/object_meta.h"
 
 namespace vpa::capacity {
 namespace {

@@ -1,7 +1,5 @@
 #include "capacity/pools.h"
 
-#include "capacity/pool_size.h"
-
 namespace vpa::capacity {
 namespace {
 

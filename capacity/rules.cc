@@ -7,7 +7,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "base/status.h"
-#include "kube/labels.h"
 
 namespace vpa::capacity {
 namespace {

@@ -9,6 +9,8 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/time.h"
 #include "base/flags.h"
 
 namespace vpa::cli {
@@ -36,11 +38,29 @@ int Run(const Command& command, std::span<const std::string> args,
 // For another command's line: sets those of `flags` that it has, and passes over all else.
 void ParseKnown(FlagSet& flags, std::span<const std::string> args);
 
+// For FlagSet::Flag::set: stores what `parse`, which returns a StatusOr, makes of the text.
+template <typename T, typename Parse>
+auto ParseInto(T* value, Parse parse) {
+  return [value, parse](std::string_view text) {
+    const auto parsed = parse(text);
+    if (parsed.ok()) *value = *parsed;
+    return parsed.status();
+  };
+}
+
 // Prints "snug: <message>" to standard error and returns `exit_code`.
 int Fail(std::string_view message, int exit_code = kExitFailure);
 // 0 for OK; otherwise as Fail.
 int ExitCode(const absl::Status& status);
 // The code, or as Fail.
 int ExitCode(const absl::StatusOr<int>& code);
+
+// Checks of one flag's value. OK if `holds`, else "--<flag>=<value> <advice>".
+absl::Status Require(bool holds, std::string_view flag, const absl::AlphaNum& value,
+                     std::string_view advice);
+// Requires a duration from a millisecond to kLongestDuration.
+absl::Status RequirePositive(std::string_view flag, absl::Duration value);
+// Requires a finite number that is not negative.
+absl::Status RequireAmount(std::string_view flag, double value);
 
 }  // namespace vpa::cli

@@ -1,4 +1,4 @@
-#include "cli/completion.h"
+#include "cli/commands.h"
 
 #include <algorithm>
 #include <map>

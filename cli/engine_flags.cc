@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_format.h"
 #include "base/status.h"
-#include "cli/flag_checks.h"
+#include "cli/command.h"
 #include "kube/quantity.h"
 
 namespace vpa::cli {
@@ -43,20 +43,14 @@ void AddPolicyFlags(FlagSet& flags, policy::Options& policy) {
              .type = "NAME",
              .help = "classic (upstream's) or adaptive, for VPAs with no snug/policy annotation.",
              .default_text = std::string(NameOf(policy.kind)),
-             .set = [&policy](std::string_view text) -> absl::Status {
-               ASSIGN_OR_RETURN(policy.kind, policy::ParsePolicy(text));
-               return absl::OkStatus();
-             },
+             .set = ParseInto(&policy.kind, policy::ParsePolicy),
              .choices = {policy::kPolicyNames.begin(), policy::kPolicyNames.end()}});
   flags.Add({.name = "risk",
              .type = "LEVEL",
              .help = "low, balanced or high: how much overrun the adaptive policy accepts for "
                      "savings, for VPAs with no snug/risk annotation.",
              .default_text = std::string(NameOf(policy.risk)),
-             .set = [&policy](std::string_view text) -> absl::Status {
-               ASSIGN_OR_RETURN(policy.risk, policy::ParseRisk(text));
-               return absl::OkStatus();
-             },
+             .set = ParseInto(&policy.risk, policy::ParseRisk),
              .choices = {policy::kRiskNames.begin(), policy::kRiskNames.end()}});
   flags.Add(std::string(policy::kMarginName), &policy.classic.margin,
             "Headroom added to the percentiles.");
@@ -83,10 +77,7 @@ void AddGuardFlags(FlagSet& flags, engine::Options& options) {
         {.name = NameFor(resource, kMaxAllowedFlag),
          .type = "QUANTITY",
          .help = NameFor(resource, "The most %s for a container whose VPA sets no maxAllowed."),
-         .set = [&max = options.max_allowed[resource]](std::string_view text) -> absl::Status {
-           ASSIGN_OR_RETURN(max, kube::Quantity::Parse(text));
-           return absl::OkStatus();
-         }});
+         .set = ParseInto(&options.max_allowed[resource], kube::Quantity::Parse)});
   }
   flags.Add("round-cpu-millicores", &options.round_to[model::kCpu],
             "Round CPU up to a multiple of this.");

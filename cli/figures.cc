@@ -4,10 +4,26 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "base/text.h"
+#include "base/status.h"
+#include "cli/command.h"
 #include "explain/units.h"
 
 namespace vpa::cli {
+
+void Prices::AddFlags(FlagSet& flags) {
+  flags.Add("price-per-core-hour", &core_hour, "Show costs on the page, at this price for CPU.");
+  flags.Add("price-per-gib-hour", &gib_hour, "Likewise for memory.");
+  flags.Add("currency", &currency, "Written before each cost.");
+}
+
+absl::Status Prices::Validate() const {
+  RETURN_IF_ERROR(RequireAmount("price-per-core-hour", core_hour));
+  return RequireAmount("price-per-gib-hour", gib_hour);
+}
+
+double Prices::Monthly(const model::PerResource<double>& units) const {
+  return 730 * (units[model::kCpu] * core_hour + units[model::kMemory] / (1 << 30) * gib_hour);
+}
 
 double ChangeOf(double before, double after) {
   return before > 0 ? after / before - 1 : report::kUnknown;

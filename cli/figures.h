@@ -1,14 +1,31 @@
-// Headline figures that the HTML pages share.
+// The costs and headline figures that the HTML pages share.
 #pragma once
 
 #include <array>
 #include <string>
 
+#include "absl/status/status.h"
+#include "base/flags.h"
 #include "model/resource.h"
 #include "policy/settings.h"
 #include "report/page.h"
 
 namespace vpa::cli {
+
+// What CPU and memory cost.
+struct Prices {
+  // The flags write into this object.
+  void AddFlags(FlagSet& flags);
+  absl::Status Validate() const;
+
+  bool given() const { return core_hour > 0 || gib_hour > 0; }
+  // For 730 hours of these cores and bytes.
+  double Monthly(const model::PerResource<double>& units) const;
+
+  double core_hour = 0;
+  double gib_hour = 0;
+  std::string currency = "$";
+};
 
 // The change from `before` to `after` as a fraction; unknown unless `before` is positive.
 double ChangeOf(double before, double after);

@@ -1,7 +1,6 @@
 #include "cli/kubectl.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
@@ -9,6 +8,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "cli/command.h"
 #include "cli/terminal.h"
 #include "kube/object_meta.h"
 #include "kube/path.h"
@@ -54,16 +54,6 @@ absl::StatusOr<absl::Duration> ParseTimeout(std::string_view text) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Kubectl>> Kubectl::Create(const kube::Config& config, std::string ns,
-                                                         absl::Duration timeout) {
-  std::unique_ptr<Kubectl> kubectl(new Kubectl(std::move(ns), timeout));
-  ASSIGN_OR_RETURN(kubectl->client_,
-                   kube::Client::Create(kubectl->loop_, config,
-                                        {.user_agent = absl::StrCat("snug-cli/", kVersion),
-                                         .rate_limit = {.qps = 50, .burst = 300}}));
-  return kubectl;
-}
-
 absl::Status Kubectl::Send(kube::Request request, Reader read) {
   request.timeout = timeout_;
   return ForPeople(net::Await<absl::Status>(loop_, [&](auto done) {
@@ -75,10 +65,6 @@ absl::Status Kubectl::Send(kube::Request request, Reader read) {
 
 absl::Status Kubectl::Send(kube::Request request) {
   return Send(std::move(request), [](kube::Value) { return absl::OkStatus(); });
-}
-
-absl::Status Kubectl::Get(std::string path, Reader read) {
-  return Send({.path = std::move(path)}, read);
 }
 
 absl::Status Kubectl::List(kube::ListRequest request, Reader read) {
@@ -106,9 +92,9 @@ absl::Status Kubectl::List(std::string_view api_version, std::string_view resour
   return List({.path = kube::CollectionPath(api_version, resource, ns)}, read);
 }
 
-void KubectlFlags::Add(FlagSet& flags, Scope scope, std::string default_ns) {
+void KubectlFlags::Add(FlagSet& flags, Scope scope, std::string_view default_ns) {
   scope_ = scope;
-  ns_ = std::move(default_ns);
+  ns_ = default_ns;
   if (scope != Scope::kCluster) {
     const char* const otherwise = scope == Scope::kEverywhere ? "all" : "the context's";
     flags
@@ -128,10 +114,7 @@ void KubectlFlags::Add(FlagSet& flags, Scope scope, std::string default_ns) {
              .type = "DURATION",
              .help = "How long to wait for each reply; 0 is no limit.",
              .default_text = absl::FormatDuration(timeout_),
-             .set = [this](std::string_view text) -> absl::Status {
-               ASSIGN_OR_RETURN(timeout_, ParseTimeout(text));
-               return absl::OkStatus();
-             }});
+             .set = ParseInto(&timeout_, ParseTimeout)});
 }
 
 absl::StatusOr<kube::Config> KubectlFlags::Load() const {
@@ -159,7 +142,13 @@ absl::Duration KubectlFlags::timeout() const {
 
 absl::StatusOr<std::unique_ptr<Kubectl>> KubectlFlags::Connect() const {
   ASSIGN_OR_RETURN(const kube::Config config, Load());
-  return Kubectl::Create(config, NamespaceGiven(config.default_namespace), timeout());
+  std::unique_ptr<Kubectl> kubectl(
+      new Kubectl(NamespaceGiven(config.default_namespace), timeout()));
+  ASSIGN_OR_RETURN(kubectl->client_,
+                   kube::Client::Create(kubectl->loop_, config,
+                                        {.user_agent = absl::StrCat("snug-cli/", kVersion),
+                                         .rate_limit = {.qps = 50, .burst = 300}}));
+  return kubectl;
 }
 
 }  // namespace vpa::cli

@@ -8,6 +8,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
@@ -24,19 +25,16 @@ class Kubectl {
  public:
   using Reader = absl::FunctionRef<absl::Status(kube::Value)>;
 
-  // `timeout` is for each request, or each page of a list.
-  static absl::StatusOr<std::unique_ptr<Kubectl>> Create(const kube::Config& config, std::string ns,
-                                                         absl::Duration timeout);
-
   // The namespace that the user chose; empty for all of them.
   const std::string& ns() const { return ns_; }
+  // For each request, or each page of a list.
   absl::Duration timeout() const { return timeout_; }
 
   // `read` gets a successful reply. Its error, or else the reply's status(), is returned.
   absl::Status Send(kube::Request request, Reader read);
   absl::Status Send(kube::Request request);
   // In JSON.
-  absl::Status Get(std::string path, Reader read);
+  absl::Status Get(std::string path, Reader read) { return Send({.path = std::move(path)}, read); }
 
   // An object that is malformed, or that `read` refuses, is skipped with a warning on standard
   // error. If this fails, the objects so far are only part of the list.
@@ -49,6 +47,8 @@ class Kubectl {
   kube::Client& client() { return *client_; }
 
  private:
+  friend class KubectlFlags;
+
   Kubectl(std::string ns, absl::Duration timeout) : ns_(std::move(ns)), timeout_(timeout) {}
 
   net::EventLoop loop_;
@@ -69,7 +69,7 @@ class KubectlFlags {
 
   // The flags write into this object. Without -n, the namespace is `default_ns` if there is one,
   // and else the context's.
-  void Add(FlagSet& flags, Scope scope, std::string default_ns = "");
+  void Add(FlagSet& flags, Scope scope, std::string_view default_ns = "");
 
   // With no kubeconfig at all, uses the pod's service account. Sends nothing yet.
   absl::StatusOr<std::unique_ptr<Kubectl>> Connect() const;

@@ -11,12 +11,23 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/commands.h"
-#include "cli/completion.h"
 #include "cli/kubectl.h"
 #include "cli/terminal.h"
 
 namespace vpa::cli {
 namespace {
+
+// In the order that help lists them.
+std::vector<Command> Commands() {
+  std::vector<Command> commands = {ServeCommand(),     StatusCommand(), ExplainCommand(),
+                                   ReportCommand(),    DoctorCommand(), BacktestCommand(),
+                                   RecommendCommand(), ExportCommand(), CapacityCommand()};
+  for (const auto& family : {MachineSetsCommands(), AutoscalerCommands(), PoolCommands()}) {
+    commands.insert(commands.end(), family.begin(), family.end());
+  }
+  commands.push_back(CompletionCommand());
+  return commands;
+}
 
 std::vector<std::string> Words(const Command& command) { return absl::StrSplit(command.name, ' '); }
 

@@ -21,17 +21,18 @@ size_t Width(std::string_view text) {
   return std::ranges::count_if(text, [](char c) { return (c & 0xC0) != 0x80; });
 }
 
+// Whether that file descriptor is a terminal that can show colours and redraw a line.
+bool TakesEscapes(int descriptor) {
+  const char* terminal = std::getenv("TERM");
+  return isatty(descriptor) != 0 && (terminal == nullptr || std::string_view(terminal) != "dumb");
+}
+
 bool WantsColour() {
   const char* refusal = std::getenv("NO_COLOR");
   return (refusal == nullptr || *refusal == 0) && TakesEscapes(STDOUT_FILENO);
 }
 
 }  // namespace
-
-bool TakesEscapes(int descriptor) {
-  const char* terminal = std::getenv("TERM");
-  return isatty(descriptor) != 0 && (terminal == nullptr || std::string_view(terminal) != "dumb");
-}
 
 std::string Paint(Style style, std::string_view text) {
   static const bool kColour = WantsColour();
@@ -96,6 +97,31 @@ void AddOutputFlag(FlagSet& flags, std::string* format, std::vector<std::string>
                  },
              .letter = 'o',
              .choices = std::move(formats)});
+}
+
+Progress::Progress(bool quiet) : quiet_(quiet), terminal_(TakesEscapes(STDERR_FILENO)) {}
+
+void Progress::Update(std::string_view stage, double fraction, std::string_view detail) {
+  using std::chrono_literals::operator""ms;
+  const auto now = std::chrono::steady_clock::now();
+  if (quiet_ || (stage == stage_ && now - shown_at_ < (terminal_ ? 100ms : 5000ms))) return;
+  stage_ = stage;
+  shown_at_ = now;
+  std::string line = stage_;
+  if (fraction >= 0) absl::StrAppendFormat(&line, ": %.0f%%", std::min(fraction, 1.0) * 100);
+  if (!detail.empty()) absl::StrAppend(&line, " (", detail, ")");
+  absl::FPrintF(stderr, "%s%s%s", terminal_ ? "\r\033[K" : "", Printable(line),
+                terminal_ ? "" : "\n");
+  drawn_ = terminal_;
+}
+
+void Progress::Warn(std::string_view message) {
+  Clear();
+  cli::Warn(message);
+}
+
+void Progress::Clear() {
+  if (std::exchange(drawn_, false)) absl::FPrintF(stderr, "\r\033[K");
 }
 
 }  // namespace vpa::cli

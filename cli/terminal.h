@@ -1,6 +1,7 @@
-// Tables and messages for people at a terminal.
+// Tables, messages and progress for people at a terminal.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -12,9 +13,6 @@
 namespace vpa::cli {
 
 enum class Style : uint8_t { kPlain, kBold, kDim, kRed, kGreen, kYellow, kCyan };
-
-// Whether that file descriptor is a terminal that can show colours and redraw a line.
-bool TakesEscapes(int descriptor);
 
 // `text` made printable, and in that style if standard output is a terminal and NO_COLOR is unset.
 std::string Paint(Style style, std::string_view text);
@@ -38,5 +36,29 @@ void Warn(std::string_view message);
 
 // Adds -o, --output, which takes one of `formats`. The first is the default.
 void AddOutputFlag(FlagSet& flags, std::string* format, std::vector<std::string> formats);
+
+// Tells standard error how long work is going: on a terminal in one line that is redrawn and in the
+// end erased, and elsewhere in a line for each stage and then one every few seconds.
+class Progress {
+ public:
+  explicit Progress(bool quiet);
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress() { Clear(); }
+
+  // Cheap to call often. A negative `fraction` is not shown.
+  void Update(std::string_view stage, double fraction, std::string_view detail = "");
+  // Shown even if quiet.
+  void Warn(std::string_view message);
+  // Call it before writing anything else to the terminal.
+  void Clear();
+
+ private:
+  bool quiet_;
+  bool terminal_;
+  bool drawn_ = false;
+  std::string stage_;
+  std::chrono::steady_clock::time_point shown_at_;
+};
 
 }  // namespace vpa::cli

@@ -4,10 +4,10 @@
 #include <filesystem>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "base/status.h"
-#include "cli/progress.h"
 #include "usage/cell_values.h"
 #include "usage/prometheus_trace.h"
 #include "usage/trace_file.h"
@@ -49,6 +49,7 @@ absl::Status UsageSource::Validate(const std::vector<std::string>& arguments) co
 
 absl::Status UsageSource::Load(Progress& progress,
                                const std::function<void(usage::Trace)>& batch) const {
+  const absl::Cleanup clear = [&] { progress.Clear(); };
   const auto warn = [&](std::string_view message) { progress.Warn(message); };
   if (is_file()) {
     const auto report = [&](int64_t rows, double fraction) {

@@ -9,7 +9,6 @@
 #include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "base/flags.h"
-#include "cli/progress.h"
 #include "cli/prometheus_flags.h"
 #include "cli/terminal.h"
 #include "usage/trace.h"
@@ -24,7 +23,7 @@ class UsageSource {
   absl::Status Validate(const std::vector<std::string>& arguments) const;
 
   // Passes `batch` whole workloads, in order: all of a file's at once, and Prometheus's a few at a
-  // time. Check the result with IsUsable.
+  // time. Clears `progress` at the end. Check the result with IsUsable.
   absl::Status Load(Progress& progress, const std::function<void(usage::Trace)>& batch) const;
   // Whether what Load gave is worth showing: it is all there is, or lacks only some namespaces.
   bool IsUsable(const absl::Status& loaded) const {

@@ -4,7 +4,6 @@
 #include "absl/strings/str_cat.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "kube/labels.h"
 #include "kube/object_meta.h"
 #include "kube/path.h"
 #include "net/await.h"

@@ -1,7 +1,5 @@
 #include "explain/units.h"
 
-#include <string_view>
-
 #include "absl/strings/str_format.h"
 
 namespace vpa::explain {

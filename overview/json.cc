@@ -1,4 +1,4 @@
-#include "overview/json.h"
+#include "overview/overview.h"
 
 #include <algorithm>
 #include <cmath>

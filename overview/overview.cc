@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <utility>
 
 #include "absl/strings/str_cat.h"
 
@@ -24,10 +23,7 @@ double Growth(const Container& container) {
 
 double Urgency(const Entry& entry) {
   if (IsRisk(entry.verdict)) return Growth(*entry.container);
-  if (entry.verdict != Verdict::kCanShrink) return 0;
-  Totals totals;
-  totals.Add(*entry.container);
-  return Weigh(totals.resources[model::kCpu].spare, totals.resources[model::kMemory].spare);
+  return entry.verdict == Verdict::kCanShrink ? SpareWeight(*entry.container) : 0;
 }
 
 }  // namespace
@@ -138,9 +134,6 @@ Totals TotalsOf(const Overview& overview) {
   for (const Workload& workload : overview.workloads) totals.Add(workload);
   return totals;
 }
-
-// General-purpose nodes have 4 GiB for each core.
-double Weigh(double cores, double bytes) { return cores + bytes / (4.0 * (1 << 30)); }
 
 std::vector<Entry> Rank(const Overview& overview) {
   std::vector<Entry> entries;

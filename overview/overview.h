@@ -117,8 +117,14 @@ struct Totals {
 
 Totals TotalsOf(const Overview& overview);
 
-// What CPU and memory weigh together, in cores, for putting things in order.
-double Weigh(double cores, double bytes);
+// What the spare CPU and memory of a Container or Workload weigh together, in cores, for putting
+// things in order. General-purpose nodes have 4 GiB for each core.
+double SpareWeight(const auto& part) {
+  Totals totals;
+  totals.Add(part);
+  const auto& [cpu, memory] = totals.resources;
+  return cpu.spare + memory.spare / (4.0 * (1 << 30));
+}
 
 struct Entry {
   const Workload* workload;
@@ -128,5 +134,10 @@ struct Entry {
 
 // Risks, the worst shortage for its size first; then savings, the biggest first; then the rest.
 std::vector<Entry> Rank(const Overview& overview);
+
+// The JSON of `snug status` and `snug explain`. docs/cli.md describes it.
+std::string StatusJson(const Overview& overview);
+// Of the overview's one workload.
+std::string ExplanationJson(const Overview& overview);
 
 }  // namespace vpa::overview

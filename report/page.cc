@@ -7,10 +7,16 @@
 #include "base/json_number.h"
 #include "base/version.h"
 #include "model/resource.h"
-#include "report/assets.h"
 #include "report/chart.h"
 
 namespace vpa::report {
+
+// The page's style sheets and scripts, embedded by the build.
+extern const char* const kStyle;
+extern const char* const kChartLibrary;
+extern const char* const kChartLibraryLicence;
+extern const char* const kScript;
+
 namespace {
 
 constexpr std::string_view kHead = R"(<!DOCTYPE html>

@@ -10,10 +10,8 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/backtest/output.h"
-#include "cli/backtest/page.h"
+#include "cli/command.h"
 #include "cli/engine_flags.h"
-#include "cli/flag_checks.h"
-#include "cli/progress.h"
 #include "cli/terminal.h"
 #include "cli/usage_source.h"
 #include "cli/vpa_file.h"
@@ -78,7 +76,6 @@ absl::Status Backtest(Arguments& arguments) {
   backtest::Backtest backtest(options);
   absl::Status loaded =
       arguments.source.Load(progress, [&](const usage::Trace& trace) { backtest.Add(trace); });
-  progress.Clear();
   if (!arguments.source.IsUsable(loaded)) return loaded;
   const backtest::Result result = std::move(backtest).Finish();
   if (emitted && loaded.ok()) RETURN_IF_ERROR(emitted->Commit());
@@ -112,12 +109,10 @@ Action Define(FlagSet& flags) {
   arguments->source.AddFlags(flags);
   AddEngineFlags(flags, options.engine);
   return [arguments, &flags](const std::vector<std::string>& extra) {
-    if (const absl::Status status = Validate(*arguments, extra); !status.ok()) {
-      return Fail(status.message(), kExitUsage);
-    }
     if (flags.Given("policy"))
       arguments->options.policies = {arguments->options.engine.policy.kind};
-    return ExitCode(Backtest(*arguments));
+    const absl::Status status = Validate(*arguments, extra);
+    return status.ok() ? ExitCode(Backtest(*arguments)) : Fail(status.message(), kExitUsage);
   };
 }
 

@@ -1,12 +1,10 @@
 #include "cli/backtest/output.h"
 
 #include <optional>
-#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "base/json_number.h"
-#include "base/text.h"
 #include "cli/terminal.h"
 #include "explain/units.h"
 

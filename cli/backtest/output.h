@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "backtest/backtest.h"
+#include "cli/figures.h"
+#include "report/page.h"
 
 namespace vpa::cli {
 
@@ -13,5 +15,11 @@ std::string BacktestTable(const backtest::Result& result);
 std::string BacktestJson(const backtest::Result& result);
 // What the figures leave out, in sentences.
 std::vector<std::string> BacktestCaveats(const backtest::Result& result);
+
+// For Options::timeline_points.
+inline constexpr int kTimelinePoints = 600;
+
+// The more containers there are, the coarser their timelines, which bounds the page's size.
+report::Page BacktestPage(const backtest::Result& result, const Prices& prices);
 
 }  // namespace vpa::cli

@@ -1,4 +1,3 @@
-#include "cli/backtest/page.h"
 
 #include <algorithm>
 #include <cmath>

@@ -5,16 +5,17 @@
 #include <utility>
 
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "capacity/analysis.h"
 #include "capacity/dump.h"
-#include "cli/capacity/inventory.h"
-#include "cli/capacity/text.h"
+#include "cli/capacity/capacity.h"
 #include "cli/terminal.h"
 #include "cli/yaml.h"
+#include "kube/path.h"
 #include "usage/text_input.h"
 
 namespace vpa::cli {
@@ -154,6 +155,29 @@ Action Define(FlagSet& flags) {
 }
 
 }  // namespace
+
+absl::StatusOr<Inventory> ListInventory(Kubectl& kubectl) {
+  using Part = capacity::Source::Part;
+  Inventory inventory;
+  for (const capacity::Source& source : capacity::kSources) {
+    if (source.id == Kind::kLimitRange) continue;
+    absl::Status status =
+        kubectl.List({.path = kube::CollectionPath(source.api_version, source.resource, ""),
+                      .accept = source.part == Part::kMetadata ? kube::Accept::kMetadata
+                                                               : kube::Accept::kProtobuf},
+                     [&](kube::Value object) {
+                       inventory.PutOrNote(source.id, object);
+                       return absl::OkStatus();
+                     });
+    if (status.ok()) inventory.MarkListed(source.id);
+    if (status.ok() || (source.part == Part::kCustom && absl::IsNotFound(status))) continue;
+    // The server refuses a kind before it looks whether it has it, and most clusters lack these.
+    if (source.id < Kind::kMachineSet || !absl::IsPermissionDenied(status)) return status;
+    if (kubectl.Send({.path = absl::StrCat("/apis/", source.api_version)}).ok())
+      Warn(status.message());
+  }
+  return inventory;
+}
 
 Command CapacityCommand() {
   return {

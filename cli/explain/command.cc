@@ -11,7 +11,6 @@
 #include "cli/terminal.h"
 #include "cli/yaml.h"
 #include "explain/units.h"
-#include "overview/json.h"
 #include "overview/wording.h"
 
 namespace vpa::cli {

@@ -6,7 +6,6 @@
 #include "base/output_file.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "cli/progress.h"
 #include "cli/terminal.h"
 #include "cli/usage_source.h"
 #include "usage/trace_file.h"
@@ -30,7 +29,6 @@ absl::Status Export(const Arguments& arguments) {
     rows += trace.rows;
     workloads += trace.workloads.size();
   });
-  progress.Clear();
   // A file would outlive the warning that it lacks some namespaces.
   RETURN_IF_ERROR(loaded);
   RETURN_IF_ERROR(file->Commit());
@@ -50,13 +48,11 @@ Action Define(FlagSet& flags) {
   output.type = "FILE";
   arguments->source.AddFlags(flags);
   return [arguments](const std::vector<std::string>& extra) {
-    if (const absl::Status status = arguments->source.Validate(extra); !status.ok()) {
-      return Fail(status.message(), kExitUsage);
-    }
+    absl::Status status = arguments->source.Validate(extra);
     if (arguments->path.empty() || arguments->source.Reads(arguments->path)) {
-      return Fail("name a new file to write with -o FILE", kExitUsage);
+      status.Update(absl::InvalidArgumentError("name a new file to write with -o FILE"));
     }
-    return ExitCode(Export(*arguments));
+    return status.ok() ? ExitCode(Export(*arguments)) : Fail(status.message(), kExitUsage);
   };
 }
 

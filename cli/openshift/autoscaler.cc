@@ -147,8 +147,7 @@ Action Define(FlagSet& flags) {
     AddDryRunFlag(flags, &arguments->dry_run);
     flags.Add("yes", &arguments->yes, "Do not ask for confirmation.").letter = 'y';
   }
-  arguments->kubectl.Add(flags, KubectlFlags::Scope::kNamespace,
-                         std::string(capacity::kMachineNamespace));
+  arguments->kubectl.Add(flags, KubectlFlags::Scope::kNamespace, capacity::kMachineNamespace);
   return [arguments](const std::vector<std::string>& extra) {
     if (!extra.empty()) return Fail("unexpected argument " + Quoted(extra[0]), kExitUsage);
     const absl::Status usage = arguments->changes.Validate(arguments->node_ceiling);
@@ -162,33 +161,26 @@ Action Define(FlagSet& flags) {
 
 }  // namespace
 
-Command AutoscalerDescribeCommand() {
-  return {.name = "autoscaler describe",
-          .usage = "[-o json|yaml] [flags]",
-          .summary = "Show the settings of OpenShift's cluster autoscaler.",
-          .define = Define<Verb::kDescribe>};
-}
-
-Command AutoscalerCreateCommand() {
-  return {.name = "autoscaler create",
-          .usage = "[flags]",
-          .summary = "Define the cluster autoscaler.",
-          .define = Define<Verb::kCreate>};
-}
-
-Command AutoscalerEditCommand() {
-  return {.name = "autoscaler edit",
-          .usage = "[flags]",
-          .summary = "Change the cluster autoscaler's settings.",
-          .details = "Settings that are not given stay as they are.",
-          .define = Define<Verb::kEdit>};
-}
-
-Command AutoscalerDeleteCommand() {
-  return {.name = "autoscaler delete",
-          .usage = "[--yes] [flags]",
-          .summary = "Delete the cluster autoscaler, once no pool is autoscaled.",
-          .define = Define<Verb::kDelete>};
+std::vector<Command> AutoscalerCommands() {
+  return {
+      {.name = "autoscaler describe",
+       .usage = "[-o json|yaml] [flags]",
+       .summary = "Show the settings of OpenShift's cluster autoscaler.",
+       .define = Define<Verb::kDescribe>},
+      {.name = "autoscaler create",
+       .usage = "[flags]",
+       .summary = "Define the cluster autoscaler.",
+       .define = Define<Verb::kCreate>},
+      {.name = "autoscaler edit",
+       .usage = "[flags]",
+       .summary = "Change the cluster autoscaler's settings.",
+       .details = "Settings that are not given stay as they are.",
+       .define = Define<Verb::kEdit>},
+      {.name = "autoscaler delete",
+       .usage = "[--yes] [flags]",
+       .summary = "Delete the cluster autoscaler, once no pool is autoscaled.",
+       .define = Define<Verb::kDelete>},
+  };
 }
 
 }  // namespace vpa::cli

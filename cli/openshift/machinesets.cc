@@ -124,29 +124,26 @@ Action Define(FlagSet& flags) {
   arguments->sync = kSync;
   if (kSync) AddDryRunFlag(flags, &arguments->dry_run);
   AddOutputFlag(flags, &arguments->format, {"text", "json", "yaml"});
-  arguments->kubectl.Add(flags, KubectlFlags::Scope::kNamespaces,
-                         std::string(capacity::kMachineNamespace));
+  arguments->kubectl.Add(flags, KubectlFlags::Scope::kNamespaces, capacity::kMachineNamespace);
   return [arguments](const auto& names) { return ExitCode(Run(*arguments, names)); };
 }
 
 }  // namespace
 
-Command MachineSetsCheckCommand() {
-  return {.name = "machinesets check",
-          .usage = "[NAME...] [flags]",
-          .summary = "Compare OpenShift's and upstream's scale-from-zero annotations.",
-          .details = "Exits with 1 if an annotation needs repair or is malformed.",
-          .define = Define<false>};
-}
-
-Command MachineSetsSyncCommand() {
-  return {.name = "machinesets sync",
-          .usage = "[NAME...] [--dry-run] [flags]",
-          .summary = "Repair the scale-from-zero annotations.",
-          .details =
-              "Fills in either set from the other; where they differ, upstream's wins.\n"
-              "A malformed value is left alone and reported, and the exit code is then 1.",
-          .define = Define<true>};
+std::vector<Command> MachineSetsCommands() {
+  return {
+      {.name = "machinesets check",
+       .usage = "[NAME...] [flags]",
+       .summary = "Compare OpenShift's and upstream's scale-from-zero annotations.",
+       .details = "Exits with 1 if an annotation needs repair or is malformed.",
+       .define = Define<false>},
+      {.name = "machinesets sync",
+       .usage = "[NAME...] [--dry-run] [flags]",
+       .summary = "Repair the scale-from-zero annotations.",
+       .details = "Fills in either set from the other; where they differ, upstream's wins.\n"
+                  "A malformed value is left alone and reported, and the exit code is then 1.",
+       .define = Define<true>},
+  };
 }
 
 }  // namespace vpa::cli

@@ -54,10 +54,7 @@ void AddOptionalFlag(FlagSet& flags, std::string name, std::optional<int64_t>* v
   flags.Add({.name = std::move(name),
              .type = "N",
              .help = std::move(help),
-             .set = [value](std::string_view text) -> absl::Status {
-               ASSIGN_OR_RETURN(*value, ParseDecimal(text));
-               return absl::OkStatus();
-             }});
+             .set = ParseInto(value, ParseDecimal)});
 }
 
 absl::StatusOr<std::vector<capacity::MachineSet>> ListMachineSets(Kubectl& kubectl) {

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -12,20 +11,10 @@
 #include "capacity/autoscaler.h"
 #include "capacity/machineset.h"
 #include "capacity/pool_size.h"
-#include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/kubectl.h"
 
 namespace vpa::cli {
-
-Command MachineSetsCheckCommand();
-Command MachineSetsSyncCommand();
-Command AutoscalerDescribeCommand();
-Command AutoscalerCreateCommand();
-Command AutoscalerEditCommand();
-Command AutoscalerDeleteCommand();
-Command PoolListCommand();
-Command PoolCreateCommand();
-Command PoolEditCommand();
 
 void AddDryRunFlag(FlagSet& flags, bool* dry_run);
 void AddNodeCeilingFlag(FlagSet& flags, int64_t* ceiling);

@@ -191,15 +191,10 @@ std::string UsageFault(const Arguments& arguments, const std::vector<std::string
   return std::string(capacity::Validate(given).message());
 }
 
-void AddConnectionFlags(FlagSet& flags, Arguments& arguments) {
-  arguments.kubectl.Add(flags, KubectlFlags::Scope::kNamespace,
-                        std::string(capacity::kMachineNamespace));
-}
-
 Action DefineList(FlagSet& flags) {
   auto arguments = std::make_shared<Arguments>();
   AddOutputFlag(flags, &arguments->format, {"table", "json", "yaml"});
-  AddConnectionFlags(flags, *arguments);
+  arguments->kubectl.Add(flags, KubectlFlags::Scope::kNamespace, capacity::kMachineNamespace);
   return [arguments](const std::vector<std::string>& extra) {
     if (!extra.empty()) return Fail("unexpected argument " + Quoted(extra[0]), kExitUsage);
     return ExitCode(List(*arguments));
@@ -219,7 +214,7 @@ Action DefineChange(FlagSet& flags) {
                   "The most nodes that the autoscaler adds up to; at least 1 and the minimum.");
   AddNodeCeilingFlag(flags, &arguments->node_ceiling);
   AddDryRunFlag(flags, &arguments->dry_run);
-  AddConnectionFlags(flags, *arguments);
+  arguments->kubectl.Add(flags, KubectlFlags::Scope::kNamespace, capacity::kMachineNamespace);
   return [arguments](const std::vector<std::string>& names) {
     const std::string fault = UsageFault(*arguments, names);
     return fault.empty() ? ExitCode(Change(*arguments, names[0])) : Fail(fault, kExitUsage);
@@ -228,25 +223,21 @@ Action DefineChange(FlagSet& flags) {
 
 }  // namespace
 
-Command PoolListCommand() {
-  return {.name = "pool list",
-          .usage = "[flags]",
-          .summary = "List OpenShift's machine pools and their sizes.",
-          .define = DefineList};
-}
-
-Command PoolCreateCommand() {
-  return {.name = "pool create",
-          .usage = "NAME --from POOL (--replicas N | --min-replicas N --max-replicas N) [flags]",
-          .summary = "Create a machine pool as a copy of another.",
-          .define = DefineChange<true>};
-}
-
-Command PoolEditCommand() {
-  return {.name = "pool edit",
-          .usage = "NAME (--replicas N | --min-replicas N --max-replicas N) [flags]",
-          .summary = "Give a machine pool a fixed size, or autoscale it.",
-          .define = DefineChange<false>};
+std::vector<Command> PoolCommands() {
+  return {
+      {.name = "pool list",
+       .usage = "[flags]",
+       .summary = "List OpenShift's machine pools and their sizes.",
+       .define = DefineList},
+      {.name = "pool create",
+       .usage = "NAME --from POOL (--replicas N | --min-replicas N --max-replicas N) [flags]",
+       .summary = "Create a machine pool as a copy of another.",
+       .define = DefineChange<true>},
+      {.name = "pool edit",
+       .usage = "NAME (--replicas N | --min-replicas N --max-replicas N) [flags]",
+       .summary = "Give a machine pool a fixed size, or autoscale it.",
+       .define = DefineChange<false>},
+  };
 }
 
 }  // namespace vpa::cli

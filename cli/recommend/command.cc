@@ -1,21 +1,143 @@
 #include "cli/commands.h"
 
+#include <algorithm>
 #include <memory>
+#include <span>
+#include <string_view>
 #include <vector>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "backtest/proposal.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
+#include "backtest/replay.h"
+#include "base/json.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/engine_flags.h"
-#include "cli/progress.h"
-#include "cli/recommend/output.h"
 #include "cli/terminal.h"
 #include "cli/usage_source.h"
 #include "cli/vpa_file.h"
+#include "engine/advice.h"
+#include "explain/units.h"
 
 namespace vpa::cli {
 namespace {
+
+using backtest::ContainerProposal;
+using backtest::Proposal;
+using model::kResources;
+using model::Resource;
+
+// Without the "kind/" that sets it apart from a namesake.
+std::string_view ObjectName(const Proposal& proposal) {
+  return std::string_view(proposal.name).substr(proposal.name.find('/') + 1);
+}
+
+// Leaves out what is missing.
+Json AmountsJson(const model::Usage& amounts) {
+  Json json = Json::object();
+  for (const Resource resource : kResources) {
+    if (amounts[resource] < 0) continue;
+    json[model::kResourceNames[resource]] = QuantityOf(resource, amounts[resource]).ToString();
+  }
+  return json;
+}
+
+// Whether a strategic merge patch can change the requests of this kind of workload. An unknown
+// kind is taken to be a Deployment.
+bool CanPatch(const Proposal& proposal) {
+  constexpr std::string_view kKinds[] = {
+      "",           "Deployment", "StatefulSet",          "DaemonSet",
+      "ReplicaSet", "CronJob",    "ReplicationController"};
+  return std::ranges::count(kKinds, proposal.kind) > 0;
+}
+
+// Memory is rounded up to a whole MiB.
+Json PatchJson(const Proposal& proposal) {
+  constexpr int64_t kMiB = 1 << 20;
+  Json pod = Json::object();
+  for (const bool init : {false, true}) {
+    for (const ContainerProposal& container : proposal.containers) {
+      if (container.init != init) continue;
+      model::Usage target = container.advice.target;
+      if (model::Amount& bytes = target[model::kMemory]; bytes > 0)
+        bytes = (bytes + kMiB - 1) / kMiB * kMiB;
+      pod[init ? "initContainers" : "containers"].push_back(
+          {{"name", container.name}, {"resources", {{"requests", AmountsJson(target)}}}});
+    }
+  }
+  Json spec = {{"template", {{"spec", pod}}}};
+  if (proposal.kind == "CronJob") spec = {{"jobTemplate", {{"spec", spec}}}};
+  return {{"metadata", {{"namespace", proposal.ns}, {"name", ObjectName(proposal)}}},
+          {"spec", spec}};
+}
+
+std::string ShellWord(std::string_view text) {
+  const auto plain = [](char c) {
+    return absl::ascii_isalnum(c) || std::string_view("-./=").find(c) != std::string_view::npos;
+  };
+  if (std::ranges::all_of(text, plain)) return std::string(text);
+  return absl::StrCat("'", absl::StrReplaceAll(Printable(text), {{"'", R"('\'')"}}), "'");
+}
+
+std::string Span(absl::Duration span) {
+  if (span < absl::Hours(1)) return absl::StrCat(absl::ToInt64Minutes(span), "m");
+  const double hours = absl::ToDoubleHours(span);
+  return hours < 24 ? absl::StrFormat("%.0fh", hours) : absl::StrFormat("%.1fd", hours / 24);
+}
+
+std::string ProposalsTable(std::span<const Proposal> proposals) {
+  std::vector<std::vector<std::string>> rows = {{"NAMESPACE", "WORKLOAD", "CONTAINER", "CPU NOW",
+                                                 "CPU", "MEMORY NOW", "MEMORY", "HISTORY",
+                                                 "LAST SEEN (UTC)"}};
+  for (const Proposal& proposal : proposals) {
+    for (const ContainerProposal& container : proposal.containers) {
+      std::vector<std::string> row = {proposal.ns, proposal.name, container.name};
+      for (const Resource resource : kResources) {
+        for (const model::Usage& amounts :
+             {model::ToUsage(container.request), container.advice.target}) {
+          const model::Amount amount = amounts[resource];
+          row.push_back(amount < 0 ? "-" : explain::FormatAmount(resource, amount));
+        }
+      }
+      row.push_back(Span(container.last_sample - container.first_sample));
+      row.push_back(absl::FormatTime("%F %H:%M", container.last_sample, absl::UTCTimeZone()));
+      rows.push_back(std::move(row));
+    }
+  }
+  return FormatTable(rows, 3);
+}
+
+std::string ProposalsJson(std::span<const Proposal> proposals) {
+  Json workloads = Json::array();
+  for (const Proposal& proposal : proposals) {
+    Json containers = Json::array();
+    for (const ContainerProposal& container : proposal.containers) {
+      containers.push_back({{"container", container.name},
+                            {"request", AmountsJson(model::ToUsage(container.request))},
+                            {"target", AmountsJson(container.advice.target)},
+                            {"lower_bound", AmountsJson(container.advice.lower)},
+                            {"upper_bound", AmountsJson(container.advice.upper)},
+                            {"from", container.first_sample},
+                            {"to", container.last_sample}});
+    }
+    workloads.push_back({{"namespace", proposal.ns},
+                         {"workload", proposal.name},
+                         {"kind", proposal.kind.empty() ? Json() : Json(proposal.kind)},
+                         {"containers", containers},
+                         {"patch", CanPatch(proposal) ? PatchJson(proposal) : Json()}});
+  }
+  return ToText({{"version", 1}, {"workloads", workloads}}) + "\n";
+}
+
+std::string KubectlCommand(const Proposal& proposal) {
+  const std::string kind =
+      proposal.kind.empty() ? "deployment" : absl::AsciiStrToLower(proposal.kind);
+  return absl::StrCat("kubectl patch ", ShellWord(absl::StrCat(kind, "/", ObjectName(proposal))),
+                      " ", ShellWord("--namespace=" + proposal.ns), " -p ",
+                      ShellWord(ToText(PatchJson(proposal))));
+}
 
 struct Arguments {
   UsageSource source;
@@ -25,14 +147,15 @@ struct Arguments {
   std::string workload;
 };
 
-std::string Format(const std::vector<backtest::Proposal>& proposals, std::string_view format,
+std::string Format(const std::vector<Proposal>& proposals, std::string_view format,
                    Progress& progress) {
   if (format == "table") return ProposalsTable(proposals);
   if (format == "json") return ProposalsJson(proposals);
   std::string lines;
-  for (const backtest::Proposal& proposal : proposals) {
+  for (const Proposal& proposal : proposals) {
     if (CanPatch(proposal)) {
-      absl::StrAppend(&lines, format == "patch" ? Patch(proposal) : KubectlCommand(proposal), "\n");
+      absl::StrAppend(
+          &lines, format == "patch" ? ToText(PatchJson(proposal)) : KubectlCommand(proposal), "\n");
     } else {
       progress.Warn(
           Printable(absl::StrCat("no patch for ", proposal.kind, " ", proposal.ns, "/",
@@ -45,7 +168,7 @@ std::string Format(const std::vector<backtest::Proposal>& proposals, std::string
 absl::Status Recommend(Arguments& arguments) {
   RETURN_IF_ERROR(arguments.vpas.Load(arguments.options));
   Progress progress(arguments.source.quiet());
-  std::vector<backtest::Proposal> proposals;
+  std::vector<Proposal> proposals;
   absl::Status loaded = arguments.source.Load(progress, [&](const usage::Trace& trace) {
     for (const usage::WorkloadTrace& workload : trace.workloads) {
       if (!arguments.workload.empty() && workload.name != arguments.workload) continue;
@@ -53,7 +176,6 @@ absl::Status Recommend(Arguments& arguments) {
           backtest::Propose(workload, arguments.options, arguments.vpas.For(workload)));
     }
   });
-  progress.Clear();
   if (!arguments.source.IsUsable(loaded)) return loaded;
   if (proposals.empty()) {
     return absl::NotFoundError(absl::StrCat("the history has no workload ",

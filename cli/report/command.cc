@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <memory>
 #include <vector>
 
@@ -5,18 +6,166 @@
 #include "base/output_file.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "cli/capacity/inventory.h"
-#include "cli/capacity/section.h"
+#include "cli/capacity/capacity.h"
 #include "cli/commands.h"
+#include "cli/figures.h"
 #include "cli/overview_source.h"
-#include "cli/report/section.h"
 #include "cli/terminal.h"
 #include "cli/yaml.h"
 #include "explain/units.h"
+#include "kube/object_meta.h"
 #include "overview/wording.h"
+#include "report/chart.h"
 
 namespace vpa::cli {
 namespace {
+
+using model::kResources;
+using model::Resource;
+using overview::Container;
+using overview::Totals;
+using overview::Workload;
+using report::Colour;
+using report::kUnknown;
+using report::Unit;
+
+double Saving(const Totals& totals, const Prices& prices) {
+  const auto& [cpu, memory] = totals.resources;
+  if (!cpu.known && !memory.known) return kUnknown;
+  return prices.Monthly({cpu.requested - cpu.recommended, memory.requested - memory.recommended});
+}
+
+std::string Drawing(const Workload& workload, const Container& container, Resource resource) {
+  const explain::Resource* reasons = container.ReasonsFor(resource);
+  if (reasons == nullptr || reasons->histogram.empty()) return "";
+  const overview::Sizing& own = container.resources[resource];
+  std::vector<report::Labelled> marks;
+  const auto mark = [&](std::string label, std::optional<model::Amount> amount, Colour colour) {
+    if (amount > 0) {
+      marks.push_back({std::move(label), model::InUnits(resource, amount.value_or(0)), colour});
+    }
+  };
+  const bool explained = container.IsExplained(resource);
+  mark("request", own.request, Colour::kToday);
+  mark(absl::StrCat(explained ? "target, " : "", NameOf(workload.policy)), reasons->target,
+       ColourOf(workload.policy));
+  for (const auto& [kind, target] : own.alternatives)
+    mark(std::string(NameOf(kind)), target, ColourOf(kind));
+  if (!explained) mark("published target", own.published, Colour::kLive);
+  const absl::Time last_kill =
+      container.kills.empty() ? absl::InfinitePast() : container.kills.back();
+  if (resource == model::kMemory && container.reasons) {
+    for (const explain::Kill& kill : container.reasons->kills) {
+      if (kill.time == last_kill) mark("OOM bump", kill.bumped_bytes, Colour::kBad);
+    }
+  }
+
+  std::vector<double> weights;
+  weights.reserve(reasons->histogram.size());
+  for (const explain::Bucket& bucket : reasons->histogram) weights.push_back(bucket.share);
+  const explain::Bucket& first = reasons->histogram.front();
+  return report::DrawHistogram(resource, model::BucketOf(resource, (first.start + first.end) / 2),
+                               weights, marks);
+}
+
+report::Detail DetailOf(const Workload& workload) {
+  report::Detail detail = {kube::FullName(workload.ns, workload.name), Describe(workload)};
+  for (const Container& container : workload.containers) {
+    report::Panel& panel =
+        detail.panels.emplace_back("Container " + container.name, Describe(container));
+    for (const Resource resource : kResources) {
+      panel.charts.push_back(
+          {absl::StrCat(resource == model::kCpu ? "CPU usage" : "Memory peaks", ", target ",
+                        overview::Show(resource, container.resources[resource].target())),
+           Drawing(workload, container, resource), Reasons(workload, container, resource)});
+    }
+  }
+  return detail;
+}
+
+report::Row RowOf(const Workload& workload, absl::Time now, const Prices& prices) {
+  overview::Entry worst = {&workload, nullptr, overview::Verdict::kUnknown};
+  int64_t pods = 0;
+  std::optional<double> confidence;
+  for (const Container& container : workload.containers) {
+    const overview::Verdict verdict = container.Judge(now);
+    if (worst.container == nullptr || verdict < worst.verdict) {
+      worst = {&workload, &container, verdict};
+    }
+    pods = std::max(pods, container.pods);
+    if (const auto own = container.Confidence()) {
+      confidence = std::min(*own, confidence.value_or(*own));
+    }
+  }
+  report::Row row = {{workload.name, workload.ns, ShowVerdict(worst), static_cast<double>(pods)},
+                     DetailOf(workload)};
+  Totals totals;
+  totals.Add(workload);
+  for (const overview::Total& total : totals.resources) {
+    row.cells.insert(row.cells.end(), {total.known ? total.requested : kUnknown,
+                                       total.known ? total.recommended : kUnknown,
+                                       ChangeOf(total.requested, total.recommended)});
+  }
+  if (prices.given()) row.cells.emplace_back(Saving(totals, prices));
+  row.cells.emplace_back(confidence.value_or(kUnknown));
+  return row;
+}
+
+report::Table TableOf(const overview::Overview& overview, const Prices& prices) {
+  report::Table table = {"workloads",
+                         {{"VPA"},
+                          {"Namespace"},
+                          {.title = "Verdict", .alarms = {"OOM-killed", "needs more"}},
+                          {"Pods", Unit::kCount}}};
+  for (const Resource resource : kResources) {
+    const std::string group = absl::StrCat(explain::kResourceTitles[resource], ", all pods");
+    table.columns.insert(table.columns.end(), {{"Requested", report::UnitOf(resource), group},
+                                               {"Target", report::UnitOf(resource), group},
+                                               {"Change", Unit::kChange, group}});
+  }
+  if (prices.given()) table.columns.push_back({"Saving a month", Unit::kMoney});
+  table.columns.push_back(
+      {.title = "Days", .unit = Unit::kNumber, .help = "About how much history there is"});
+
+  std::vector<const Workload*> ranked;
+  ranked.reserve(overview.workloads.size());
+  for (const Workload& workload : overview.workloads) ranked.push_back(&workload);
+  std::ranges::stable_sort(ranked, {},
+                           [](const Workload* own) { return -overview::SpareWeight(*own); });
+  for (const Workload* workload : ranked)
+    table.rows.push_back(RowOf(*workload, overview.now, prices));
+  return table;
+}
+
+report::Section OverviewSection(const overview::Overview& overview, const Prices& prices) {
+  report::Section section = {.table = TableOf(overview, prices)};
+  const Totals totals = TotalsOf(overview);
+  if (prices.given()) {
+    section.figures.push_back(SavingFigure(Saving(totals, prices), "if every target is applied"));
+  }
+  for (const Resource resource : kResources) {
+    const overview::Total& total = totals.resources[resource];
+    section.figures.push_back(
+        ChangeFigure(absl::StrCat(explain::kResourceTitles[resource], " requests"), resource,
+                     total.requested, total.recommended));
+    if (!total.known) continue;
+    section.comparisons.push_back({resource == model::kCpu ? "CPU, in cores" : "Memory",
+                                   report::UnitOf(resource),
+                                   {{"Requested", total.requested, Colour::kToday},
+                                    {"Target", total.recommended, Colour::kClassic}}});
+  }
+  const std::vector<overview::Entry> entries = Rank(overview);
+  const auto count = [&](overview::Verdict verdict) {
+    return std::ranges::count(entries, verdict, &overview::Entry::verdict);
+  };
+  const int64_t killed = count(overview::Verdict::kOomKilled);
+  const int64_t wanting = count(overview::Verdict::kNeedsMore);
+  section.figures.push_back({"Containers at risk", Unit::kCount,
+                             static_cast<double>(killed + wanting),
+                             absl::StrCat(wanting, " too small, ", killed, " lately OOM-killed"),
+                             killed + wanting > 0 ? report::Tone::kBad : report::Tone::kPlain});
+  return section;
+}
 
 struct Arguments {
   OverviewSource source;
@@ -82,12 +231,10 @@ Action Define(FlagSet& flags) {
   arguments->prices.AddFlags(flags);
   arguments->source.AddFlags(flags, KubectlFlags::Scope::kEverywhere);
   return [arguments, &flags](const std::vector<std::string>& extra) {
-    if (const absl::Status status = Validate(*arguments, extra); !status.ok()) {
-      return Fail(status.message(), kExitUsage);
-    }
     if (!flags.Given("nodes"))
       arguments->nodes = !flags.Given("namespace") && !flags.Given("server");
-    return ExitCode(Report(*arguments));
+    const absl::Status status = Validate(*arguments, extra);
+    return status.ok() ? ExitCode(Report(*arguments)) : Fail(status.message(), kExitUsage);
   };
 }
 

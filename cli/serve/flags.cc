@@ -9,8 +9,8 @@
 #include "absl/strings/str_split.h"
 #include "api/endpoint.h"
 #include "base/status.h"
+#include "cli/command.h"
 #include "cli/engine_flags.h"
-#include "cli/flag_checks.h"
 
 namespace vpa::cli {
 namespace {

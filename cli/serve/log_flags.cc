@@ -7,7 +7,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "base/status.h"
+#include "cli/command.h"
 
 namespace vpa::cli {
 namespace {
@@ -47,10 +47,7 @@ void LogFlags::Add(FlagSet& flags) {
              .type = "SEVERITY",
              .help = "The least severity logged, if either of the next two flags is false.",
              .default_text = "INFO",
-             .set = [this](std::string_view text) -> absl::Status {
-               ASSIGN_OR_RETURN(threshold_, ParseSeverity(text));
-               return absl::OkStatus();
-             }});
+             .set = ParseInto(&threshold_, ParseSeverity)});
   flags.Add("legacy-stderr-threshold-behavior", &ignore_threshold_, "");
   flags.Add("logtostderr", &to_stderr_, "");
   flags.Add("skip-headers", &skip_headers_, "Leave out each line's severity, time and source.");

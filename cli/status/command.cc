@@ -12,7 +12,6 @@
 #include "cli/terminal.h"
 #include "cli/yaml.h"
 #include "explain/units.h"
-#include "overview/json.h"
 #include "overview/wording.h"
 
 namespace vpa::cli {
@@ -30,7 +29,7 @@ Cell ChangeCell(std::optional<double> change) {
   return {overview::ShowChange(change), *change < 0 ? Style::kGreen : Style::kRed};
 }
 
-Cell VerdictCell(const Entry& entry) {
+Cell VerdictCell(const Entry& entry, const Container& /*container*/) {
   constexpr Style kStyles[] = {Style::kRed, Style::kYellow, Style::kGreen, Style::kPlain,
                                Style::kDim};
   return {overview::ShowVerdict(entry), kStyles[static_cast<int>(entry.verdict)]};
@@ -111,7 +110,7 @@ std::string ContainerTable(const std::vector<Entry>& entries, bool namespaces, b
     add_text("WORKLOAD", &overview::Workload::target);
     add_text("MODE", &overview::Workload::update_mode);
   }
-  columns.Add("VERDICT", 'l', [](const Entry& own, const Container&) { return VerdictCell(own); });
+  columns.Add("VERDICT", 'l', VerdictCell);
   return columns.Format();
 }
 
@@ -175,10 +174,8 @@ Action Define(FlagSet& flags) {
     if (!extra.empty()) {
       return Fail("status takes only flags; for one VPA, use `snug explain VPA`", kExitUsage);
     }
-    if (const absl::Status status = arguments->source.Validate(); !status.ok()) {
-      return Fail(status.message(), kExitUsage);
-    }
-    return ExitCode(ShowStatus(*arguments));
+    const absl::Status status = arguments->source.Validate();
+    return status.ok() ? ExitCode(ShowStatus(*arguments)) : Fail(status.message(), kExitUsage);
   };
 }
 

@@ -5,11 +5,8 @@
 #include <utility>
 
 #include "absl/log/log.h"
-#include "absl/time/clock.h"
 #include "capacity/activity.h"
 #include "capacity/analysis.h"
-#include "kube/feed.h"
-#include "kube/object_meta.h"
 #include "recommender/telemetry/series.h"
 
 namespace vpa::recommender {

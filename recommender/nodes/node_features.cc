@@ -1,9 +1,5 @@
 #include "recommender/nodes/node_features.h"
 
-#include <memory>
-#include <utility>
-#include <vector>
-
 #include "capacity/fit.h"
 #include "engine/context.h"
 #include "kube/object_meta.h"
@@ -43,8 +39,7 @@ engine::Context ContextOf(const capacity::Pod& pod, capacity::Fit& fit) {
   return context;
 }
 
-}  // namespace
-
+// What the features list and watch.
 std::vector<Kind> InventoryKindsFor(const Options& options) {
   if (!options.fit_nodes && !options.capacity_metrics) return {};
   std::vector<Kind> kinds = {Kind::kNode,
@@ -63,6 +58,8 @@ std::vector<Kind> InventoryKindsFor(const Options& options) {
   }
   return kinds;
 }
+
+}  // namespace
 
 NodeFeatures::NodeFeatures(kube::Client& client, const Options& options, Telemetry& telemetry)
     : fit_nodes_(options.fit_nodes),

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
 #include "absl/time/time.h"
 #include "kube/client.h"
@@ -13,9 +12,6 @@
 #include "recommender/telemetry/telemetry.h"
 
 namespace vpa::recommender {
-
-// What those features list and watch.
-std::vector<capacity::Kind> InventoryKindsFor(const Options& options);
 
 class NodeFeatures {
  public:

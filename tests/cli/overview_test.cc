@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/completion.h"
+#include "cli/commands.h"
 #include "cli/explain/histogram_text.h"
 #include "cli/terminal.h"
 #include "gmock/gmock.h"

@@ -8,13 +8,12 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "api/api.h"
 #include "api/loop_caller.h"
 #include "kube/client.h"
-#include "kube/token_bucket.h"
+#include "kube/flow_control.h"
 
 namespace vpa::api {
 

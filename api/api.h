@@ -12,8 +12,8 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
-#include "api/report.h"
 #include "explain/explain.h"
+#include "explain/explanation.h"
 #include "model/resource.h"
 #include "policy/settings.h"
 
@@ -28,6 +28,19 @@ struct Name {
   friend H AbslHashValue(H hash, const Name& self) {
     return H::combine(std::move(hash), self.ns, self.name);
   }
+};
+
+// What the API tells of one workload. The recommender keeps no CPU requests, so current requests
+// are not here: read them from the pods.
+struct Report {
+  std::string ns;
+  std::string name;  // the VPA's, or that of an ingested workload
+  // From the VPA; empty in standalone mode.
+  std::string target_kind;
+  std::string target_name;
+  std::string update_mode;
+  int32_t pods = 0;
+  explain::Explanation explanation;
 };
 
 // One remote call.

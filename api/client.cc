@@ -5,7 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "api/module.h"
 #include "base/status.h"
-#include "net/address.h"
+#include "net/endpoint.h"
 #include "net/tls.h"
 
 namespace vpa::api {

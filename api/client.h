@@ -7,7 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
-#include "api/report.h"
+#include "api/api.h"
 
 namespace vpa::api {
 

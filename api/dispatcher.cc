@@ -14,12 +14,15 @@
 #include "absl/time/clock.h"
 #include "api/input.h"
 #include "base/status.h"
+#include "explain/explain.h"
 
 namespace vpa::api {
 namespace {
 
 using explain::Detail;
 
+// How many workloads are looked at in one turn of the loop.
+constexpr size_t kChunk = 100;
 constexpr int kDefaultPageSize = 100;
 constexpr int kMaxPageSize = 500;
 // Keeps a page under the 4 MiB that clients accept by default. A container takes at most 10 KB
@@ -48,6 +51,56 @@ absl::StatusOr<Name> ParsePageToken(std::string_view token) {
     if (parts.size() == 3 && parts[0] == "1") return Name{parts[1], parts[2]};
   }
   return absl::InvalidArgumentError("page_token is not one that this API gave; start without it");
+}
+
+// With `tuning`, what those settings would give.
+Report Describe(const Name& name, const WorkloadView& view, Detail detail,
+                const Tuning* tuning = nullptr) {
+  Report report = {.ns = name.ns,
+                   .name = name.name,
+                   .target_kind = std::string(view.target_kind),
+                   .target_name = std::string(view.target_name),
+                   .update_mode = std::string(view.update_mode),
+                   .pods = view.pods};
+  const engine::Workload& workload = *view.workload;
+  engine::Settings settings = workload.settings();
+  if (tuning != nullptr) Apply(*tuning, settings);
+  report.explanation = explain::Explain(workload, workload.Preview(settings), detail);
+  return report;
+}
+
+bool HasPolicy(const WorkloadView& view, const Filter& filter) {
+  return !filter.policy || filter.policy == view.workload->policy();
+}
+
+struct Chunk {
+  std::vector<Report> reports;
+  // Where to go on from; empty at the end.
+  std::optional<Name> last;
+};
+
+// Matches among the next few names after `after`.
+Chunk Scan(const absl::btree_set<Name>& names, const Backend& backend, const Filter& filter,
+           const Name& after, Detail detail) {
+  const Name first = {filter.ns, filter.name_prefix};
+  auto next = after < first ? names.lower_bound(first) : names.upper_bound(after);
+  Chunk chunk;
+  for (size_t seen = 1; next != names.end(); ++next, ++seen) {
+    const bool admitted = filter.Admits(*next);
+    // Within one namespace, the matches are adjacent.
+    if (!admitted && !filter.ns.empty()) break;
+    if (admitted) {
+      const absl::StatusOr<WorkloadView> view = backend.Find(*next);
+      if (view.ok() && HasPolicy(*view, filter)) {
+        chunk.reports.push_back(Describe(*next, *view, detail));
+      }
+    }
+    if (seen == kChunk) {
+      chunk.last = *next;
+      break;
+    }
+  }
+  return chunk;
 }
 
 }  // namespace
@@ -119,7 +172,7 @@ class Dispatcher::Watcher {
       RETURN_IF_ERROR(scope_.Renew());
       std::erase_if(names, [&](const Name& name) { return !filter_.Admits(name); });
       for (std::span<const Name> rest = names; !rest.empty();) {
-        const size_t count = std::min(rest.size(), Catalog::kChunk);
+        const size_t count = std::min(rest.size(), kChunk);
         RETURN_IF_ERROR(Forward(rest.first(count)));
         rest = rest.subspan(count);
       }
@@ -195,12 +248,12 @@ void Dispatcher::SetBackend(Backend* backend) {
 }
 
 void Dispatcher::Changed(const Name& name) {
-  catalog_.Add(name);
+  names_.insert(name);
   changes_.Add(name);
 }
 
 void Dispatcher::Removed(const Name& name) {
-  catalog_.Remove(name);
+  names_.erase(name);
   changes_.Add(name);
 }
 
@@ -242,11 +295,10 @@ absl::StatusOr<Comparison> Dispatcher::Preview(const Call& call, Name name, Tuni
 
 absl::Status Dispatcher::ForEach(const Call& call, Scope& scope, const Filter& filter, Name after,
                                  Detail detail, absl::FunctionRef<bool(Report&)> visit) {
-  using Chunk = Catalog::Chunk;
   while (true) {
     RETURN_IF_ERROR(scope.Renew());
     auto scan = [this, filter, after, detail](Backend& backend, Reply<Chunk> reply) {
-      reply(catalog_.Scan(backend, filter, after, detail));
+      reply(Scan(names_, backend, filter, after, detail));
     };
     ASSIGN_OR_RETURN(Chunk chunk, WithBackend<Chunk>(call, std::move(scan)));
     for (Report& report : chunk.reports) {

@@ -4,12 +4,12 @@
 #include <atomic>
 #include <functional>
 
+#include "absl/container/btree_set.h"
 #include "absl/functional/any_invocable.h"
 #include "absl/functional/function_ref.h"
 #include "api/access.h"
 #include "api/api.h"
 #include "api/backend.h"
-#include "api/catalog.h"
 #include "api/change_log.h"
 #include "api/loop_caller.h"
 #include "net/event_loop.h"
@@ -69,7 +69,7 @@ class Dispatcher : public Api, public Listener {
 
   // The loop's.
   Backend* backend_ = nullptr;
-  Catalog catalog_;
+  absl::btree_set<Name> names_;  // of all workloads
   net::Pending tidy_;
 };
 

@@ -11,7 +11,7 @@
 #include "api/dispatcher.h"
 #include "base/status.h"
 #include "explain/explain.h"
-#include "net/address.h"
+#include "net/endpoint.h"
 
 namespace vpa::api {
 namespace {

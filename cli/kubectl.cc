@@ -12,7 +12,7 @@
 #include "cli/terminal.h"
 #include "kube/object_meta.h"
 #include "kube/path.h"
-#include "net/await.h"
+#include "net/event_loop.h"
 
 namespace vpa::cli {
 namespace {

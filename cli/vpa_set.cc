@@ -7,8 +7,8 @@
 #include "kube/labels.h"
 #include "kube/object_meta.h"
 #include "kube/path.h"
-#include "net/await.h"
-#include "recommender/targets/controllers.h"
+#include "net/event_loop.h"
+#include "recommender/targets/target_resolver.h"
 
 namespace vpa::cli {
 

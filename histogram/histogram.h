@@ -1,15 +1,36 @@
 // A histogram whose older samples weigh less.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
 
-#include "histogram/bucket_scale.h"
 #include "histogram/instant.h"
 
 namespace vpa::histogram {
+
+inline constexpr int kBuckets = 176;
+
+// The geometry of an exponential histogram: each bucket is 5% wider than the one before.
+// The arithmetic keeps upstream's order of operations, since its rounding decides results.
+class BucketScale {
+ public:
+  explicit BucketScale(double first_bucket_size);
+
+  // The bucket that holds `value`; the last one has no end. This is not always the bucket whose
+  // Start is just below `value`: the two formulas round differently.
+  int Index(double value) const;
+  double Start(int bucket) const { return starts_[bucket]; }
+  // The value that a percentile in `bucket` stands for: its end, or the last bucket's start.
+  double End(int bucket) const { return starts_[bucket + 1 < kBuckets ? bucket + 1 : bucket]; }
+
+ private:
+  double first_bucket_size_;
+  double log_ratio_;
+  std::array<double, kBuckets> starts_;
+};
 
 // Decay is relative: a sample at time t is scaled up by 2^((t - reference) / half_life), and
 // nothing changes as the clock runs. Only the occupied run of buckets is stored. To stay small

@@ -12,7 +12,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "kube/config.h"
-#include "kube/token_bucket.h"
+#include "kube/flow_control.h"
 #include "kube/value.h"
 #include "kube/wire.h"
 #include "net/event_loop.h"

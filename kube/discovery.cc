@@ -145,9 +145,6 @@ class Discovery::Fetch : public net::Operation {
   std::vector<net::Pending> requests_;
 };
 
-Discovery::Discovery(Client& client, Options options) : client_(client), options_(options) {}
-Discovery::~Discovery() = default;
-
 net::Pending Discovery::Find(std::string group, std::string kind,
                              absl::AnyInvocable<void(absl::StatusOr<Resource>)> done) {
   net::EventLoop& loop = client_.loop();

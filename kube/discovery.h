@@ -26,8 +26,7 @@ class Discovery {
     absl::Duration max_age_on_miss = absl::Seconds(10);
   };
 
-  Discovery(Client& client, Options options);
-  ~Discovery();
+  Discovery(Client& client, Options options) : client_(client), options_(options) {}
 
   // NotFound, as `no matches for kind "<kind>" in group "<group>"`, only when the server's answer
   // for that group was whole; any other error is temporary.

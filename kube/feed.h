@@ -1,16 +1,15 @@
 // Keeps a Store in step with one collection: list, watch, and recover from whatever goes wrong.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "kube/backoff.h"
 #include "kube/client.h"
 #include "kube/failure_log.h"
+#include "kube/flow_control.h"
 #include "kube/value.h"
 
 namespace vpa::kube {

@@ -28,14 +28,6 @@ std::optional<OwnerReference> ObjectMeta::Controller() const {
   return owner;
 }
 
-void ObjectMeta::ForEachLabel(EntryVisitor visit) const {
-  ForEachString(value, 11, "labels", visit);
-}
-
-void ObjectMeta::ForEachAnnotation(EntryVisitor visit) const {
-  ForEachString(value, 12, "annotations", visit);
-}
-
 std::string_view ObjectMeta::Annotation(std::string_view key) const {
   std::string_view result;
   ForEachAnnotation([&](std::string_view found, std::string_view text) {
@@ -44,8 +36,7 @@ std::string_view ObjectMeta::Annotation(std::string_view key) const {
   return result;
 }
 
-void ForEachString(Value parent, int number, std::string_view name,
-                   ObjectMeta::EntryVisitor visit) {
+void ForEachString(Value parent, int number, std::string_view name, EntryVisitor visit) {
   parent.ForEachField([&](const Field& field) {
     if (!field.Is(number, name)) return;
     field.ForEachEntry([&](std::string_view key, Value text) { visit(key, text.String()); });

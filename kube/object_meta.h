@@ -21,10 +21,13 @@ struct OwnerReference {
 // "namespace/name", or the name alone for a kind without namespaces.
 std::string FullName(std::string_view ns, std::string_view name);
 
+using EntryVisitor = absl::FunctionRef<void(std::string_view key, std::string_view value)>;
+
+// Visits the map of strings that is the field `number` or `name` of `parent`.
+void ForEachString(Value parent, int number, std::string_view name, EntryVisitor visit);
+
 // Views into the object's Document.
 struct ObjectMeta {
-  using EntryVisitor = absl::FunctionRef<void(std::string_view key, std::string_view value)>;
-
   // Reads the `metadata` of a whole object.
   static ObjectMeta Of(Value object) { return Read(object.Get(1, "metadata")); }
   static ObjectMeta Read(Value metadata);
@@ -38,8 +41,10 @@ struct ObjectMeta {
   std::optional<absl::Time> Created() const { return value.Get(8, "creationTimestamp").Time(); }
   // The first owner with `controller: true`.
   std::optional<OwnerReference> Controller() const;
-  void ForEachLabel(EntryVisitor visit) const;
-  void ForEachAnnotation(EntryVisitor visit) const;
+  void ForEachLabel(EntryVisitor visit) const { ForEachString(value, 11, "labels", visit); }
+  void ForEachAnnotation(EntryVisitor visit) const {
+    ForEachString(value, 12, "annotations", visit);
+  }
   // Empty if absent.
   std::string_view Annotation(std::string_view key) const;
 
@@ -47,8 +52,5 @@ struct ObjectMeta {
   std::string_view ns;
   Value value;
 };
-
-// Visits the map of strings that is the field `number` or `name` of `parent`.
-void ForEachString(Value parent, int number, std::string_view name, ObjectMeta::EntryVisitor visit);
 
 }  // namespace vpa::kube

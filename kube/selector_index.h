@@ -1,7 +1,6 @@
 // Narrows many selectors down to the few that could match a set of labels.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>

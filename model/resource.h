@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "histogram/bucket_scale.h"
+#include "histogram/histogram.h"
 #include "kube/quantity.h"
 
 namespace vpa::model {

@@ -8,6 +8,18 @@
 
 namespace vpa::net {
 
+// Where a server listens.
+struct Address {
+  // "host:port", "[::1]:port" or ":port".
+  static absl::StatusOr<Address> Parse(std::string_view text);
+
+  // By its spelling alone: no name but "localhost" counts.
+  bool IsLoopback() const;
+
+  std::string host;  // as written; empty for every address
+  int port = 0;
+};
+
 struct Endpoint {
   // "https://host:6443/prefix". Only http and https, with no query and no password. Errors do not
   // quote the text, which may hold one.

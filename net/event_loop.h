@@ -4,11 +4,12 @@
 #include <poll.h>
 
 #include <atomic>
-#include <chrono>
 #include <cstddef>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "absl/functional/any_invocable.h"
@@ -74,5 +75,18 @@ class EventLoop {
   std::vector<absl::AnyInvocable<void()>> posted_;  // guarded by mutex_
   Pending wake_watcher_;
 };
+
+// Calls `start` with a callback, and runs `loop` until that is given the result. For commands,
+// which have nothing else to do while they wait.
+template <typename Result, typename Start>
+Result Await(EventLoop& loop, Start start) {
+  std::optional<Result> result;
+  const Pending pending = start([&](Result outcome) {
+    result = std::move(outcome);
+    loop.Stop();
+  });
+  while (!result) loop.Run();
+  return *std::move(result);
+}
 
 }  // namespace vpa::net

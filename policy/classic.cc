@@ -1,6 +1,5 @@
+// Upstream's policy: a percentile, a margin, and bounds that narrow as history grows.
 // The arithmetic keeps upstream's order of operations and truncations.
-#include "policy/classic.h"
-
 #include <algorithm>
 #include <optional>
 

@@ -9,10 +9,41 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 #include "model/resource.h"
-#include "policy/classic.h"
 
 namespace vpa::policy {
+
+struct ClassicOptions {
+  struct Resource {
+    double lower_percentile = 0.5;
+    double target_percentile = 0.9;
+    double upper_percentile = 0.95;
+    // This much history, at a sample a minute, is a confidence of 1.
+    absl::Duration confidence_interval = absl::Hours(24);
+  };
+
+  model::PerResource<Resource> resources;
+  double margin = 0.15;
+};
+
+// The names of flags and annotations. A percentile's has %s for the resource.
+inline constexpr std::string_view kMarginName = "recommendation-margin-fraction";
+inline constexpr struct PercentileName {
+  std::string_view pattern;
+  double ClassicOptions::Resource::* value;
+  std::string_view of;
+} kPercentileNames[] = {
+    {"target-%s-percentile", &ClassicOptions::Resource::target_percentile, "target"},
+    {"recommendation-lower-bound-%s-percentile", &ClassicOptions::Resource::lower_percentile,
+     "lower bound"},
+    {"recommendation-upper-bound-%s-percentile", &ClassicOptions::Resource::upper_percentile,
+     "upper bound"},
+};
+
+inline std::string NameFor(model::Resource resource, std::string_view pattern) {
+  return std::string(pattern).replace(pattern.find("%s"), 2, model::kResourceNames[resource]);
+}
 
 enum class Kind : uint8_t { kClassic, kAdaptive };
 inline constexpr std::array<Kind, 2> kKinds = {Kind::kClassic, Kind::kAdaptive};
@@ -58,5 +89,9 @@ struct Settings {
 
   friend bool operator==(const Settings&, const Settings&) = default;
 };
+
+// Takes any one of a VPA's annotations; those outside snug/ are passed over. A bad one only adds to
+// `settings.problems`, up to a few, so the default applies. See docs/vpa.md.
+void ReadAnnotation(std::string_view key, std::string_view value, Settings& settings);
 
 }  // namespace vpa::policy

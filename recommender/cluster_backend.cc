@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "absl/time/clock.h"
 #include "api/input.h"
 #include "base/text.h"
 #include "recommender/objects/pod_object.h"

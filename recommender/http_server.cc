@@ -10,7 +10,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
 #include "httplib.h"
-#include "net/address.h"
+#include "net/endpoint.h"
 
 namespace vpa::recommender {
 namespace {

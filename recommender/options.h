@@ -9,7 +9,7 @@
 
 #include "absl/time/time.h"
 #include "engine/settings.h"
-#include "kube/token_bucket.h"
+#include "kube/flow_control.h"
 #include "usage/prometheus_options.h"
 
 namespace vpa::recommender {

@@ -10,7 +10,7 @@
 #include "absl/functional/any_invocable.h"
 #include "absl/status/statusor.h"
 #include "kube/client.h"
-#include "kube/token_bucket.h"
+#include "kube/flow_control.h"
 #include "net/event_loop.h"
 
 namespace vpa::recommender {

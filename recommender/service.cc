@@ -1,22 +1,58 @@
 #include "recommender/service.h"
 
+#include <pthread.h>
+
+#include <atomic>
+#include <csignal>
+#include <functional>
 #include <memory>
+#include <thread>
+#include <utility>
 
 #include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
+#include "base/status.h"
 #include "base/version.h"
 #include "kube/client.h"
 #include "net/event_loop.h"
 #include "recommender/http_server.h"
 #include "recommender/recommender.h"
-#include "recommender/stop_signals.h"
 #include "recommender/telemetry/telemetry.h"
+#include "standalone/server.h"
 
 namespace vpa::recommender {
 namespace {
 
 // With the release of the Lease, this fits a pod's usual grace period of 30 s.
 constexpr absl::Duration kSaveDeadline = absl::Seconds(23);
+
+// Turns SIGTERM and SIGINT into a call. Create it before any other thread: threads inherit the
+// blocked signals, which leaves them to ours. It also ignores SIGPIPE.
+class StopSignals {
+ public:
+  // `on_signal` runs on a thread of its own, once for each signal.
+  explicit StopSignals(std::function<void()> on_signal) {
+    std::signal(SIGPIPE, SIG_IGN);
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGINT);
+    pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+    thread_ = std::thread([this, signals, on_signal = std::move(on_signal)] {
+      for (int number = 0; sigwait(&signals, &number) == 0 && !done_;) on_signal();
+    });
+  }
+
+  ~StopSignals() {
+    done_ = true;
+    pthread_kill(thread_.native_handle(), SIGINT);
+    thread_.join();
+  }
+
+ private:
+  std::atomic<bool> done_ = false;
+  std::thread thread_;
+};
 
 class Service {
  public:
@@ -129,6 +165,45 @@ class Service {
 
 int RunService(const kube::Config& config, const ServiceOptions& options) {
   return Service(options).Run(config);
+}
+
+absl::Status RunStandalone(const ServiceOptions& options) {
+  net::EventLoop loop;
+  const StopSignals signals([&] { loop.Stop(); });
+  Telemetry telemetry;
+  Health health(options.health);
+  std::unique_ptr<HttpServer> http;
+  if (!options.address.empty()) {
+    ASSIGN_OR_RETURN(http, HttpServer::Start(options.address, telemetry, health));
+  }
+  const Options& own = options.recommender;
+  ASSIGN_OR_RETURN(const auto api, api::Endpoint::Start(options.grpc, {loop, nullptr, own.interval,
+                                                                       telemetry.CallCounter()}));
+  const auto loop_ended = [&](bool saved) {
+    if (!saved) telemetry.NoteError(Telemetry::Error::kCheckpoint);
+    telemetry.EndLoop();
+    // Failing saves do not count: a restart would lose the very history that is unsaved.
+    health.NoteLoop(true, loop.Now());
+  };
+  ASSIGN_OR_RETURN(
+      const auto standalone,
+      standalone::Server::Start(
+          loop, {options.state_dir, own.engine, own.interval, own.checkpoint_interval, loop_ended},
+          api->listener()));
+  telemetry.SetLeader(true);
+  telemetry.SetUnreadableCheckpoints(static_cast<int64_t>(standalone->unreadable_files()));
+  health.StartMonitoring(loop.Now());
+  loop.Run();
+
+  LOG(INFO) << "Saving checkpoints before exiting";
+  health.StopMonitoring();
+  absl::Status saved = absl::CancelledError("a second signal came before everything was saved");
+  standalone->Shutdown([&](absl::Status result) {
+    saved = std::move(result);
+    loop.Stop();
+  });
+  loop.Run();
+  return saved;
 }
 
 }  // namespace vpa::recommender

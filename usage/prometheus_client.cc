@@ -12,9 +12,9 @@
 #include "absl/strings/str_join.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "kube/backoff.h"
 #include "kube/config.h"
 #include "kube/credentials.h"
+#include "kube/flow_control.h"
 #include "kube/path.h"
 
 namespace vpa::usage {

@@ -10,7 +10,6 @@
 #include "absl/strings/str_cat.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "net/await.h"
 #include "net/event_loop.h"
 #include "usage/prometheus_client.h"
 #include "usage/survey.h"

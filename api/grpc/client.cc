@@ -1,11 +1,9 @@
-#include "api/grpc/client.h"
-
-#include <string_view>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "api/grpc/messages.h"
+#include "api/grpc/module.h"
 #include "base/status.h"
 #include "base/version.h"
 #include "grpcpp/create_channel.h"
@@ -65,8 +63,8 @@ class GrpcClient : public Client {
 
 }  // namespace
 
-std::unique_ptr<Client> MakeClient(const ClientOptions& options, const ClientKeys& keys,
-                                   bool may_use_proxy) {
+std::unique_ptr<Client> GrpcModule::Connect(const ClientOptions& options, const ClientKeys& keys,
+                                            bool may_use_proxy) {
   grpc::ChannelArguments arguments;
   arguments.SetUserAgentPrefix(absl::StrCat("snug/", kVersion));
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, may_use_proxy ? 1 : 0);

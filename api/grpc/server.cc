@@ -1,17 +1,18 @@
 // Each call has a thread of its own, which blocks on the Api.
-#include "api/grpc/server.h"
-
 #include <chrono>
 #include <map>
 #include <optional>
 #include <string_view>
 #include <utility>
 
+#include "absl/log/globals.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "api/grpc/messages.h"
+#include "api/grpc/module.h"
 #include "base/status.h"
+#include "base/version.h"
 #include "grpcpp/ext/proto_server_reflection_plugin.h"
 #include "grpcpp/health_check_service_interface.h"
 #include "grpcpp/resource_quota.h"
@@ -242,7 +243,7 @@ class GrpcServer : public Server {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Server>> StartServer(ServerSetup setup) {
+absl::StatusOr<std::unique_ptr<Server>> GrpcModule::Serve(ServerSetup setup) {
   const std::string address = setup.address;
   auto server = std::make_unique<GrpcServer>(std::move(setup));
   if (server->Start()) return server;
@@ -251,3 +252,10 @@ absl::StatusOr<std::unique_ptr<Server>> StartServer(ServerSetup setup) {
 }
 
 }  // namespace vpa::api
+
+vpa::api::Module* SnugGrpcModule(const char* version) {
+  // gRPC shares our logging, and at our default verbosity it would tell of every connection.
+  for (const char* sources : {"*src/core/*", "*src/cpp/*"}) absl::SetVLogLevel(sources, 0);
+  static vpa::api::GrpcModule module;
+  return std::string_view(version) == vpa::kVersion ? &module : nullptr;
+}

@@ -8,7 +8,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/doctor/checks.h"
-#include "net/await.h"
+#include "net/event_loop.h"
 #include "recommender/options.h"
 #include "usage/prometheus_client.h"
 #include "usage/survey.h"

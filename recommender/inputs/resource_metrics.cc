@@ -5,7 +5,6 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
-#include "absl/time/clock.h"
 #include "base/status.h"
 #include "kube/object_meta.h"
 #include "kube/path.h"

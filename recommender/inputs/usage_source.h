@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "absl/functional/any_invocable.h"
+#include "absl/log/log.h"
 #include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "kube/feed.h"
@@ -37,13 +38,15 @@ class UsageSource {
                                        ? model::Outcome::kUntracked
                                        : pod->AddSample(container, time, observed, now);
     ++samples_[static_cast<size_t>(outcome)];
-    if (outcome == model::Outcome::kFuture) WarnOfClock(*pod, time);
+    if (outcome == model::Outcome::kFuture) {
+      LOG_EVERY_N_SEC(WARNING, 60) << "Dropped a sample of pod " << pod->name() << " dated "
+                                   << absl::FormatTime(time, absl::UTCTimeZone())
+                                   << ", far in the future; check the clock of its node";
+    }
   }
   kube::FeedStats& stats() { return stats_; }
 
  private:
-  static void WarnOfClock(const TrackedPod& pod, absl::Time time);
-
   kube::FeedStats& stats_;
   SampleCounts samples_ = {};
 };

@@ -1,9 +1,6 @@
 #include "recommender/inputs/vpa_store.h"
 
-#include <vector>
-
 #include "absl/log/log.h"
-#include "absl/time/clock.h"
 #include "base/status.h"
 #include "recommender/objects/vpa_object.h"
 

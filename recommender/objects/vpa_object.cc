@@ -4,7 +4,7 @@
 
 #include "absl/strings/strip.h"
 #include "kube/object_meta.h"
-#include "policy/annotations.h"
+#include "policy/settings.h"
 
 namespace vpa::recommender {
 namespace {

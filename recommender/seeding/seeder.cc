@@ -1,12 +1,20 @@
 #include "recommender/seeding/seeder.h"
 
 #include <algorithm>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
 #include <utility>
+#include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
-#include "absl/time/clock.h"
+#include "engine/advice.h"
+#include "recommender/cluster/namespace.h"
 #include "recommender/telemetry/series.h"
+#include "usage/pod_catalog.h"
 #include "usage/usage_loader.h"
 
 namespace vpa::recommender {
@@ -20,6 +28,77 @@ constexpr absl::Duration kShortestLoop = absl::Seconds(1);
 // Its history is still tried for this long. Later it could displace OOM kills counted meanwhile.
 constexpr absl::Duration kKeepTrying = absl::Hours(6);
 constexpr absl::Duration kLongestPause = absl::Minutes(5);
+
+// One VPA's history on its way in. It gathers apart from the VPA, so that a load that fails halfway
+// leaves no trace.
+class Seed {
+ public:
+  // `vpa` has a selector.
+  Seed(Vpa& vpa, const usage::PodCatalog& catalog, const engine::Options& options)
+      : vpa_(vpa.weak_from_this()), workload_(options) {
+    workload_.Configure(vpa.workload().settings());
+    for (const model::Pod* pod : vpa.workload().pods()) {
+      if (const std::optional<usage::Owner> owner = catalog.TopOwnerOf(pod->name())) {
+        owners_.insert(*owner);
+      }
+    }
+  }
+
+  // Whether that pod of the catalog was the VPA's. Call it before the VPA can change.
+  bool Claims(const Namespace& ns, const usage::PodCatalog& catalog, std::string_view pod) {
+    const std::shared_ptr<Vpa> vpa = vpa_.lock();
+    bool claims = false;
+    if (const TrackedPod* live = ns.FindPod(pod)) {
+      claims = std::ranges::count(live->group->vpas, vpa.get()) > 0;
+    } else {
+      // kube-state-metrics does not say that a custom resource owns, say, a StatefulSet.
+      const std::optional<usage::Owner> owner = catalog.TopOwnerOf(pod);
+      claims = (owner && owners_.contains(*owner)) ||
+               catalog.BelongsTo(pod, {vpa->object().target.kind, vpa->object().target.name},
+                                 *vpa->selector());
+    }
+    if (claims) {
+      const std::vector<std::string>& names = catalog.pods.find(pod)->second.init_containers;
+      for (const std::string& name : names) {
+        if (IsInit(name)) continue;
+        engine::Settings settings = workload_.settings();
+        settings.sidecars.push_back(name);
+        workload_.Configure(std::move(settings));
+      }
+    }
+    return claims;
+  }
+
+  engine::Workload& workload() { return workload_; }
+
+  // Merges what was gathered into the VPA, if that still exists, and returns whether there was any.
+  bool MergeIntoVpa() {
+    const std::shared_ptr<Vpa> vpa = vpa_.lock();
+    if (!vpa) return false;
+    bool any = false;
+    for (const auto& loaded : workload_.histories()) {
+      // Prometheus also has init containers, and containers that have since been removed.
+      const bool unwanted =
+          !vpa->workload().pods().empty() || loaded->retired() || IsInit(loaded->name());
+      if (loaded->empty() || (unwanted && vpa->workload().Find(loaded->name()) == nullptr)) {
+        continue;
+      }
+      any = true;
+      vpa->workload().Backfill(*loaded);
+    }
+    return any;
+  }
+
+ private:
+  // Prometheus does not tell a native sidecar from another init container.
+  bool IsInit(std::string_view container) const {
+    return std::ranges::count(workload_.settings().sidecars, container) > 0;
+  }
+
+  std::weak_ptr<Vpa> vpa_;
+  engine::Workload workload_;
+  absl::flat_hash_set<usage::Owner> owners_;  // of the VPA's present pods
+};
 
 // The two series are upstream's.
 usage::PrometheusHooks MakeHooks(Telemetry& telemetry) {
@@ -44,6 +123,16 @@ usage::PrometheusHooks MakeHooks(Telemetry& telemetry) {
 
 }  // namespace
 
+struct Seeder::Load {
+  std::string ns;
+  Backlog backlog;
+  absl::Time end;
+  usage::Survey survey;
+  std::vector<std::unique_ptr<Seed>> seeds;
+  std::vector<std::vector<Seed*>> seeds_of_pod;
+  net::Pending pending;
+};
+
 Seeder::Seeder(net::EventLoop& loop, const Options& options, Cluster& cluster, Telemetry& telemetry,
                std::function<void(Vpa&)> changed)
     : loop_(loop),
@@ -51,6 +140,8 @@ Seeder::Seeder(net::EventLoop& loop, const Options& options, Cluster& cluster, T
       cluster_(cluster),
       changed_(std::move(changed)),
       hooks_(MakeHooks(telemetry)) {}
+
+Seeder::~Seeder() = default;
 
 void Seeder::Decide(Vpa& vpa, bool has_checkpoint) {
   if (has_checkpoint) vpa.SetSeeding(Vpa::Seeding::kDone);

@@ -7,11 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
 #include "net/event_loop.h"
 #include "recommender/cluster/cluster.h"
 #include "recommender/options.h"
-#include "recommender/seeding/seed.h"
 #include "recommender/telemetry/telemetry.h"
 #include "usage/prometheus_client.h"
 #include "usage/survey.h"
@@ -23,6 +21,7 @@ class Seeder {
   // `options.prometheus` is set. `changed` is told of each VPA that stops waiting or gains history.
   Seeder(net::EventLoop& loop, const Options& options, Cluster& cluster, Telemetry& telemetry,
          std::function<void(Vpa&)> changed);
+  ~Seeder();
 
   // For a VPA whose past is undecided. If it has no checkpoint, it waits for Prometheus as soon as
   // its selector is known.
@@ -40,15 +39,7 @@ class Seeder {
     net::SteadyTime due;
     absl::Duration pause;  // after the last failure
   };
-  struct Load {
-    std::string ns;
-    Backlog backlog;
-    absl::Time end;
-    usage::Survey survey;
-    std::vector<std::unique_ptr<Seed>> seeds;
-    std::vector<std::vector<Seed*>> seeds_of_pod;
-    net::Pending pending;
-  };
+  struct Load;
 
   void StartNext();
   void LoadUsage(usage::Survey survey);

@@ -23,6 +23,10 @@ JsonWriter& WriteAnnotations(JsonWriter& json, const checkpoint::Encoded& encode
 
 }  // namespace
 
+std::string CheckpointRecord::Name(std::string_view vpa) const {
+  return unusual_name.empty() ? absl::StrCat(vpa, "-", container) : unusual_name;
+}
+
 CheckpointObject CheckpointObject::Read(kube::Value object) {
   const kube::ObjectMeta meta = kube::ObjectMeta::Of(object);
   const kube::Value spec = object.Get("spec");

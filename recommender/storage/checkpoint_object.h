@@ -1,15 +1,34 @@
 // Reads a VerticalPodAutoscalerCheckpoint object, and builds the requests that store one.
 #pragma once
 
+#include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "absl/status/statusor.h"
 #include "checkpoint/format.h"
 #include "kube/client.h"
 #include "kube/object_meta.h"
-#include "recommender/storage/checkpoint_index.h"
 
 namespace vpa::recommender {
+
+// What is remembered of a stored object.
+struct CheckpointRecord {
+  std::string container;
+  // Empty for upstream's name, "<vpa>-<container>".
+  std::string unusual_name;
+  // Guards our writes against anyone else's. 0 while we are creating it.
+  int64_t generation = 0;
+  uint16_t list_epoch = 0;
+  bool readable = true;
+  bool has_annotations = false;
+  // Its contents are in the VPA's history.
+  bool absorbed = false;
+  // A write or a deletion is under way.
+  bool busy = false;
+
+  std::string Name(std::string_view vpa) const;
+};
 
 // The views are into the object's document.
 struct CheckpointObject {

@@ -1,18 +1,42 @@
 // Checkpoint objects, from their feed into the index and, once each, into their VPAs' histories.
 #pragma once
 
-#include <functional>
+#include <cstdint>
+#include <string>
 #include <string_view>
+#include <vector>
 
+#include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "base/clock.h"
 #include "kube/feed.h"
 #include "recommender/cluster/cluster.h"
 #include "recommender/options.h"
-#include "recommender/storage/checkpoint_index.h"
 #include "recommender/storage/checkpoint_object.h"
 
 namespace vpa::recommender {
+
+// Which checkpoint objects exist, by VPA. Their contents are not kept. Records are valid until the
+// next Add or Erase.
+class CheckpointIndex {
+ public:
+  using Records = std::vector<CheckpointRecord>;
+
+  // Null if there are none.
+  Records* Of(std::string_view ns, std::string_view vpa);
+  CheckpointRecord* Find(std::string_view ns, std::string_view vpa, std::string_view name);
+  CheckpointRecord& Add(std::string_view ns, std::string_view vpa, std::string_view container,
+                        std::string_view name);
+  void Erase(std::string_view ns, std::string_view vpa, std::string_view name);
+
+  // Visits every record, and erases those for which `visit` returns true.
+  void Sweep(
+      absl::FunctionRef<bool(std::string_view ns, std::string_view vpa, CheckpointRecord&)> visit);
+
+ private:
+  absl::flat_hash_map<std::string, absl::flat_hash_map<std::string, Records>> by_namespace_;
+};
 
 class CheckpointStore : public kube::Store {
  public:

@@ -1,16 +1,88 @@
 #include "recommender/targets/target_resolver.h"
 
+#include <algorithm>
+#include <vector>
+
 #include "absl/hash/hash.h"
 #include "absl/log/log.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "base/status.h"
+#include "recommender/targets/well_known_controllers.h"
 
 namespace vpa::recommender {
+namespace {
+
+// Leaves the empty message of an answer that is on its way.
+absl::Status Explain(std::string_view context, const absl::Status& status) {
+  return status.message().empty() ? status : WithContext(context, status);
+}
+
+absl::Status Unhandled(const ObjectRef& ref, const absl::Status& cause) {
+  if (WellKnownControllers::Covers(ref.kind) || cause.message().empty()) return cause;
+  return {cause.code(), absl::StrFormat("unhandled targetRef %s / %s / %s, last error %s",
+                                        ref.api_version, ref.kind, ref.name, cause.message())};
+}
+
+absl::StatusOr<const Controller*> Find(const ObjectRef& ref, FindController find) {
+  if (!WellKnownControllers::Covers(ref.kind) && std::ranges::count(ref.api_version, '/') > 1) {
+    return absl::InvalidArgumentError("unexpected GroupVersion string: " + ref.api_version);
+  }
+  absl::StatusOr<const Controller*> found = find(ref);
+  return found.ok() ? found : Unhandled(ref, found.status());
+}
+
+absl::StatusOr<const Controller*> FindTarget(const ObjectRef& target, FindController find) {
+  if (target.empty()) {
+    return absl::InvalidArgumentError(
+        "targetRef not defined. If this is a v1beta1 object, switch to v1");
+  }
+  ASSIGN_OR_RETURN(const Controller* controller, Find(target, find));
+  RETURN_IF_ERROR(Unhandled(target, controller->selector_problem));
+  return controller;
+}
+
+// Whether a well-known or scalable controller stands above `controller`.
+absl::StatusOr<bool> HasParent(const Controller* controller, FindController find) {
+  std::vector<const Controller*> visited = {controller};
+  while (const ObjectRef* owner = visited.back()->owner.get()) {
+    if (owner->kind == "Node") {
+      return Unhandled(*owner, absl::InvalidArgumentError("node is not a valid owner"));
+    }
+    const absl::StatusOr<const Controller*> parent = Find(*owner, find);
+    if (absl::IsNotFound(parent.status()) && !WellKnownControllers::Covers(owner->kind)) break;
+    RETURN_IF_ERROR(parent.status());
+    if (std::ranges::count(visited, *parent) > 0) {
+      return absl::InvalidArgumentError("cycle detected in ownership chain");
+    }
+    visited.push_back(*parent);
+  }
+  return visited.size() > 1;
+}
+
+}  // namespace
+
+absl::StatusOr<const Controller*> ResolveTarget(const ObjectRef& target, FindController find) {
+  absl::StatusOr<const Controller*> controller = FindTarget(target, find);
+  if (!controller.ok()) return Explain("Cannot read targetRef. Reason", controller.status());
+  if ((*controller)->owner == nullptr) return controller;
+
+  const absl::StatusOr<bool> has_parent = HasParent(*controller, find);
+  if (has_parent.ok() && !*has_parent) return controller;
+  const std::string name = absl::StrCat(target.api_version, ".", target.kind, "/", target.name);
+  constexpr std::string_view kWanted = "a topmost well-known or scalable controller";
+  if (!has_parent.ok()) {
+    return Explain(absl::StrCat("Error checking if target ", name, " is ", kWanted),
+                   has_parent.status());
+  }
+  return absl::InvalidArgumentError(absl::StrCat(
+      "The target ", name, " has a parent controller but it should point to ", kWanted));
+}
 
 void TargetResolver::ResolveAll() {
   ResolveEach(/*only_new=*/false);
   controllers_.scalable.EndLoop();
 }
-
-void TargetResolver::ResolveNew() { ResolveEach(/*only_new=*/true); }
 
 void TargetResolver::ResolveEach(bool only_new) {
   waiting_ = false;

@@ -6,7 +6,6 @@
 #include <string_view>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "kube/client.h"
 #include "kube/feed.h"

@@ -1,6 +1,7 @@
 #include "recommender/telemetry/shadow.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <string>
@@ -17,7 +18,7 @@ using model::Resource;
 constexpr int64_t kAbsent = VpaStatus::kAbsent;
 
 enum Band : uint8_t { kEqual, kOnlyPublished, kOnlyShadow, kLower, kHigher = kLower + 3 };
-constexpr std::array<const char*, ShadowMetrics::kBands> kBandNames = {
+constexpr std::array<const char*, 9> kBandNames = {
     "equal",         "only_published", "only_shadow",  "lower_0_10",    "lower_10_25",
     "lower_over_25", "higher_0_10",    "higher_10_25", "higher_over_25"};
 
@@ -41,7 +42,7 @@ struct Tally {
     published_total += static_cast<double>(published) * pods;
   }
 
-  std::array<double, ShadowMetrics::kBands> containers = {};
+  std::array<double, kBandNames.size()> containers = {};
   double own_total = 0;
   double published_total = 0;
 };
@@ -65,25 +66,30 @@ void Compare(const Vpa& vpa, model::PerResource<Tally>& tallies) {
   }
 }
 
-}  // namespace
-
-ShadowMetrics::ShadowMetrics(prometheus::Registry& registry) {
+// The registry returns the families and series that it has already.
+void Publish(prometheus::Registry& registry, const model::PerResource<Tally>& tallies) {
   const SeriesMaker make(registry, "snug_shadow_");
   Gauges& containers =
       make.Gauge("containers", "Containers of VPAs, by how our target differs from the published.");
   constexpr model::PerResource<const char*> kTotals = {"target_cpu_cores", "target_memory_bytes"};
   for (const Resource resource : model::kResources) {
-    Series& series = series_[resource];
-    for (size_t band = 0; band < kBands; ++band) {
-      series.containers[band] =
-          &containers.Add({{"resource", std::string(model::kResourceNames[resource])},
-                           {"difference", kBandNames[band]}});
+    const Tally& tally = tallies[resource];
+    for (size_t band = 0; band < kBandNames.size(); ++band) {
+      const prometheus::Labels labels = {{"resource", std::string(model::kResourceNames[resource])},
+                                         {"difference", kBandNames[band]}};
+      containers.Add(labels).Set(tally.containers[band]);
     }
     Gauges& totals = make.Gauge(kTotals[resource],
                                 "Targets times pods, over the containers that have both targets.");
-    series.own_total = &totals.Add({{"source", "shadow"}});
-    series.published_total = &totals.Add({{"source", "published"}});
+    totals.Add({{"source", "shadow"}}).Set(tally.own_total / 1000);
+    totals.Add({{"source", "published"}}).Set(tally.published_total / 1000);
   }
+}
+
+}  // namespace
+
+ShadowMetrics::ShadowMetrics(prometheus::Registry& registry) : registry_(registry) {
+  Publish(registry_, {});
 }
 
 void ShadowMetrics::Update(const Cluster& cluster) {
@@ -91,15 +97,7 @@ void ShadowMetrics::Update(const Cluster& cluster) {
   cluster.ForEachVpa([&](const Vpa& vpa) {
     if (vpa.Ready()) Compare(vpa, tallies);
   });
-  for (const Resource resource : model::kResources) {
-    const Tally& tally = tallies[resource];
-    const Series& series = series_[resource];
-    for (size_t band = 0; band < kBands; ++band) {
-      series.containers[band]->Set(tally.containers[band]);
-    }
-    series.own_total->Set(tally.own_total / 1000);
-    series.published_total->Set(tally.published_total / 1000);
-  }
+  Publish(registry_, tallies);
 }
 
 }  // namespace vpa::recommender

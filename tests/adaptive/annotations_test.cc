@@ -1,4 +1,4 @@
-#include "policy/annotations.h"
+#include "policy/settings.h"
 
 #include <string>
 #include <string_view>

@@ -5,7 +5,7 @@
 
 #include "absl/log/check.h"
 #include "absl/strings/str_split.h"
-#include "policy/annotations.h"
+#include "policy/settings.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::pair<std::string_view, std::string_view> annotation = absl::StrSplit(

@@ -11,7 +11,6 @@
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "histogram/bucket_scale.h"
 #include "histogram/instant.h"
 
 namespace vpa::histogram {

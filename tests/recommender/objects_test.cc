@@ -14,7 +14,7 @@
 #include "recommender/objects/pod_object.h"
 #include "recommender/objects/vpa_object.h"
 #include "recommender/objects/vpa_status.h"
-#include "recommender/targets/target.h"
+#include "recommender/targets/target_resolver.h"
 #include "tests/engine/advice_for.h"
 #include "tests/kube/protobuf_text.h"
 #include "tests/model/fixture.h"

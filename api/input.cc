@@ -7,7 +7,6 @@
 #include "absl/strings/str_cat.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "engine/advice.h"
 
 namespace vpa::api {
 namespace {

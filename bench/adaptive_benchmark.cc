@@ -4,7 +4,6 @@
 #include <cmath>
 #include <deque>
 #include <random>
-#include <string>
 #include <vector>
 
 #include "benchmark/benchmark.h"

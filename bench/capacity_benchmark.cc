@@ -1,6 +1,5 @@
 // `snug capacity` on the largest cluster that Kubernetes supports: 5,000 nodes and 150,000 pods.
 #include <string>
-#include <string_view>
 
 #include "absl/log/check.h"
 #include "absl/strings/str_cat.h"

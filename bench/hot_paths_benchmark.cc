@@ -1,6 +1,5 @@
 // What the recommender does for every container, every loop.
 #include <random>
-#include <string>
 #include <vector>
 
 #include "absl/log/check.h"

@@ -8,7 +8,6 @@
 #include "base/status.h"
 #include "checkpoint/format.h"
 #include "cli/vpa_set.h"
-#include "kube/object_meta.h"
 #include "recommender/objects/pod_object.h"
 #include "recommender/storage/checkpoint_object.h"
 

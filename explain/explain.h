@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <string>
-#include <string_view>
 
 #include "absl/functional/function_ref.h"
 #include "engine/workload.h"

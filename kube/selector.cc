@@ -10,7 +10,6 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "base/status.h"
-#include "kube/object_meta.h"
 
 namespace vpa::kube {
 namespace {

@@ -5,7 +5,6 @@
 #include "absl/strings/str_cat.h"
 #include "api/input.h"
 #include "base/text.h"
-#include "recommender/objects/pod_object.h"
 
 namespace vpa::recommender {
 

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "absl/log/log.h"
-#include "absl/time/clock.h"
 #include "recommender/inputs/external_metrics.h"
 #include "recommender/inputs/resource_metrics.h"
 

@@ -8,7 +8,6 @@
 #include "absl/hash/hash.h"
 #include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
-#include "absl/time/clock.h"
 #include "api/input.h"
 #include "base/read_file.h"
 #include "base/status.h"

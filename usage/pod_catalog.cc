@@ -1,7 +1,6 @@
 #include "usage/pod_catalog.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"

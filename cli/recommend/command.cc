@@ -18,7 +18,6 @@
 #include "cli/terminal.h"
 #include "cli/usage_source.h"
 #include "cli/vpa_file.h"
-#include "engine/advice.h"
 #include "explain/units.h"
 
 namespace vpa::cli {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_set.h"
-#include "engine/advice.h"
 #include "kube/labels.h"
 
 namespace vpa::recommender {

@@ -10,7 +10,6 @@
 #include "absl/log/log.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "engine/advice.h"
 #include "kube/path.h"
 
 namespace vpa::recommender {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "absl/time/clock.h"
 #include "base/status.h"
 #include "kube/object_meta.h"
 #include "recommender/objects/eviction.h"

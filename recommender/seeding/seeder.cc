@@ -11,7 +11,6 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
-#include "engine/advice.h"
 #include "recommender/cluster/namespace.h"
 #include "recommender/telemetry/series.h"
 #include "usage/pod_catalog.h"

@@ -1,12 +1,10 @@
 #include "recommender/status/event_writer.h"
 
 #include <algorithm>
-#include <memory>
 #include <string>
 
 #include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
-#include "absl/time/clock.h"
 #include "base/json.h"
 #include "kube/path.h"
 

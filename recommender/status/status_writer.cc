@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "absl/log/log.h"
-#include "absl/time/clock.h"
 #include "kube/path.h"
 #include "recommender/cluster/namespace.h"
 

@@ -4,7 +4,6 @@
 #include <functional>
 #include <optional>
 
-#include "absl/time/time.h"
 #include "api/backend.h"
 #include "engine/advice.h"
 #include "kube/client.h"

@@ -4,7 +4,6 @@
 #include <functional>
 
 #include "absl/log/log.h"
-#include "absl/time/clock.h"
 #include "checkpoint/format.h"
 #include "kube/object_meta.h"
 #include "kube/path.h"

@@ -3,7 +3,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "base/json_writer.h"
-#include "base/status.h"
 #include "kube/path.h"
 #include "recommender/options.h"
 

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "recommender/objects/vpa_object.h"
 #include "recommender/telemetry/series.h"
 
 namespace vpa::recommender {

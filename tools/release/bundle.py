@@ -40,7 +40,7 @@ def make(program: Path) -> Bundle:
     files = _relocated(own) | under("lib", _relocated(libraries))
     files["bin/kubectl-snug"] = files["bin/kubectl_complete-snug"] = Link("snug")
     icu_users = {path.name.split(".")[0] for path in needs if "libicu" in " ".join(needs[path])}
-    if icu_users == {"libicuuc", "libpsl", "snug"}:
+    if icu_users <= {"libicuuc", "libpsl", "snug", "libsnug_grpc"}:  # none of these needs data
         (name,) = (name for name in libraries if name.startswith("libicudata."))
         files[f"lib/{name}"] = _empty_icu_data(name)
     return Bundle(files, under("lib", _relocated(glibc)), list(libraries.values()))

@@ -9,6 +9,7 @@
             print(wait_for("a recommendation", lambda: shop.recommendations("web")))
 
 There is no kubelet and no controller manager: callers create pods and write their statuses.
+`testbed.node` adds both.
 Run it under tools/env, with tools/ on PYTHONPATH.
 """
 

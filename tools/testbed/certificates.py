@@ -29,9 +29,10 @@ class Authority:
         self._root = self._create(f"/CN=Snug testbed {directory.name}", [])
         self.certificate = self._root.certificate
 
-    def server(self) -> KeyPair:
-        """A certificate for loopback."""
-        return self._issue("/CN=localhost", f"subjectAltName=IP:{LOOPBACK},DNS:localhost")
+    def server(self, alias: str = "") -> KeyPair:
+        """A certificate for loopback, and for the IP address `alias` if there is one."""
+        names = f"IP:{LOOPBACK},DNS:localhost" + (f",IP:{alias}" if alias else "")
+        return self._issue("/CN=localhost", f"subjectAltName={names}")
 
     def client(self, user: str) -> KeyPair:
         return self._issue(f"/CN={user}", "extendedKeyUsage=clientAuth")

@@ -30,8 +30,13 @@ class Account:
 class ControlPlane:
     """Runs inside a `with` block, and leaves nothing behind."""
 
-    def __init__(self, *, audited: bool = False, vpa_crds: bool = True) -> None:
-        """If `audited`, `self.audit` lists every request but the administrator's."""
+    def __init__(self, *, audited: bool = False, vpa_crds: bool = True, gateway: str = "") -> None:
+        """If `audited`, `self.audit` lists every request but the administrator's.
+
+        `gateway` is the address at which a real node sees our loopback. With one, pods get their
+        ServiceAccount's token, and the caller must run a controller manager.
+        """
+        self._gateway = gateway
         self._audited = audited
         self._vpa_crds = vpa_crds
         self._serial = itertools.count(1)
@@ -141,7 +146,7 @@ class ControlPlane:
         scratch = tempfile.TemporaryDirectory(prefix="snug-testbed-")
         self.directory = Path(self.cleanup.enter_context(scratch))
         self.authority = Authority(self.directory / "authority")
-        self.serving_pair = self.authority.server()
+        self.serving_pair = self.authority.server(self._gateway)
         self.port = self.new_port()
         self.url = f"https://{self.port.address}"
 
@@ -167,9 +172,10 @@ class ControlPlane:
             f"--service-account-issuer={self.url}",
             f"--service-account-key-file={self.serving_pair.certificate}",
             f"--service-account-signing-key-file={self.serving_pair.key}",
-            # No controller creates the default accounts that this plugin demands of pods.
-            "--disable-admission-plugins=ServiceAccount",
         ]
+        if not self._gateway:
+            # No controller creates the default accounts that this plugin demands of pods.
+            self._api_server_flags.append("--disable-admission-plugins=ServiceAccount")
         if self._audited:
             self.audit = audit.AuditLog(self.directory / "audit.log")
             policy = self.directory / "audit-policy.json"

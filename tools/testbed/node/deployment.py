@@ -73,7 +73,7 @@ class Deployment:
         def backing_off() -> bool:
             status = self.status(container)
             reason = status.get("state", {}).get("waiting", {}).get("reason")
-            return reason == "CrashLoopBackOff" and status["restartCount"] >= restarts
+            return bool(reason == "CrashLoopBackOff" and status["restartCount"] >= restarts)
 
         self.wait_for(f"{container} to back off after {restarts} restarts", backing_off)
 

@@ -29,5 +29,8 @@ containerd >/var/log/containerd.log 2>&1 &
 until [ -S /run/containerd/containerd.sock ]; do sleep 0.2; done
 nc -ll -p "$shell_port" -e /busybox/sh &
 
+# The kubelet's garbage collector counts a container that is still starting as dead. Keeping only
+# one, the default, it would then remove the run before, and the pod's lastState with it.
 kubelet --config=/etc/kubernetes/kubelet.json --kubeconfig=/etc/kubernetes/kubeconfig \
-  "--node-ip=$guest" >/var/log/kubelet.log 2>&1 || tail /var/log/kubelet.log
+  --maximum-dead-containers-per-container=2 "--node-ip=$guest" \
+  >/var/log/kubelet.log 2>&1 || tail /var/log/kubelet.log

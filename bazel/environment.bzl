@@ -30,14 +30,16 @@ cc_library(name = "{name}", linkopts = {linkopts}, visibility = ["//visibility:p
 _TOOLCHAIN_BUILD = """
 load("@snug//bazel:toolchain_config.bzl", "toolchain_config")
 
-toolchain_config(name = "config", prefix = "{prefix}")
+toolchain_config(name = "config", prefix = "{prefix}", arm64_prefix = "{arm64_prefix}")
 
 filegroup(name = "none")
 
+filegroup(name = "headers", srcs = {headers})
+
 cc_toolchain(
     name = "clang",
-    all_files = ":none",
-    compiler_files = ":none",
+    all_files = ":headers",
+    compiler_files = ":headers",
     dwp_files = ":none",
     linker_files = ":none",
     objcopy_files = ":none",
@@ -52,8 +54,8 @@ toolchain(
 )
 """
 
-def _prefix(ctx):
-    prefix = ctx.getenv("SNUG_ENV")
+def _prefix(ctx, variable = "SNUG_ENV"):
+    prefix = ctx.getenv(variable)
     if not prefix:
         fail("Bazel needs the pinned environment: run it as tools/bazel")
     return prefix
@@ -75,9 +77,13 @@ def _library_repository(ctx):
 library_repository = repository_rule(_library_repository, attrs = {"targets": attr.string_list_dict()})
 
 def _toolchain_repository(ctx):
-    ctx.file("BUILD.bazel", _TOOLCHAIN_BUILD.format(prefix = _prefix(ctx)))
+    ctx.file("BUILD.bazel", _TOOLCHAIN_BUILD.format(
+        prefix = _prefix(ctx),
+        arm64_prefix = _prefix(ctx, "SNUG_ARM64_ENV") if ctx.attr.arm64 else "",
+        headers = ["@snug//bazel:arm64/Eigen/Core"] if ctx.attr.arm64 else [],
+    ))
 
-toolchain_repository = repository_rule(_toolchain_repository)
+toolchain_repository = repository_rule(_toolchain_repository, attrs = {"arm64": attr.bool()})
 
 def _protoc_repository(ctx):
     programs = ["protoc", "grpc_cpp_plugin"]
@@ -90,6 +96,7 @@ protoc_repository = repository_rule(_protoc_repository)
 def environment_repositories():
     """Declares every repository, so that Bazel has nothing to download."""
     toolchain_repository(name = "toolchain")
+    toolchain_repository(name = "toolchain_arm64", arm64 = True)  # chosen by --config=arm64
     protoc_repository(name = "protoc")
     for name, targets in _LIBRARIES.items():
         library_repository(name = name, targets = targets)

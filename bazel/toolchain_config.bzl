@@ -2,6 +2,7 @@
 
 load("@bazel_tools//tools/cpp:cc_toolchain_config_lib.bzl", "feature", "flag_group", "flag_set", "tool_path")
 
+_ARM64 = "aarch64-conda-linux-gnu"
 _COMPILE = ["c++-compile"]
 _LINK = ["c++-link-executable", "c++-link-dynamic-library", "c++-link-nodeps-dynamic-library"]
 
@@ -19,9 +20,28 @@ def _feature(name, compile, link = [], enabled = False):
 def _sanitizer(name, flags, compile):
     return _feature(name, flags + compile + ["-gline-tables-only", "-fno-omit-frame-pointer"], flags)
 
+def _arm64(prefix, libraries):
+    """What Clang's own configuration file says for x86-64, and what makes results match there."""
+    target = ["--target=" + _ARM64, "--sysroot=%s/%s/sysroot" % (libraries, _ARM64), "--gcc-toolchain=" + libraries]
+    return _feature(
+        "arm64",
+        enabled = True,
+        compile = target + [
+            "-fsigned-char",
+            "-isystem",
+            "bazel/arm64",
+            "-isystem",
+            libraries + "/include",
+            # For the header-only libraries.
+            "-idirafter",
+            prefix + "/include",
+        ],
+        link = target + ["-L%s/lib" % libraries, "-Wl,-rpath,%s/lib" % libraries],
+    )
+
 def _toolchain_config(ctx):
-    prefix = ctx.attr.prefix
-    features = [
+    prefix, arm64 = ctx.attr.prefix, ctx.attr.arm64_prefix
+    features = ([_arm64(prefix, arm64)] if arm64 else []) + [
         _feature(
             "defaults",
             enabled = True,
@@ -77,8 +97,8 @@ def _toolchain_config(ctx):
         ctx = ctx,
         toolchain_identifier = "environment-clang",
         compiler = "clang",
-        target_cpu = "k8",
-        target_system_name = "x86_64-conda-linux-gnu",
+        target_cpu = "aarch64" if arm64 else "k8",
+        target_system_name = _ARM64 if arm64 else "x86_64-conda-linux-gnu",
         target_libc = "glibc",
         features = features,
         # Bazel does not track headers under these, so they must not be the whole prefix, which
@@ -86,12 +106,15 @@ def _toolchain_config(ctx):
         cxx_builtin_include_directories = ["/dev/null"] + [
             prefix + "/" + directory
             for directory in ["include", "lib", "x86_64-conda-linux-gnu"]
-        ],
+        ] + ([arm64] if arm64 else []),
         tool_paths = [tool_path(name = name, path = prefix + "/bin/" + file) for name, file in tools.items()],
     )
 
 toolchain_config = rule(
     implementation = _toolchain_config,
-    attrs = {"prefix": attr.string(mandatory = True)},
+    attrs = {
+        "arm64_prefix": attr.string(doc = "Where the arm64 libraries are, to cross-compile against them."),
+        "prefix": attr.string(mandatory = True),
+    },
     provides = [CcToolchainConfigInfo],
 )

@@ -102,6 +102,5 @@ podLabels: {}
 priorityClassName: ""
 nodeSelector:
   kubernetes.io/os: linux
-  kubernetes.io/arch: amd64
 tolerations: []
 affinity: {} # by default, replicas prefer different nodes

@@ -153,7 +153,6 @@ spec:
               drop: [ALL]
           terminationMessagePolicy: FallbackToLogsOnError
       nodeSelector:
-        kubernetes.io/arch: amd64
         kubernetes.io/os: linux
       affinity:
         podAntiAffinity:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from emulation import emulator
 from testbed.process import LOOPBACK
 
 NOBODY = 65534
@@ -24,13 +25,17 @@ class Container:
         self.root = root
         (root / "proc").mkdir(exist_ok=True)
         self.mount("/dev/urandom", secrets.token_hex(1 << 15))  # a runtime supplies the device
+        emulated = []
+        if (root / "lib/ld-linux-aarch64.so.1").exists():
+            shutil.copy(emulator(), root / "emulator")
+            emulated = ["/emulator"]
         unshare = [shutil.which("unshare") or pytest.skip("needs util-linux's unshare")]
         unshare += ["--pid", "--fork", "--kill-child", "--mount-proc"]
         as_root = [f"--setuid={NOBODY}", f"--setgid={NOBODY}"]
         in_user_namespace = [f"--map-user={NOBODY}", f"--map-group={NOBODY}"]
         for way in (as_root, in_user_namespace):
             if subprocess.run([*unshare, *way, "--root=/", "true"]).returncode == 0:
-                self._enter = [*unshare, *way, f"--root={root}"]
+                self._enter = [*unshare, *way, f"--root={root}", *emulated]
                 return
         pytest.skip("needs root or user namespaces")
 

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 
+from release.architecture import ARCHITECTURES, ARM64
 from testbed import ROOT
 from testbed.process import without_proxies
 from testbed.recommender import snug_binary
@@ -19,15 +20,23 @@ def output_of(*argv, env=None, **options):
     return done.stdout
 
 
-def package(output, **options):
-    env = os.environ | {"SNUG_BINARY": str(snug_binary())}
-    output_of(ROOT / "tools/package", "--output", output, env=env, **options)
+def package(output, *flags, **options):
+    """Builds nothing, so the files are for arm64 too only if $SNUG_ARM64_BINARY is set."""
+    programs = {"SNUG_BINARY": snug_binary(), ARM64.variable: ARM64.given_program() or ""}
+    env = os.environ | programs
+    output_of(ROOT / "tools/package", "--output", output, *flags, env=env, **options)
     return output
 
 
+def unpack_tarball(dist, architecture, directory):
+    output_of("tar", "-xf", dist / f"{NAME}-linux-{architecture}.tar.gz", "-C", directory)
+    return directory / NAME
+
+
 def files_naming_the_environment(tree):
+    prefixes = [bytes(architecture.prefix) for architecture in ARCHITECTURES]
     files = (path for path in tree.rglob("*") if path.is_file())
-    return [path for path in files if os.environb[b"SNUG_ENV"] in path.read_bytes()]
+    return [path for path in files if any(prefix in path.read_bytes() for prefix in prefixes)]
 
 
 def licensed_components(directory):

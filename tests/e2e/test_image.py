@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from container import NOBODY, Container, name_server
+from emulation import EACH_ARCHITECTURE, PACKAGED
 from expected import target_for
 from grpcurl import address_of
 from release_files import (
@@ -33,40 +34,98 @@ UPSTREAMS_ARGS = """
 
 
 @pytest.fixture(scope="module")
-def image(dist, plane):
-    """Its name in a registry on loopback, to which the manual's command has pushed it."""
+def registry(plane):
+    """Its address, on loopback."""
     address = plane.new_port().address
     registry = plane.spawn("crane", "registry", "serve", f"--address={address}")
     registry.wait_for("the registry", lambda: "serving on" in registry.log())
-    name = f"{address}/snug:{VERSION}"
-    output_of("crane", "push", dist / f"{NAME}-image.tar", name)
-    yield name
+    yield address
     registry.kill()
 
 
 @pytest.fixture(scope="module")
-def root(image, tmp_path_factory):
+def layout(dist, tmp_path_factory):
+    directory = tmp_path_factory.mktemp("layout")
+    output_of("tar", "-xf", dist / f"{NAME}-image.tar", "-C", directory)
+    return directory
+
+
+@pytest.fixture(scope="module")
+def image(layout, registry):
+    """Its name in the registry, to which the manual's command has pushed it."""
+    name = f"{registry}/snug:{VERSION}"
+    output_of("crane", "push", layout, name)
+    return name
+
+
+@pytest.fixture(scope="module", params=EACH_ARCHITECTURE)
+def architecture(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def root(image, architecture, tmp_path_factory):
     directory = tmp_path_factory.mktemp("root")
     directory.chmod(0o755)
     contents = tmp_path_factory.mktemp("export") / "root.tar"
-    output_of("crane", "export", image, contents)
+    output_of("crane", "export", f"--platform=linux/{architecture}", image, contents)
     output_of("tar", "-xpf", contents, "-C", directory)
     return directory
 
 
-def test_the_image_holds_one_program_and_ca_roots(image, root):
+def test_one_tag_leads_to_every_architecture(image):
+    index = json.loads(output_of("crane", "manifest", image))
+    assert [manifest["platform"] for manifest in index["manifests"]] == [
+        {"os": "linux", "architecture": architecture} for architecture in PACKAGED
+    ]
+
+
+def test_readers_of_dockers_format_get_amd64(dist, registry):
+    name = f"{registry}/from-the-archive:{VERSION}"
+    output_of("crane", "push", dist / f"{NAME}-image.tar", name)
+    output_of("crane", "validate", "--remote", name)
+    assert json.loads(output_of("crane", "config", name))["architecture"] == "amd64"
+
+
+def test_containerd_and_docker_import_it_under_one_name(layout):
+    (entry,) = json.loads((layout / "index.json").read_text())["manifests"]
+    assert entry["annotations"]["io.containerd.image.name"] == f"docker.io/library/snug:{VERSION}"
+    (for_docker,) = json.loads((layout / "manifest.json").read_text())
+    assert for_docker["RepoTags"] == [f"snug:{VERSION}"]
+
+
+def test_the_image_holds_one_program_and_ca_roots(image, architecture, root):
     output_of("crane", "validate", "--remote", image)
-    config = json.loads(output_of("crane", "config", image))["config"]
+    whole = json.loads(output_of("crane", "config", f"--platform=linux/{architecture}", image))
+    config = whole["config"]
+    assert whole["architecture"] == architecture
     assert (config["User"], config["Entrypoint"]) == (f"{NOBODY}:{NOBODY}", ["/recommender"])
     assert {path.resolve().name for path in root.glob("**/*bin/*")} == {"snug"}
     assert (root / CA_ROOTS).read_text().count("BEGIN CERT") > 100
 
 
-def test_the_image_has_its_licences_and_no_path_of_the_build(dist, root):
+def test_the_image_has_its_licences_and_no_path_of_the_build(root):
     documents = root / "usr/share/doc/snug"
     assert licensed_components(documents) >= {"glibc", "ca-certificates", "libgrpc", "openssl"}
-    assert (documents / "sbom.cdx.json").read_text() == (dist / f"{NAME}.cdx.json").read_text()
     assert files_naming_the_environment(root) == []
+
+
+def test_the_bill_of_materials_joins_those_of_the_architectures(dist, image, tmp_path):
+    def parts(text):
+        document = json.loads(text)
+        return sorted(map(json.dumps, document.pop("components"))), document
+
+    listed, header = parts((dist / f"{NAME}.cdx.json").read_text())
+    inside = set()
+    for architecture in PACKAGED:
+        contents = tmp_path / f"{architecture}.tar"
+        output_of("crane", "export", f"--platform=linux/{architecture}", image, contents)
+        own, own_header = parts(
+            output_of("tar", "-xOf", contents, "usr/share/doc/snug/sbom.cdx.json")
+        )
+        assert own_header == header
+        inside.update(own)
+    assert listed == sorted(inside)
 
 
 def test_in_upstreams_pod_it_recommends_and_serves_grpc(scene, root):

@@ -1,7 +1,8 @@
 // An ICU data library with no items, in place of the real one's 32 MB.
 //
 // libcurl links libpsl, which links ICU, to judge the domains of cookies. Snug never turns
-// libcurl's cookie engine on. Asked for an item, ICU would report it missing.
+// libcurl's cookie engine on, and itself calls only functions whose tables are compiled into
+// libicuuc. Asked for an item, ICU would report it missing.
 #include <unicode/udata.h>
 
 const struct {

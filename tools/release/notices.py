@@ -3,16 +3,17 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
+from release.architecture import ENVIRONMENT
 from release.archive import File, Tree, read_tree, to_json, under
-from release.bundle import ENVIRONMENT
 from release.packages import Record, installed, licence_texts
 from testbed import ROOT
 from testbed.command import CommandError
 
 # Libraries that are compiled into the program, each by one of its headers.
-COMPILED_IN = [ENVIRONMENT / "include/httplib.h", ENVIRONMENT / "include/eigen3/Eigen/Core"]
+_HEADER_ONLY = ("httplib.h", "eigen3/Eigen/Core", "nlohmann/json.hpp")
 
 _LICENCE_NAMES = {"Apache License 2.0": "Apache-2.0", "MIT": "MIT", "ISC": "ISC"}
 _HAS_THE_GPL = "readline"
@@ -27,18 +28,24 @@ class Component:
     details: dict[str, object]  # more fields of its CycloneDX entry
 
 
-def packages_of(files: Iterable[Path]) -> list[Component]:
-    """The conda packages that installed `files`."""
-    wanted = {str(path.resolve().relative_to(ENVIRONMENT.resolve())) for path in files}
-    records = installed(ENVIRONMENT)
-    owners = [record for record in records.values() if not wanted.isdisjoint(record["files"])]
+def packages_of(prefix: Path, files: Iterable[Path]) -> list[Component]:
+    """The conda packages that installed `files` in the environment at `prefix`."""
+    wanted = {str(path.resolve().relative_to(prefix.resolve())) for path in files}
+    records = installed(prefix).values()
+    owners = [record for record in records if not wanted.isdisjoint(record["files"])]
     if strays := wanted.difference(*(record["files"] for record in owners)):
         raise CommandError(f"no package of the environment installed {min(strays)}")
-    texts = licence_texts(ENVIRONMENT, [*owners, records[_HAS_THE_GPL]])
-    return [_package(record, texts) for record in owners]
+    texts = licence_texts(prefix, owners)
+    return [_package(record, texts[record["name"]]) for record in owners]
 
 
-def vendored() -> list[Component]:
+def compiled_in() -> list[Component]:
+    """What is inside the program itself, on every architecture."""
+    headers = [ENVIRONMENT / "include" / header for header in _HEADER_ONLY]
+    return packages_of(ENVIRONMENT, headers) + _vendored()
+
+
+def _vendored() -> list[Component]:
     """The folders of third_party/. Each has a README.md that names its licence and any version."""
     components = []
     for directory in sorted(path for path in (ROOT / "third_party").iterdir() if path.is_dir()):
@@ -99,10 +106,15 @@ def _entry(component: Component) -> dict[str, object]:
     }
 
 
-def _package(record: Record, texts: dict[str, Tree]) -> Component:
+@cache
+def _gpl() -> Tree:
+    return licence_texts(ENVIRONMENT, [installed(ENVIRONMENT)[_HAS_THE_GPL]])[_HAS_THE_GPL]
+
+
+def _package(record: Record, texts: Tree) -> Component:
     name, version = record["name"], record["version"]
     # GCC's libraries come with the exception, but not with the GPL itself.
-    own = texts[name] | (texts[_HAS_THE_GPL] if "GCC-exception" in record["license"] else {})
+    own = texts | (_gpl() if "GCC-exception" in record["license"] else {})
     qualifiers = f"build={record['build']}&channel=conda-forge&subdir={record['subdir']}"
     details: dict[str, object] = {
         "purl": f"pkg:conda/{name}@{version}?{qualifiers}",

@@ -9,7 +9,7 @@
 #include "base/output_file.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "tests/history/scratch_file.h"
+#include "tests/usage/scratch_file.h"
 
 namespace vpa::usage {
 namespace {

@@ -26,6 +26,7 @@ constexpr curl_off_t kNoConnection = -1;
 // How long input is left to gather, unless the last read was this large.
 constexpr absl::Duration kGatherTime = absl::Milliseconds(5);
 constexpr size_t kFloodBytes = size_t{16} << 10;
+constexpr char kAwsTokenHeader[] = "X-Amz-Security-Token";
 
 bool IsToken(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, [](char c) {
@@ -118,6 +119,14 @@ class HttpClient::Impl {
     return pool_.SetTls(std::move(tls)).status();
   }
 
+  absl::Status SignForAws(AwsKeys keys, std::string_view region, std::string_view service) {
+    RETURN_IF_ERROR(Validate({"Authorization", absl::StrCat(keys.id, region, service)}));
+    RETURN_IF_ERROR(Validate({kAwsTokenHeader, keys.session_token}));
+    aws_keys_ = std::move(keys);
+    aws_scope_ = absl::StrCat("aws:amz:", region, ":", service);
+    return absl::OkStatus();
+  }
+
   bool ReloadTls() {
     tls_read_ = loop_.Now();
     const absl::StatusOr<bool> changed = pool_.SetTls(pool_.tls());
@@ -183,7 +192,10 @@ class HttpClient::Impl {
     transfer->handle = pool_.Take();
     CURL* curl = transfer->handle->curl.get();
     curl_easy_setopt(curl, CURLOPT_URL, absl::StrCat(pool_.url(), request.path).c_str());
+    if (!aws_scope_.empty()) Sign(curl, headers);
     if (request.method == "GET") {
+      // A signature would otherwise cover the body of the handle's last request.
+      curl_easy_setopt(curl, CURLOPT_POSTFIELDS, nullptr);
       curl_easy_setopt(curl, CURLOPT_HTTPGET, 1L);
     } else {
       curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE,
@@ -206,6 +218,16 @@ class HttpClient::Impl {
       transfer->heard = loop_.Now();
       endless_.push_back(transfer.get());
       if (!probe_.active()) AwaitSilence();
+    }
+  }
+
+  void Sign(CURL* curl, StringList& headers) const {
+    curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, aws_scope_.c_str());
+    curl_easy_setopt(curl, CURLOPT_USERNAME, aws_keys_.id.c_str());
+    curl_easy_setopt(curl, CURLOPT_PASSWORD, aws_keys_.secret.c_str());
+    curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 0L);  // libcurl signs only normalized paths
+    if (!aws_keys_.session_token.empty()) {
+      AppendHeader({kAwsTokenHeader, aws_keys_.session_token}, headers);
     }
   }
 
@@ -354,6 +376,8 @@ class HttpClient::Impl {
   HandlePool pool_;
   SteadyTime tls_read_;
   Header authorization_;
+  AwsKeys aws_keys_;
+  std::string aws_scope_;  // empty: requests are not signed
 
   CURLM* const multi_ = curl_multi_init();
   struct Socket {
@@ -401,6 +425,11 @@ absl::Status HttpClient::SetAuthorization(std::string value) {
 
 absl::Status HttpClient::SetClientCertificate(std::string certificate_pem, std::string key_pem) {
   return impl_->SetClientCertificate(std::move(certificate_pem), std::move(key_pem));
+}
+
+absl::Status HttpClient::SignForAws(AwsKeys keys, std::string_view region,
+                                    std::string_view service) {
+  return impl_->SignForAws(std::move(keys), region, service);
 }
 
 bool HttpClient::ReloadTls() { return impl_->ReloadTls(); }

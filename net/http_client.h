@@ -24,6 +24,12 @@ struct Header {
 // InvalidArgument if `header` could break out of its line. The error does not quote the value.
 absl::Status Validate(const Header& header);
 
+struct AwsKeys {
+  std::string id;
+  std::string secret;
+  std::string session_token;  // empty for keys that do not expire
+};
+
 // How a connection that has died silently is found. A proxy can keep the socket open and forward
 // nothing, so TCP keepalive is not enough, and libcurl does not report the answers to its pings.
 struct Liveness {
@@ -102,6 +108,8 @@ class HttpClient {
   // `value` is the Authorization header's; empty for none.
   absl::Status SetAuthorization(std::string value);
   absl::Status SetClientCertificate(std::string certificate_pem, std::string key_pem);
+  // Signs requests with AWS Signature Version 4 from now on, so set no Authorization header.
+  absl::Status SignForAws(AwsKeys keys, std::string_view region, std::string_view service);
   // Rereads the TLS files, keeping the old contents if that fails. True if they changed.
   bool ReloadTls();
 

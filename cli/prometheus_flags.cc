@@ -1,10 +1,12 @@
 #include "cli/prometheus_flags.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <string_view>
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "base/duration.h"
 #include "base/read_file.h"
@@ -46,7 +48,28 @@ absl::Status CheckNames(const PrometheusSchema& schema) {
     RETURN_IF_ERROR(Require(name.empty() || usage::promql::IsLabelName(name), flag, Printable(name),
                             "must be a label's name: letters, digits and _"));
   }
+  for (const std::string& name : schema.merged_labels) {
+    RETURN_IF_ERROR(Require(usage::promql::IsLabelName(name), "prometheus-merge-label",
+                            Printable(name), "must be a label's name: letters, digits and _"));
+  }
   return absl::OkStatus();
+}
+
+absl::Status CheckSigning(const PrometheusServer& server) {
+  const std::string& region = server.sigv4_region;
+  if (region.empty()) return absl::OkStatus();
+  const auto allowed = [](char c) {
+    return absl::ascii_islower(c) || absl::ascii_isdigit(c) || c == '-';
+  };
+  RETURN_IF_ERROR(Require(std::ranges::all_of(region, allowed), "prometheus-sigv4-region",
+                          Printable(region), "must be like eu-west-1"));
+  const auto authorizes = [](const net::Header& header) {
+    return absl::EqualsIgnoreCase(header.name, "Authorization");
+  };
+  return Require(server.token.empty() && server.token_file.empty() && server.username.empty() &&
+                     std::ranges::none_of(server.headers, authorizes),
+                 "prometheus-sigv4-region", region,
+                 "cannot be used with a token, --username or an Authorization header; keep one");
 }
 
 absl::StatusOr<net::Header> ReadHeader(std::string_view text) {
@@ -86,6 +109,11 @@ void PrometheusFlags::Add(FlagSet& flags, std::string default_address) {
             "A file with the token, which may change while we run.");
   flags.Add("username", &server.username, "For basic authentication; or $PROMETHEUS_USERNAME.");
   flags.Add("password", &server.password, "Likewise; or $PROMETHEUS_PASSWORD.").secret = true;
+  flags
+      .Add("prometheus-sigv4-region", &server.sigv4_region,
+           "Sign requests for Amazon's managed Prometheus in this region, with the AWS credentials "
+           "that the environment names.")
+      .type = "REGION";
   flags.Add("prometheus-ca-file", &server.tls.ca.file, "Trust these PEM certificates instead.");
   flags.Add("prometheus-insecure", &server.tls.insecure, "Do not verify the server's certificate.");
   FlagSet::Flag& header = flags.Add("prometheus-header", &headers_,
@@ -102,6 +130,10 @@ void PrometheusFlags::Add(FlagSet& flags, std::string default_address) {
       .Add("prometheus-label", &filters_,
            "Read only series with this label, such as one cluster's. May be repeated.")
       .type = "NAME=VALUE";
+  flags
+      .Add("prometheus-merge-label", &schema.merged_labels,
+           "Series that differ in this label are of one cluster. May be repeated.")
+      .type = "NAME";
   flags.Add("container-namespace-label", &schema.namespace_label,
             "The namespace, in usage series.");
   flags.Add("container-pod-name-label", &schema.pod_label, "The pod, in usage series.");
@@ -151,9 +183,10 @@ absl::StatusOr<usage::PrometheusOptions> PrometheusFlags::Options() const {
     const auto [label, value] = parts;
     RETURN_IF_ERROR(Require(usage::promql::IsLabelName(label) && !value.empty(), "prometheus-label",
                             Printable(text), "must be like cluster=prod"));
-    const bool quoted = value.size() > 2 && value.starts_with('"') && value.ends_with('"');
+    const bool quoted = value.size() >= 2 && value.starts_with('"') && value.ends_with('"');
     options.schema.filters.emplace_back(label, quoted ? value.substr(1, value.size() - 2) : value);
   }
+  RETURN_IF_ERROR(CheckSigning(server));
   FillFromEnvironment("PROMETHEUS_USERNAME", server.username);
   FillFromEnvironment("PROMETHEUS_PASSWORD", server.password);
   // Making a client sends nothing, and checks the address and the files.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "kube/labels.h"
 
@@ -146,7 +147,11 @@ bool PodCatalog::BelongsTo(std::string_view pod, const Owner& target,
   if (const std::optional<Owner> top = TopOwnerOf(pod)) {
     // A guess cannot tell a Deployment from a Rollout.
     const bool guessed = top != facts.owner && !parents.contains(*facts.owner);
-    return top == target || facts.owner == target ||
+    // Azure does not keep the case of a custom kind.
+    const auto is_target = [&](const Owner& owner) {
+      return owner.name == target.name && absl::EqualsIgnoreCase(owner.kind, target.kind);
+    };
+    return is_target(*top) || is_target(*facts.owner) ||
            (guessed && top->name == target.name && target.kind == "Rollout");
   }
   bool refused = false;

@@ -16,6 +16,7 @@
 #include "kube/config.h"
 #include "kube/credentials.h"
 #include "kube/path.h"
+#include "usage/aws_credentials.h"
 
 namespace vpa::usage {
 namespace {
@@ -24,6 +25,8 @@ constexpr size_t kMaxErrorBytes = 1 << 14;
 constexpr size_t kMaxWarnings = 100;
 // A server that has never answered is more likely misnamed than restarting.
 constexpr absl::Duration kFirstPatience = absl::Seconds(3);
+// Thanos and VictoriaMetrics would otherwise pass off part of the data as all of it.
+constexpr std::string_view kExtras = "partial_response=false&deny_partial_response=1";
 
 using CurlText = std::unique_ptr<char, decltype(&curl_free)>;
 
@@ -40,26 +43,38 @@ std::string TakeUserInfo(std::string& address) {
   return absl::StrCat(plain.get(), absl::StrContains(escaped, ':') ? "" : ":");
 }
 
-// For a reply that is no success.
+// The body is not quoted, since it might repeat the credentials.
+absl::Status Denial(int code, const AwsCredentials* aws) {
+  if (aws != nullptr) {
+    return absl::PermissionDeniedError(absl::StrCat(
+        "HTTP ", code, " for the AWS credentials from ", aws->source(),
+        "; check --prometheus-sigv4-region, the clock, and that they have not expired and allow "
+        "aps:QueryMetrics, aps:GetSeries and aps:GetLabels"));
+  }
+  return absl::PermissionDeniedError(absl::StrCat(
+      "HTTP ", code,
+      "; check --prometheus-bearer-token-file, --username and --password, the tenant in "
+      "--prometheus-header, or for Amazon --prometheus-sigv4-region"));
+}
+
+// How proxies that let only GET through answer a POST.
+bool MayRefuseMethod(int code) { return code == 403 || code == 404 || code == 405 || code == 501; }
+
+// For any other reply that is no success.
 absl::Status Classify(int code, std::string_view type, std::string_view message) {
   const std::string text = absl::StrCat("HTTP ", code, " ", Quoted(message, 300));
   const auto says = [&](auto... words) {
     return (absl::StrContainsIgnoreCase(message, words) || ...);
   };
-  if (code == 401 || code == 403) {
-    // The body might repeat the credentials.
-    return absl::PermissionDeniedError(absl::StrCat(
-        "HTTP ", code,
-        "; check --prometheus-bearer-token-file, --username and --password, or the tenant in "
-        "--prometheus-header"));
-  }
   const bool too_much = says("exceed", "too many samples", "too many series", "too large");
-  if (code == 413 || code == 414 || code == 504 || type == "timeout" ||
+  if (code == 413 || code == 414 || code == 431 || code == 504 || type == "timeout" ||
       ((code == 400 || code == 422 || code == 200) && !says("parse error")) ||
       (code >= 500 && too_much)) {
     return absl::ResourceExhaustedError(text);
   }
-  if (code == 408 || code == 429 || code >= 500) return absl::UnavailableError(text);
+  if (code == 408 || code == 429 || (code >= 500 && code != 501)) {
+    return absl::UnavailableError(text);
+  }
   if (code == 400 || code == 422) return absl::InvalidArgumentError(text);
   return absl::InvalidArgumentError(absl::StrCat(
       text, "; --prometheus-address must be the URL that /api/v1/query follows, with no redirect"));
@@ -70,6 +85,11 @@ absl::Status Classify(int code, std::string_view type, std::string_view message)
 Query& Query::Between(absl::Time start, absl::Time end) {
   parameters.emplace_back("start", absl::StrCat(absl::ToUnixSeconds(start)));
   parameters.emplace_back("end", absl::StrCat(absl::ToUnixSeconds(end)));
+  return *this;
+}
+
+Query& Query::At(absl::Time time) {
+  parameters.emplace_back("time", absl::StrCat(absl::ToUnixSeconds(time)));
   return *this;
 }
 
@@ -89,28 +109,43 @@ class PrometheusClient::Call : public net::Operation {
       : client_(client),
         query_(std::move(query)),
         series_(std::move(series)),
-        done_(std::move(done)) {
-    // Thanos and VictoriaMetrics would otherwise pass off part of the data as all of it.
-    form_ = "partial_response=false&deny_partial_response=1";
-    for (const auto& [name, value] : query_.parameters) {
-      absl::StrAppend(&form_, "&", kube::Escape(name), "=", kube::Escape(value));
-    }
-  }
+        done_(std::move(done)) {}
 
   void Attempt() {
+    code_ = 0;
+    retry_after_ = 0;
+    AwsCredentials* const aws = client_.aws_.get();
+    if (aws == nullptr || aws->Ready()) return Send();
+    pending_ =
+        aws->Refresh([this](const absl::Status& status) { status.ok() ? Send() : Fail(status); });
+  }
+
+ private:
+  void OnCancel() override { pending_ = {}; }
+
+  std::string Form() const {
+    std::vector<std::string> fields;
+    if (extras_) fields.emplace_back(kExtras);
+    for (const auto& [name, value] : query_.parameters) {
+      fields.push_back(absl::StrCat(kube::Escape(name), "=", kube::Escape(value)));
+    }
+    return absl::StrJoin(fields, "&");
+  }
+
+  void Send() {
     client_.credentials_->Ready();
-    version_ = client_.credentials_->version();
-    post_ = !query_.endpoint.starts_with("label/") && !client_.get_only_.contains(query_.endpoint);
+    version_ = client_.aws_ ? client_.aws_->version() : client_.credentials_->version();
+    const Habits& habits = client_.habits_[query_.endpoint];
+    post_ = post_ && !query_.endpoint.starts_with("label/") && !habits.get_only;
+    extras_ = habits.takes_extras.value_or(extras_);
     net::HttpRequest request = {.path = "/api/v1/" + query_.endpoint, .timeout = client_.timeout_};
     if (post_) {
       request.method = "POST";
       request.headers = {{"Content-Type", "application/x-www-form-urlencoded"}};
-      request.body = form_;
+      request.body = Form();
     } else {
-      absl::StrAppend(&request.path, "?", form_);
+      absl::StrAppend(&request.path, "?", Form());
     }
-    code_ = 0;
-    retry_after_ = 0;
     error_body_.clear();
     parser_.emplace();
     started_ = client_.loop_.Now();
@@ -125,9 +160,6 @@ class PrometheusClient::Call : public net::Operation {
                              .done = [this](const absl::Status& status) { End(status); }});
   }
 
- private:
-  void OnCancel() override { pending_ = {}; }
-
   absl::Status Receive(std::string_view chunk) {
     if (code_ == 200) return parser_->Add(chunk, series_);
     error_body_ += chunk;
@@ -141,6 +173,8 @@ class PrometheusClient::Call : public net::Operation {
     if (code_ == 0 || (code_ == 200 && !transfer.ok())) {
       return absl::UnavailableError(transfer.message());
     }
+    if (code_ == 401 || code_ == 403) return Denial(code_, client_.aws_.get());
+    if (client_.aws_) error_body_ = client_.aws_->Redact(error_body_);
     if (code_ != 200) parser_->Add(error_body_, [](const Series&) {}).IgnoreError();
     absl::StatusOr<Reply> reply = parser_->Finish();
     if (!reply.ok()) {
@@ -151,37 +185,54 @@ class PrometheusClient::Call : public net::Operation {
     return Classify(code_, reply->error_type, reply->error);
   }
 
+  // True if newer credentials may be had. Amazon answers expired ones with a 403.
+  bool Reauthorize() {
+    if (code_ != 401 && (code_ != 403 || !client_.aws_)) return false;
+    if (std::exchange(reauthorized_, true)) return false;
+    return client_.aws_ ? client_.aws_->Rejected(version_)
+                        : client_.credentials_->Rejected(version_);
+  }
+
+  // True if the request is worth sending in a plainer form. A form is kept for later requests only
+  // once it has worked, since the same codes also stand for other faults.
+  bool Simplify() {
+    if (post_ && MayRefuseMethod(code_)) {
+      post_ = false;
+      return true;
+    }
+    // Google refuses parameters that it does not know.
+    return code_ == 400 && client_.habits_[query_.endpoint].takes_extras != true &&
+           std::exchange(extras_, false);
+  }
+
   void End(const absl::Status& transfer) {
-    const PrometheusHooks& hooks = client_.hooks_;
-    net::EventLoop& loop = client_.loop_;
-    if (code_ != 0 && hooks.answered) {
-      hooks.answered(post_ ? "post" : "get", code_, loop.Since(started_));
+    if (code_ != 0 && client_.hooks_.answered) {
+      client_.hooks_.answered(post_ ? "post" : "get", code_, client_.loop_.Since(started_));
     }
-    // Some proxies let only GET through.
-    if (post_ && (code_ == 405 || code_ == 501 || (code_ == 403 && !client_.has_answered_))) {
-      client_.get_only_.insert(query_.endpoint);
-      return Attempt();
-    }
-    if (code_ == 401 && !std::exchange(reauthorized_, true) &&
-        client_.credentials_->Rejected(version_)) {
-      return Attempt();
-    }
+    if (Reauthorize() || Simplify()) return Attempt();
     absl::StatusOr<Reply> reply = Outcome(transfer);
-    if (reply.ok()) {
-      client_.has_answered_ = true;
-      for (const std::string& warning : reply->warnings) {
-        client_.Warn("Prometheus warns: " + Quoted(warning, 300));
-      }
-      return Finish(done_, std::move(reply));
+    if (!reply.ok()) return Fail(reply.status());
+    client_.has_answered_ = true;
+    client_.habits_[query_.endpoint] = {.get_only = !post_, .takes_extras = extras_};
+    for (const std::string& warning : reply->warnings) {
+      client_.Warn("Prometheus warns: " + Quoted(warning, 300));
     }
+    Finish(done_, std::move(reply));
+  }
+
+  // Tries again later, if that may help.
+  void Fail(const absl::Status& status) {
+    net::EventLoop& loop = client_.loop_;
     if (!failing_since_) failing_since_ = loop.Now();
     const absl::Duration patience = client_.has_answered_ || code_ > 200
                                         ? client_.patience_
                                         : std::min(client_.patience_, kFirstPatience);
-    if (!absl::IsUnavailable(reply.status()) || loop.Since(*failing_since_) >= patience) {
-      return Finish(done_, WithContext("Prometheus query " + query_.Describe(), reply.status()));
+    if (!absl::IsUnavailable(status) || loop.Since(*failing_since_) >= patience) {
+      return Finish(done_, WithContext("Prometheus query " + query_.Describe(), status));
     }
-    if (hooks.retrying) hooks.retrying(reply.status());
+    if (client_.hooks_.retrying) client_.hooks_.retrying(status);
+    post_ = extras_ = true;
+    reauthorized_ = false;
     pending_ =
         loop.After(std::max(backoff_.Next(), std::min(absl::Seconds(retry_after_), patience)),
                    [this] { Attempt(); });
@@ -191,13 +242,13 @@ class PrometheusClient::Call : public net::Operation {
   const Query query_;
   absl::AnyInvocable<void(const Series&)> series_;
   absl::AnyInvocable<void(absl::StatusOr<Reply>)> done_;
-  std::string form_;
   kube::Backoff backoff_;
   std::optional<net::SteadyTime> failing_since_;
   bool reauthorized_ = false;
 
   // Of the current attempt.
   bool post_ = true;
+  bool extras_ = true;
   int64_t version_ = 0;
   int code_ = 0;
   int retry_after_ = 0;
@@ -232,7 +283,11 @@ absl::StatusOr<std::unique_ptr<PrometheusClient>> PrometheusClient::Create(
   auto credentials = kube::Credentials::Create(loop, *client->http_, tokens);
   if (!credentials.ok()) return WithContext("the token for Prometheus", credentials.status());
   client->credentials_ = *std::move(credentials);
-  if (tokens.token.empty() && tokens.token_file.empty() && !login.empty()) {
+  if (!server.sigv4_region.empty()) {
+    auto aws = AwsCredentials::Create(loop, *client->http_, server.sigv4_region);
+    if (!aws.ok()) return WithContext("--prometheus-sigv4-region", aws.status());
+    client->aws_ = *std::move(aws);
+  } else if (tokens.token.empty() && tokens.token_file.empty() && !login.empty()) {
     RETURN_IF_ERROR(client->http_->SetAuthorization("Basic " + absl::Base64Escape(login)));
   }
   return client;

@@ -3,11 +3,13 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/functional/any_invocable.h"
 #include "absl/status/statusor.h"
@@ -23,11 +25,14 @@ class Credentials;
 
 namespace vpa::usage {
 
+class AwsCredentials;
+
 struct Query {
   std::string endpoint;  // what follows /api/v1/
   std::vector<std::pair<std::string, std::string>> parameters;
 
   Query& Between(absl::Time start, absl::Time end);
+  Query& At(absl::Time time);
   // Its PromQL, for messages.
   std::string Describe() const;
 };
@@ -65,6 +70,11 @@ class PrometheusClient {
 
  private:
   class Call;
+  // What the server has shown of one endpoint.
+  struct Habits {
+    bool get_only = false;
+    std::optional<bool> takes_extras;  // parameters that Prometheus itself does not have
+  };
 
   PrometheusClient(net::EventLoop& loop, const PrometheusServer& server, PrometheusHooks hooks);
 
@@ -74,8 +84,9 @@ class PrometheusClient {
   const PrometheusHooks hooks_;
   std::unique_ptr<net::HttpClient> http_;
   std::unique_ptr<kube::Credentials> credentials_;
+  std::unique_ptr<AwsCredentials> aws_;  // null unless requests are signed
   bool has_answered_ = false;
-  absl::flat_hash_set<std::string> get_only_;  // endpoints
+  absl::flat_hash_map<std::string, Habits> habits_;
   absl::flat_hash_set<std::string> warned_;
 };
 

@@ -17,7 +17,8 @@ struct PrometheusServer {
   net::TlsOptions tls;
   std::vector<net::Header> headers;
   // The first of these that is set is used.
-  std::string token_file;  // reread while we run
+  std::string sigv4_region;  // signs with the AWS credentials that the environment names
+  std::string token_file;    // reread while we run
   std::string token;
   std::string username;
   std::string password;
@@ -37,6 +38,8 @@ struct PrometheusSchema {
   std::string container_label;
   // Labels that every series must have, such as one cluster's name.
   std::vector<std::pair<std::string, std::string>> filters;
+  // Labels whose values are known not to tell workloads apart.
+  std::vector<std::string> merged_labels;
 
   // Series that carry pods' labels.
   struct PodLabels {

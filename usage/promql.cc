@@ -61,6 +61,11 @@ std::string IsAnyOf(std::string_view label, std::span<const std::string_view> va
   return absl::StrCat(label, "=~", Quote(pattern));
 }
 
+std::string And(std::string matchers, std::span<const std::pair<std::string, std::string>> pairs) {
+  for (const auto& [label, value] : pairs) absl::StrAppend(&matchers, ",", Is(label, value));
+  return matchers;
+}
+
 std::optional<std::string> Narrow(std::string_view query, std::string_view matchers) {
   query = absl::StripAsciiWhitespace(query);
   const size_t name_end = std::min(query.find_first_of("{["), query.size());

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace vpa::usage::promql {
 
@@ -15,6 +16,8 @@ bool IsMetricName(std::string_view text);
 std::string Is(std::string_view label, std::string_view value);
 // label=~"a|b", which matches those values and nothing else.
 std::string IsAnyOf(std::string_view label, std::span<const std::string_view> values);
+// `matchers`, and label="value" for each pair.
+std::string And(std::string matchers, std::span<const std::pair<std::string, std::string>> pairs);
 
 // If `query` only selects series, perhaps over a range: its selector, with `matchers` added.
 std::optional<std::string> Narrow(std::string_view query, std::string_view matchers);

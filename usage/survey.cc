@@ -1,21 +1,24 @@
 #include "usage/survey.h"
 
 #include <algorithm>
-#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/strip.h"
 #include "base/duration.h"
+#include "base/status.h"
 #include "base/text.h"
-#include "kube/labels.h"
 #include "model/resource.h"
+#include "usage/namesakes.h"
+#include "usage/object_series.h"
 #include "usage/promql.h"
+#include "usage/series_scan.h"
 
 namespace vpa::usage {
 namespace {
@@ -23,32 +26,14 @@ namespace {
 using Names = std::set<std::string, std::less<>>;
 
 constexpr size_t kMaxNamesShown = 40;
-constexpr absl::Duration kShortestRange = absl::Hours(1);
+constexpr size_t kMaxNamespaces = 100'000;
 
 // Today's kubelet; kubelets before 1.16; upstream's defaults.
 constexpr std::pair<std::string_view, std::string_view> kPodAndContainerLabels[] = {
     {"pod", "container"}, {"pod_name", "container_name"}, {"pod_name", "name"}};
 
-const PrometheusSchema::PodLabels kPodLabelSources[] = {
-    {"kube_pod_labels", "namespace", "pod", "label_"},
-    {R"(up{job="kubernetes-pods"})", "kubernetes_namespace", "kubernetes_pod_name", "pod_label_"}};
-
-constexpr struct {
-  std::string_view metric;
-  std::string_view kind;
-  std::string_view label;
-} kParentMetrics[] = {
-    {"kube_replicaset_owner", "ReplicaSet", "replicaset"},
-    {"kube_job_owner", "Job", "job_name"},
-    {"kube_replicationcontroller_owner", "ReplicationController", "replicationcontroller"}};
-
 std::string Or(const std::string& given, std::string_view usual) {
   return given.empty() ? std::string(usual) : given;
-}
-
-template <typename Item, typename New>
-void AddOnce(std::vector<Item>& items, const New& item) {
-  if (std::find(items.begin(), items.end(), item) == items.end()) items.emplace_back(item);
 }
 
 void Remember(Names& names, std::string_view name) {
@@ -61,14 +46,6 @@ std::string List(const Range& all) {
   for (const std::string& name : all) Remember(names, Printable(name.substr(0, 100)));
   if (names.empty()) return "none";
   return absl::StrCat(absl::StrJoin(names, ", "), names.size() > kMaxNamesShown ? ", ..." : "");
-}
-
-// `first`, and the filters that apply to every series.
-std::string Matchers(const PrometheusSchema& schema, std::string first) {
-  for (const auto& [label, value] : schema.filters) {
-    absl::StrAppend(&first, ",", promql::Is(label, value));
-  }
-  return first;
 }
 
 // Sends queries one after another, and explains an empty result.
@@ -92,6 +69,14 @@ class Inquiry : public net::Operation {
     Query query = {std::move(endpoint)};
     if (!match.empty()) query.parameters.emplace_back("match[]", match);
     pending_ = client_.Run(query.Between(start_, end_), [](const Series&) {}, std::move(then));
+  }
+
+  // An error ends the inquiry.
+  void Scan(std::vector<Lookup> lookups, absl::AnyInvocable<void()> then) {
+    pending_ = ScanSeries(client_, start_, end_, std::move(lookups),
+                          [this, then = std::move(then)](const absl::Status& status) mutable {
+                            status.ok() ? then() : Finish(done_, status);
+                          });
   }
 
   std::string EmptyQuery(std::string_view query) const {
@@ -130,7 +115,7 @@ class Inquiry : public net::Operation {
  private:
   void EndWithNames(std::string endpoint, const std::string& match, std::string_view lead) {
     AskNames(std::move(endpoint), match, [this, lead](const absl::StatusOr<Reply>& reply) {
-      if (reply.ok()) absl::StrAppend(&message_, lead, List(reply->names));
+      absl::StrAppend(&message_, lead, reply.ok() ? List(reply->names) : "not known");
       Finish(done_, absl::NotFoundError(message_));
     });
   }
@@ -143,30 +128,61 @@ class NamespaceLister : public Inquiry<std::vector<std::string>> {
   using Inquiry::Inquiry;
 
   void Start() {
-    const std::string match = absl::StrCat(
-        schema_.memory_metric, "{", Matchers(schema_, schema_.namespace_label + R"(!="")"), "}");
-    AskNames(NamespacesEndpoint(), match, [this, match](absl::StatusOr<Reply> reply) {
-      if (!reply.ok()) return Finish(done_, reply.status());
-      if (reply->names.empty()) return ExplainEmpty(match);
+    match_ = absl::StrCat(schema_.memory_metric, "{",
+                          promql::And(schema_.namespace_label + R"(!="")", schema_.filters), "}");
+    AskNames(NamespacesEndpoint(), match_, [this](absl::StatusOr<Reply> reply) {
+      if (absl::IsUnavailable(reply.status())) return Finish(done_, reply.status());
+      if (!reply.ok() || reply->names.empty()) return ReadFromSeries();
       std::ranges::sort(reply->names);
       Finish(done_, std::move(reply->names));
     });
   }
+
+ private:
+  // Azure lists the values of no label but __name__.
+  void ReadFromSeries() {
+    const auto read = [this](const Series& series) {
+      const std::string_view name = series.Label(schema_.namespace_label);
+      if (!name.empty() && names_.size() <= kMaxNamespaces) names_.emplace(name);
+    };
+    Scan({{.selector = match_, .read = read, .in_windows = true}}, [this] {
+      if (names_.empty()) return ExplainEmpty(match_);
+      if (names_.size() > kMaxNamespaces) {
+        return Finish(done_, absl::InvalidArgumentError(absl::StrCat(
+                                 "there are over ", kMaxNamespaces, " namespaces; use -n")));
+      }
+      Finish(done_, std::vector<std::string>(names_.begin(), names_.end()));
+    });
+  }
+
+  std::string match_;
+  Names names_;
 };
 
 class Surveyor : public Inquiry<Survey> {
  public:
   using Inquiry::Inquiry;
 
+  // Memory is listed a window at a time, which every server answers in full, and CPU all at once.
+  // If the two agree, the server needs no windows for the rest.
   void Start(std::string ns) {
     survey_.ns = std::move(ns);
-    for (const auto& [pod, container] : kPodAndContainerLabels) {
-      candidates_.push_back({Or(schema_.pod_label, pod), Or(schema_.container_label, container)});
+    for (const auto& [usual_pod, usual_container] : kPodAndContainerLabels) {
+      const std::string pod = Or(schema_.pod_label, usual_pod);
+      const std::string container = Or(schema_.container_label, usual_container);
+      std::vector<std::string> ignored = schema_.merged_labels;
+      ignored.insert(ignored.end(), {schema_.namespace_label, pod, container});
+      ignored.push_back("exported_" + schema_.namespace_label);  // see NoteRenamed
+      candidates_.push_back({pod, container, {Namesakes(ignored), Namesakes(ignored)}});
     }
-    const std::string own = InNamespace(schema_.namespace_label);
-    Plan({schema_.memory_metric + "{" + own + "}", schema_.cpu_metric + "{" + own + "}"},
-         [this](const Series& series) { ReadUsage(series); });
-    Next();
+    Scan({UsageLookup(model::kCpu, false), UsageLookup(model::kMemory, true)}, [this] {
+      in_windows_ = end_ - start_ > kSeriesWindow &&
+                    std::ranges::any_of(candidates_, [](const Candidate& candidate) {
+                      return candidate.with_cpu.size() < candidate.pods.size();
+                    });
+      if (!in_windows_) return ChooseLabels();
+      Scan({UsageLookup(model::kCpu, true)}, [this] { ChooseLabels(); });
+    });
   }
 
  private:
@@ -174,54 +190,28 @@ class Surveyor : public Inquiry<Survey> {
   struct Candidate {
     std::string pod_label;
     std::string container_label;
+    model::PerResource<Namesakes> namesakes;
     std::map<std::string, PodFacts, std::less<>> pods;
-    model::PerResource<bool> seen = {};
-  };
-  struct Step {
-    Query query;
-    absl::Time start;
-    absl::Time end;
-    std::function<void(const Series&)> read;
+    absl::flat_hash_set<std::string_view> with_cpu;
+    bool has_memory = false;
+    std::set<std::string> renamed;  // flags that would read the labels that a scrape displaced
   };
 
-  std::string InNamespace(std::string_view label) const {
-    return Matchers(schema_, promql::Is(label, survey_.ns));
+  std::string InNamespace() const {
+    return promql::And(promql::Is(schema_.namespace_label, survey_.ns), schema_.filters);
   }
 
-  void Plan(const std::vector<std::string>& selectors, std::function<void(const Series&)> read) {
-    Query query = {"series"};
-    for (const std::string& selector : selectors)
-      query.parameters.emplace_back("match[]", selector);
-    steps_.push_back({std::move(query), start_, end_, std::move(read)});
+  const std::string& MetricOf(model::Resource resource) const {
+    return resource == model::kCpu ? schema_.cpu_metric : schema_.memory_metric;
   }
 
-  void Next() {
-    if (steps_.empty()) return has_usage_ ? Finish(done_, std::move(survey_)) : ChooseLabels();
-    const Step& step = steps_.front();
-    pending_ = client_.Run(Query(step.query).Between(step.start, step.end), step.read,
-                           [this](const absl::StatusOr<Reply>& reply) { EndStep(reply.status()); });
+  Lookup UsageLookup(model::Resource resource, bool in_windows) {
+    return {.selector = absl::StrCat(MetricOf(resource), "{", InNamespace(), "}"),
+            .read = [this, resource](const Series& series) { ReadUsage(resource, series); },
+            .in_windows = in_windows};
   }
 
-  void EndStep(const absl::Status& status) {
-    Step step = std::move(steps_.front());
-    steps_.pop_front();
-    if (absl::IsResourceExhausted(status) && step.query.endpoint == "series" &&
-        step.end - step.start > kShortestRange) {
-      const absl::Time middle = step.start + (step.end - step.start) / 2;
-      steps_.push_front({step.query, middle, step.end, step.read});
-      step.end = middle;
-      steps_.push_front(std::move(step));
-    } else if (absl::IsUnavailable(status) || (!status.ok() && !has_usage_)) {
-      return Finish(done_, status);
-    } else if (!status.ok()) {
-      std::erase_if(
-          steps_, [&](const Step& rest) { return rest.query.parameters == step.query.parameters; });
-      client_.Warn(absl::StrCat(status.message(), "; matching old pods without it"));
-    }
-    Next();
-  }
-
-  void ReadUsage(const Series& series) {
+  void ReadUsage(model::Resource resource, const Series& series) {
     series.ForEachLabel([&](std::string_view name, std::string_view) { Remember(labels_, name); });
     Remember(jobs_, series.Label("job"));
     if (!schema_.job.empty() && series.Label("job") != schema_.job) return;
@@ -230,138 +220,110 @@ class Surveyor : public Inquiry<Survey> {
       const std::string_view container = series.Label(candidate.container_label);
       if (pod.empty() || container.empty() || container == "POD") continue;
       if (candidate.pods.size() > kMaxPodsInNamespace) return;
-      AddOnce(candidate.pods[std::string(pod)].containers, container);
-      candidate
-          .seen[series.Label("__name__") == schema_.cpu_metric ? model::kCpu : model::kMemory] =
-          true;
+      auto& [name, facts] = *candidate.pods.try_emplace(std::string(pod)).first;
+      const auto place = std::ranges::lower_bound(facts.containers, container);
+      if (place == facts.containers.end() || *place != container) {
+        facts.containers.emplace(place, container);
+      }
+      if (resource == model::kCpu) candidate.with_cpu.insert(name);
+      if (resource == model::kMemory) candidate.has_memory = true;
+      candidate.namesakes[resource].Add(name, container, series);
+      NoteRenamed(series, candidate);
       return;
+    }
+  }
+
+  // A scrape that does not honour cAdvisor's labels files every container under its own target.
+  void NoteRenamed(const Series& series, Candidate& candidate) const {
+    const std::pair<std::string_view, std::string_view> flags[] = {
+        {"--container-namespace-label", schema_.namespace_label},
+        {"--container-pod-name-label", candidate.pod_label},
+        {"--container-name-label", candidate.container_label}};
+    for (const auto& [flag, label] : flags) {
+      for (const std::string& other :
+           {absl::StrCat("exported_", label), absl::StrCat(label, "_name")}) {
+        const std::string_view value = series.Label(other);
+        if (value.empty() || value == series.Label(label)) continue;
+        if (std::ranges::count(schema_.merged_labels, other) > 0) continue;
+        candidate.renamed.insert(absl::StrCat(flag, "=", other));
+        break;
+      }
     }
   }
 
   std::string UsageMatchers(const Candidate& candidate) const {
     return absl::StrCat(schema_.job.empty() ? "" : promql::Is("job", schema_.job) + ",",
-                        InNamespace(schema_.namespace_label), ",", candidate.pod_label, R"(!="",)",
+                        InNamespace(), ",", candidate.pod_label, R"(!="",)",
                         candidate.container_label, R"(!="",)", candidate.container_label,
                         R"(!="POD")");
   }
 
-  void ChooseLabels() {
-    const auto chosen =
-        std::ranges::find_if(candidates_, [](const Candidate& c) { return !c.pods.empty(); });
-    const std::string matchers =
-        UsageMatchers(chosen != candidates_.end() ? *chosen : candidates_.front());
-    const auto query = [&](const std::string& metric) { return metric + "{" + matchers + "}"; };
-    if (labels_.empty()) return ExplainEmpty(query(schema_.memory_metric));
-    if (chosen == candidates_.end()) {
-      return Finish(done_, absl::NotFoundError(absl::StrCat(
-                               EmptyQuery(query(schema_.memory_metric)),
-                               ". In that namespace the metric's labels are: ", List(labels_),
-                               "; its jobs are: ", List(jobs_),
-                               ". Check --container-pod-name-label, --container-name-label and "
-                               "--prometheus-cadvisor-job-name")));
+  std::string UsageSelector(model::Resource resource, const Candidate& candidate) const {
+    return absl::StrCat(MetricOf(resource), "{", UsageMatchers(candidate), "}");
+  }
+
+  absl::Status CheckUsage(const Candidate& chosen) const {
+    if (chosen.pods.empty()) {
+      return absl::NotFoundError(
+          absl::StrCat(EmptyQuery(UsageSelector(model::kMemory, chosen)),
+                       ". In that namespace the metric's labels are: ", List(labels_),
+                       "; its jobs are: ", List(jobs_),
+                       ". Check --container-pod-name-label, --container-name-label and "
+                       "--prometheus-cadvisor-job-name"));
     }
-    if (chosen->pods.size() > kMaxPodsInNamespace) {
-      return Finish(done_, absl::InvalidArgumentError(absl::StrCat(
-                               "namespace ", Quoted(survey_.ns), " has had over ",
-                               kMaxPodsInNamespace, " pods; shorten --history-length")));
+    if (!chosen.renamed.empty()) {
+      return absl::FailedPreconditionError(absl::StrCat(
+          "a scrape has relabelled other containers' usage as that of namespace ",
+          Quoted(survey_.ns), ". Read the original labels with ",
+          absl::StrJoin(chosen.renamed, " "),
+          ", or leave those series out with --prometheus-cadvisor-job-name or --prometheus-label. "
+          "The jobs are: ",
+          List(jobs_)));
+    }
+    if (chosen.pods.size() > kMaxPodsInNamespace) {
+      return absl::InvalidArgumentError(absl::StrCat("namespace ", Quoted(survey_.ns),
+                                                     " has had over ", kMaxPodsInNamespace,
+                                                     " pods; shorten --history-length"));
     }
     // With one of the two alone, the other would be recommended at its floor.
-    for (const model::Resource resource : model::kResources) {
-      if (chosen->seen[resource]) continue;
-      return Finish(done_, absl::NotFoundError(absl::StrCat(
-                               EmptyQuery(query(resource == model::kCpu ? schema_.cpu_metric
-                                                                        : schema_.memory_metric)),
-                               "; check --history-", model::kResourceNames[resource],
-                               "-metric. The other metric's labels are: ", List(labels_))));
-    }
-    survey_.usage = {matchers, chosen->pod_label, chosen->container_label};
-    survey_.catalog.pods = std::move(chosen->pods);
-    candidates_.clear();
-    has_usage_ = true;
-    PlanObjects();
-    PlanPodLabels();
-    Next();
+    if (chosen.has_memory && !chosen.with_cpu.empty()) return absl::OkStatus();
+    const model::Resource missing = chosen.with_cpu.empty() ? model::kCpu : model::kMemory;
+    return absl::NotFoundError(absl::StrCat(
+        EmptyQuery(UsageSelector(missing, chosen)), "; check --history-",
+        model::kResourceNames[missing], "-metric. The other metric's labels are: ", List(labels_)));
   }
 
-  // A scrape that does not honour kube-state-metrics' labels renames those that clash.
-  void PlanObjects() {
-    std::vector<std::string_view> metrics = {"kube_pod_owner", "kube_pod_init_container_info",
-                                             kRequestsMetric};
-    for (const auto& parent : kParentMetrics) metrics.push_back(parent.metric);
-    const std::string names = promql::IsAnyOf("__name__", metrics);
-    Plan({"{" + names + "," + InNamespace("namespace") + R"(,exported_namespace=""})",
-          "{" + names + "," + InNamespace("exported_namespace") + "}"},
-         [this](const Series& series) { ReadObject(series); });
-  }
-
-  void ReadObject(const Series& series) {
-    const auto actual = [&](std::string_view label) {
-      const std::string exported = absl::StrCat("exported_", label);
-      return series.Label(exported).empty() ? std::string(label) : exported;
-    };
-    const std::string_view metric = series.Label("__name__");
-    const auto named = [&](std::string_view label) {
-      return std::string(absl::StripPrefix(series.Label(label), "<none>"));
-    };
-    const Owner owner = {named("owner_kind"), named("owner_name")};
-    const bool controls = series.Label("owner_is_controller") != "false";
-    for (const auto& [parent_metric, kind, label] : kParentMetrics) {
-      if (metric != parent_metric || !controls) continue;
-      Owner& known = survey_.catalog.parents[{std::string(kind), named(label)}];
-      known = std::max(known, owner);  // an owner beats none
-      return;
-    }
-    PodFacts* pod = FindPod(series.Label(actual("pod")));
-    if (pod == nullptr) return;
-    if (metric == kRequestsMetric) {
-      survey_.requests = {InNamespace(actual("namespace")), actual("pod"), actual("container")};
-    } else if (metric == "kube_pod_init_container_info") {
-      AddOnce(pod->init_containers, series.Label(actual("container")));
-    } else if (metric == "kube_pod_owner" && controls) {
-      pod->owner = std::max(pod->owner.value_or(owner), owner);
-    }
-  }
-
-  void PlanPodLabels() {
-    const PrometheusSchema::PodLabels& given = schema_.pod_labels;
-    std::vector<PrometheusSchema::PodLabels> sources;
-    std::vector<std::string> selectors;
-    for (const PrometheusSchema::PodLabels& usual : kPodLabelSources) {
-      const auto& source = sources.emplace_back(
-          Or(given.query, usual.query), Or(given.namespace_label, usual.namespace_label),
-          Or(given.pod_label, usual.pod_label), given.prefix ? given.prefix : usual.prefix);
-      if (const auto selector = promql::Narrow(source.query, InNamespace(source.namespace_label))) {
-        AddOnce(selectors, *selector);
-      }
-    }
-    const auto read = [this, sources](const Series& series) {
-      for (const auto& source : sources) ReadPodLabels(source, series);
-    };
-    if (!selectors.empty()) return Plan(selectors, read);
-    const Query verbatim = {
-        "query", {{"query", given.query}, {"time", absl::StrCat(absl::ToUnixSeconds(end_))}}};
-    steps_.push_back({verbatim, start_, end_, read});
-  }
-
-  void ReadPodLabels(const PrometheusSchema::PodLabels& source, const Series& series) {
-    PodFacts* pod = FindPod(series.Label(source.pod_label));
-    if (pod == nullptr || series.Label(source.namespace_label) != survey_.ns) return;
-    std::map<std::string, std::string_view> folded;
-    series.ForEachLabel([&](std::string_view name, std::string_view value) {
-      if (absl::ConsumePrefix(&name, *source.prefix)) folded[FoldLabelKey(name)] = value;
+  void ChooseLabels() {
+    const auto found =
+        std::ranges::find_if(candidates_, [](const Candidate& c) { return !c.pods.empty(); });
+    Candidate& chosen = found != candidates_.end() ? *found : candidates_.front();
+    if (labels_.empty()) return ExplainEmpty(UsageSelector(model::kMemory, chosen));
+    if (const absl::Status status = CheckUsage(chosen); !status.ok()) return Finish(done_, status);
+    survey_.usage = {UsageMatchers(chosen), chosen.pod_label, chosen.container_label};
+    survey_.catalog.pods = std::move(chosen.pods);
+    objects_.emplace(schema_, in_windows_, survey_);
+    Scan(objects_->PodLookups(), [this, &chosen] {
+      Scan(objects_->ParentLookups(), [this, &chosen] {
+        const absl::Status status = CheckWorkloads(chosen);
+        if (status.ok()) return Finish(done_, std::move(survey_));
+        Finish(done_, WithContext("in namespace " + Quoted(survey_.ns), status));
+      });
     });
-    if (!folded.empty()) AddOnce(pod->labels, kube::Labels({folded.begin(), folded.end()}));
   }
 
-  PodFacts* FindPod(std::string_view name) {
-    const auto found = survey_.catalog.pods.find(name);
-    return found != survey_.catalog.pods.end() ? &found->second : nullptr;
+  absl::Status CheckWorkloads(const Candidate& chosen) {
+    const auto warn = [this](std::string_view message) { client_.Warn(message); };
+    absl::Status objects = objects_->Finish(warn);
+    for (const Namesakes& namesakes : chosen.namesakes) {
+      RETURN_IF_ERROR(namesakes.Check(survey_.catalog, warn));
+    }
+    return objects;
   }
 
   Survey survey_;
-  std::deque<Step> steps_;
   std::vector<Candidate> candidates_;
-  bool has_usage_ = false;
+  bool in_windows_ = false;
+  std::optional<ObjectSeries> objects_;
   // Of the usage metrics, to show if no candidate fits.
   Names labels_;
   Names jobs_;

@@ -33,7 +33,8 @@ struct Survey {
 };
 
 // The client and the options must outlive these. `done` may destroy the Pending. NotFound says
-// which query was empty, and what the server has instead.
+// which query was empty, and what the server has instead. FailedPrecondition says that different
+// workloads would be read as one, and which flag keeps them apart.
 
 // The namespaces that have usage up to `end`, sorted.
 net::Pending ListNamespaces(

@@ -15,7 +15,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "base/duration.h"
+#include "usage/counter_steps.h"
 #include "usage/promql.h"
+#include "usage/series_scan.h"
 
 namespace vpa::usage {
 namespace {
@@ -26,11 +28,23 @@ using model::kMemory;
 constexpr int64_t kGridCells = 400'000;
 constexpr int64_t kFewestStepsInChunk = 4;
 constexpr int64_t kMostStepsInChunk = 10'000;  // Prometheus refuses over 11,000
+// `rate` takes a gap at either end of its range for idle time, and cAdvisor's uneven timestamps
+// leave many. In a step shorter than this they are much of the range, so raw samples are read. In a
+// longer one, those would be many times the data.
+constexpr absl::Duration kShortestRateStep = absl::Minutes(5);
+constexpr absl::Duration kLongestRawChunk = absl::Hours(24);  // bounds a series in a reply
 constexpr size_t kMostPodsInQuery = 100;
 constexpr size_t kPointsInOneTurn = 5000;
 constexpr size_t kParallelQueries = 3;
 
-enum class Measure : uint8_t { kMeanCpu, kPeakMemory, kLatestCpu, kCpuRequest, kMemoryRequest };
+enum class Measure : uint8_t {
+  kMeanCpu,
+  kRawCpu,
+  kPeakMemory,
+  kLatestCpu,
+  kCpuRequest,
+  kMemoryRequest
+};
 
 struct Task {
   Measure measure;
@@ -58,7 +72,8 @@ class Loader : public net::Operation {
         done_(std::move(done)),
         step_ms_(absl::ToInt64Milliseconds(options.resolution)),
         steps_(std::max<int64_t>(1, options.length / options.resolution)),
-        first_ms_(absl::ToUnixSeconds(request_.end) * 1000 - (steps_ - 1) * step_ms_) {
+        first_ms_(absl::ToUnixSeconds(request_.end) * 1000 - (steps_ - 1) * step_ms_),
+        raw_cpu_(options.resolution < kShortestRateStep) {
     for (size_t pod = 0; pod < request_.pods.size(); ++pod) {
       const std::string_view name = request_.pods[pod];
       for (const std::string& container : survey.catalog.pods.find(name)->second.containers) {
@@ -84,16 +99,21 @@ class Loader : public net::Operation {
 
   void StartChunk() {
     if (next_ == steps_ || containers_.empty()) return End(absl::OkStatus());
+    const int64_t most = std::clamp<int64_t>(
+        (raw_cpu_ ? kLongestRawChunk : kLongestRange) / options_.resolution, 1, kMostStepsInChunk);
     const int64_t length =
-        std::clamp(kGridCells / std::ssize(containers_), kFewestStepsInChunk, kMostStepsInChunk);
+        std::min(most, std::max(kGridCells / std::ssize(containers_), kFewestStepsInChunk));
     chunk_end_ = std::min(steps_, next_ + length);
     // One more step on each side shows where a series starts or stops.
     origin_ = next_ - 1;
     width_ = chunk_end_ + 1 - origin_;
     grid_.assign(containers_.size() * width_, {});
-    refined_ = false;
+    refined_ = raw_cpu_;
 
-    Task all = {Measure::kMeanCpu, {}, origin_, std::min(chunk_end_, steps_ - 1)};
+    Task all = {raw_cpu_ ? Measure::kRawCpu : Measure::kMeanCpu,
+                {},
+                origin_,
+                std::min(chunk_end_, steps_ - 1)};
     for (size_t pod = 0; pod < request_.pods.size(); ++pod) all.pods.push_back(pod);
     Plan(all);
     all.measure = Measure::kPeakMemory;
@@ -168,7 +188,10 @@ class Loader : public net::Operation {
       const Task task = TakeTask();
       ++running_;
       query = client_.Run(
-          QueryFor(task), [this, measure = task.measure](const Series& s) { Fill(measure, s); },
+          QueryFor(task),
+          [this, measure = task.measure, first = task.first](const Series& series) {
+            Fill(measure, first, series);
+          },
           [this, task](const absl::StatusOr<Reply>& reply) { EndTask(task, reply.status()); });
     }
   }
@@ -178,6 +201,8 @@ class Loader : public net::Operation {
     if (absl::IsResourceExhausted(status) && task.size() > 1) {
       refused_size_ = std::min(refused_size_, task.size());
       Split(task);
+    } else if (!status.ok() && task.measure == Measure::kRawCpu && !absl::IsUnavailable(status)) {
+      return GiveUpRawCpu();
     } else if (!status.ok()) {
       return End(status);
     } else if (++successes_ % 32 == 0 && refused_size_ < kGridCells * 4) {
@@ -185,6 +210,21 @@ class Loader : public net::Operation {
     }
     Dispatch();
   }
+
+  // A proxy may allow only range queries.
+  void GiveUpRawCpu() {
+    client_.Warn(
+        "Prometheus refuses /api/v1/query for raw samples, so CPU may read low at a "
+        "--history-resolution under 5m");
+    OnCancel();
+    tasks_.clear();
+    running_ = 0;
+    refused_size_ = std::numeric_limits<int64_t>::max();
+    raw_cpu_ = false;
+    StartChunk();
+  }
+
+  absl::Time EndOf(int64_t step) const { return absl::FromUnixMillis(first_ms_ + step * step_ms_); }
 
   static bool IsRequest(Measure measure) { return measure >= Measure::kCpuRequest; }
   const SeriesShape& ShapeOf(Measure measure) const {
@@ -211,6 +251,12 @@ class Loader : public net::Operation {
       case Measure::kMeanCpu:
         values = over("rate", schema.cpu_metric, step);
         break;
+      case Measure::kRawCpu: {
+        const absl::Duration span = task.steps() * step + absl::Milliseconds(kLongestScrapeGapMs);
+        values = absl::StrCat(schema.cpu_metric, "{", matchers, "}[",
+                              FormatPrometheusDuration(span), "]");
+        return Query{"query", {{"query", values}}}.At(EndOf(task.last));
+      }
       case Measure::kPeakMemory:
         values = over("max_over_time", schema.memory_metric, step);
         break;
@@ -232,18 +278,17 @@ class Loader : public net::Operation {
                    {{"query", absl::StrFormat("max by (%s, %s) (%s)", shape.pod_label,
                                               shape.container_label, values)},
                     {"step", absl::StrCat(step_ms_ / 1000)}}};
-    return query.Between(absl::FromUnixMillis(first_ms_ + task.first * step_ms_),
-                         absl::FromUnixMillis(first_ms_ + task.last * step_ms_));
+    return query.Between(EndOf(task.first), EndOf(task.last));
   }
 
-  void Fill(Measure measure, const Series& series) {
+  void Fill(Measure measure, int64_t first_step, const Series& series) {
     const SeriesShape& shape = ShapeOf(measure);
     const auto found =
         rows_.find({series.Label(shape.pod_label), series.Label(shape.container_label)});
     if (found == rows_.end()) return;
     const bool memory = measure == Measure::kPeakMemory || measure == Measure::kMemoryRequest;
     const int64_t origin_ms = first_ms_ + origin_ * step_ms_;
-    series.ForEachPoint([&](int64_t time_ms, double value) {
+    const auto put = [&](int64_t time_ms, double value) {
       // A caching front end may move the steps back to multiples of their length.
       const int64_t offset_ms = time_ms - origin_ms + step_ms_ - 1;
       // Microcores, so that the noise of a division never rounds up to another millicore.
@@ -257,6 +302,11 @@ class Loader : public net::Operation {
       Cell& cell = grid_[index];
       int64_t& held = (IsRequest(measure) ? cell.request : cell.usage)[memory ? kMemory : kCpu];
       held = std::max(held, static_cast<int64_t>(reading));
+    };
+    if (measure != Measure::kRawCpu) return series.ForEachPoint(put);
+    ForEachStepRate(series, origin_ms, step_ms_, [&](int64_t time_ms, double rate) {
+      // Earlier steps are in the reply only in part.
+      if (time_ms >= first_ms_ + first_step * step_ms_) put(time_ms, rate);
     });
   }
 
@@ -290,6 +340,7 @@ class Loader : public net::Operation {
   const int64_t step_ms_;
   const int64_t steps_;
   const int64_t first_ms_;  // the end of step 0
+  bool raw_cpu_;
 
   std::vector<Point> containers_;  // the rows of the grid; only their names are set
   absl::flat_hash_map<std::pair<std::string_view, std::string_view>, size_t> rows_;

@@ -1,5 +1,6 @@
 """Past usage for a real Prometheus, and the commands that read it."""
 
+import csv
 import json
 
 from laptop import run
@@ -34,6 +35,11 @@ def owner(metric, namespace, kind, name, **labels):
 def reading(server, namespace):
     """The flags with which a command reads a namespace from `server`."""
     return [f"--prometheus-address={server.url}", f"--history-end={END}", "-n", namespace]
+
+
+def exported(*flags, **options):
+    """The rows that `snug export` gives."""
+    return list(csv.DictReader(run("export", "-o", "-", *flags, **options).stdout.splitlines()))
 
 
 def targets(*flags, **options):

@@ -1,7 +1,6 @@
 """backtest, export and recommend, on a real Prometheus and on trace files."""
 
 import base64
-import csv
 import gzip
 import itertools
 import json
@@ -13,7 +12,7 @@ import pytest
 
 from expected import HALF_A_CORE_AND_1GI
 from laptop import run
-from past import DAY_BEFORE, END, TWO_DAYS, YESTERDAY, owner, reading, steady, targets
+from past import DAY_BEFORE, END, TWO_DAYS, YESTERDAY, exported, owner, reading, steady, targets
 from testbed import objects
 from testbed.certificates import Authority
 from testbed.gateway import Gateway
@@ -25,10 +24,6 @@ from testbed.units import DAY, GI, HOUR, MI, MINUTE, quantity
 
 WEB = "web-6dc6b6bb67-tvc2j"
 STEADY_WEB = {"web/app": HALF_A_CORE_AND_1GI}
-
-
-def exported(*flags):
-    return list(csv.DictReader(run("export", "-o", "-", *flags).stdout.splitlines()))
 
 
 def refusal(message):
@@ -373,6 +368,7 @@ def test_wrong_use(args, message):
         f"--history-cpu-metric=sum({CPU_METRIC})",
         "--container-name-label=a b",
         "--prometheus-label=cluster",
+        "--prometheus-merge-label=a=b",
         "--prometheus-header=A: b\r\nC: d",
     ],
 )

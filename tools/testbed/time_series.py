@@ -11,7 +11,7 @@ from testbed.protobuf import message, string, varint
 CPU_METRIC = "container_cpu_usage_seconds_total"
 MEMORY_METRIC = "container_memory_working_set_bytes"
 
-Times = range | tuple[int, ...]  # Unix seconds, rising
+Times = range | tuple[float, ...]  # Unix seconds, rising
 
 
 class TimeSeries(NamedTuple):
@@ -41,7 +41,7 @@ def info(metric: str, times: Times, value: float = 1, **labels: str) -> TimeSeri
 @functools.lru_cache(maxsize=16)
 def _blank_samples(times: Times) -> bytes:
     """Sample messages with room for their values. From 1971 to 2109 they are of one length."""
-    return b"".join(message(2, b"\x09", bytes(8), b"\x10", varint(t * 1000)) for t in times)
+    return b"".join(message(2, b"\x09", bytes(8), b"\x10", varint(round(t * 1000))) for t in times)
 
 
 def _encode(series: TimeSeries) -> bytes:

@@ -79,9 +79,7 @@ class Node:
         self.guest.wait_for("the node to take pods", self._schedulable)
 
     def _import(self, path: str) -> str:
-        # The base name is for an archive that gives only a tag.
-        load = "ctr --namespace=k8s.io images import --base-name=example.invalid/imported"
-        output = self.guest.run(f"{load} {path}")
+        output = self.guest.run(f"ctr --namespace=k8s.io images import {path}")
         if name := re.search(r"unpacking (\S+)", output):
             return name[1]
         raise RuntimeError(f"containerd found no image for this node in {path}: {output}")

@@ -11,16 +11,15 @@
 namespace vpa::checkpoint {
 namespace {
 
-// Keeps the annotation under 160 KiB; the API server allows 256.
-constexpr size_t kMaxWindows = 1000;
 constexpr size_t kMaxNameLength = 253;
 
 }  // namespace
 
-Encoded Encode(const model::History& history, absl::Time now) {
-  const model::Snapshot snapshot = history.Save(now, kMaxWindows);
+Encoded Encode(const model::History& history, absl::Time now, const PolicyNote& note,
+               size_t max_windows) {
+  const model::Snapshot snapshot = history.Save(now, max_windows);
   return {.status = EncodeStatus(snapshot.aggregate, now),
-          .state = EncodeState(snapshot, StampOf(snapshot.aggregate, now))};
+          .state = EncodeState(snapshot, note, StampOf(snapshot.aggregate, now))};
 }
 
 absl::StatusOr<Decoded> Decode(kube::Value status, std::string_view state) {
@@ -28,10 +27,8 @@ absl::StatusOr<Decoded> Decode(kube::Value status, std::string_view state) {
   if (!status.present()) return decoded;
   ASSIGN_OR_RETURN(StoredStatus stored, DecodeStatus(status));
   if (!state.empty()) {
-    absl::StatusOr<model::Snapshot> extras =
-        DecodeState(state, StampOf(stored.aggregate, stored.updated));
-    decoded.state_problem = extras.status();
-    if (extras.ok()) decoded.snapshot = *std::move(extras);
+    absl::StatusOr<Decoded> extras = DecodeState(state, StampOf(stored.aggregate, stored.updated));
+    decoded = extras.ok() ? *std::move(extras) : Decoded{.state_problem = extras.status()};
   }
   decoded.snapshot.aggregate = std::move(stored.aggregate);
   return decoded;

@@ -21,10 +21,21 @@ struct Encoded {
   std::string state;  // the annotation's value
 };
 
-Encoded Encode(const model::History& history, absl::Time now);
+// The names of the policy and risk that the writer was using; empty for the defaults.
+struct PolicyNote {
+  std::string policy;
+  std::string risk;
+};
+
+// Keeps the annotation under 160 KiB; the API server allows 256.
+inline constexpr size_t kWindowsInAnnotation = 1000;
+
+Encoded Encode(const model::History& history, absl::Time now, const PolicyNote& note = {},
+               size_t max_windows = kWindowsInAnnotation);
 
 struct Decoded {
   model::Snapshot snapshot;
+  PolicyNote note;
   // Why the annotation was set aside, if it is damaged. The status is used all the same.
   absl::Status state_problem;
 };

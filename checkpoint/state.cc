@@ -5,6 +5,7 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
+#include "absl/types/span.h"
 #include "base/json_writer.h"
 #include "base/status.h"
 #include "kube/value.h"
@@ -13,8 +14,8 @@
 namespace vpa::checkpoint {
 namespace {
 
-// More than an annotation can hold.
-constexpr size_t kMaxStateBytes = size_t{256} << 10;
+// More than an annotation can hold, and than the standalone server writes.
+constexpr size_t kMaxStateBytes = size_t{1} << 20;
 constexpr size_t kMaxLearnerBytes = size_t{16} << 10;
 
 // Rounded up, so that a sample seen again after a restart is not taken for a later one. 0 is never.
@@ -32,7 +33,7 @@ model::Amount ToBytes(int64_t stored) {
   return std::clamp<int64_t>(stored, 0, 2 * model::kMaxAmount);
 }
 
-void WriteRow(JsonWriter& json, std::initializer_list<int64_t> row) {
+void WriteRow(JsonWriter& json, absl::Span<const int64_t> row) {
   json.BeginArray();
   for (const int64_t number : row) json.Int(number);
   json.EndArray();
@@ -57,14 +58,25 @@ std::string StampOf(const model::Aggregate& aggregate, absl::Time updated) {
                          memory.empty() ? 0 : memory.total());
 }
 
-std::string EncodeState(const model::Snapshot& snapshot, std::string_view stamp) {
+std::string EncodeState(const model::Snapshot& snapshot, const PolicyNote& note,
+                        std::string_view stamp) {
   JsonWriter json;
   json.BeginObject().Key("stamp").String(stamp);
   if (snapshot.absent_loops > 0) json.Key("absent").Int(snapshot.absent_loops);
+  if (!note.policy.empty()) json.Key("policy").String(note.policy);
+  if (!note.risk.empty()) json.Key("risk").String(note.risk);
   json.Key("windows").BeginArray();
   for (const auto& [pod, window, withheld] : snapshot.windows) {
-    WriteRow(json, {pod, ToSeconds(window.end), window.usage_peak, window.oom_peak,
-                    ToSeconds(window.last_cpu), withheld ? 1 : 0});
+    const std::array<int64_t, 7> row = {pod,
+                                        ToSeconds(window.end),
+                                        window.usage_peak,
+                                        window.oom_peak,
+                                        ToSeconds(window.last_cpu),
+                                        withheld ? 1 : 0,
+                                        ToSeconds(window.last_memory)};
+    // The last column is for a container that has given only memory.
+    WriteRow(json,
+             absl::MakeSpan(row).first(window.last_cpu == kNever && window.usage_peak > 0 ? 7 : 6));
   }
   json.EndArray().Key("kills").BeginArray();
   for (const model::KnownKill& kill : snapshot.kills) {
@@ -78,11 +90,12 @@ std::string EncodeState(const model::Snapshot& snapshot, std::string_view stamp)
   return json.EndObject().Take();
 }
 
-absl::StatusOr<model::Snapshot> DecodeState(std::string_view text, std::string_view stamp) {
-  if (text.size() > kMaxStateBytes) return absl::InvalidArgumentError("it is over 256 KiB");
+absl::StatusOr<Decoded> DecodeState(std::string_view text, std::string_view stamp) {
+  if (text.size() > kMaxStateBytes) return absl::InvalidArgumentError("it is over 1 MiB");
   thread_local kube::Document document;  // keeps its buffers from one checkpoint to the next
   ASSIGN_OR_RETURN(const kube::Value state, document.Parse(kube::Encoding::kJson, text));
-  model::Snapshot snapshot;
+  Decoded decoded;
+  model::Snapshot& snapshot = decoded.snapshot;
   state.Get("kills").ForEachElement([&](kube::Value row) {
     const auto [pod, id, time, bytes] = ReadRow<4>(row);
     snapshot.kills.push_back({pod, id, FromSeconds(time), ToBytes(bytes)});
@@ -96,12 +109,15 @@ absl::StatusOr<model::Snapshot> DecodeState(std::string_view text, std::string_v
   }
   snapshot.learner.as_of = FromSeconds(learner.Get("asOf").Int());
   if (state.Get("stamp").String() == stamp) {
+    decoded.note = {std::string(state.Get("policy").String()),
+                    std::string(state.Get("risk").String())};
     snapshot.absent_loops = static_cast<int>(
         std::clamp<int64_t>(state.Get("absent").Int(), 0, model::kRetireAfterLoops));
     state.Get("windows").ForEachElement([&](kube::Value row) {
-      const auto [pod, end, usage_peak, oom_peak, last_sample, withheld] = ReadRow<6>(row);
+      const auto [pod, end, usage_peak, oom_peak, last_sample, withheld, last_memory] =
+          ReadRow<7>(row);
       const model::Window window = {.last_cpu = FromSeconds(last_sample),
-                                    .last_memory = FromSeconds(last_sample),
+                                    .last_memory = FromSeconds(std::max(last_sample, last_memory)),
                                     .end = FromSeconds(end),
                                     .usage_peak = ToBytes(usage_peak),
                                     .oom_peak = ToBytes(oom_peak)};
@@ -109,7 +125,7 @@ absl::StatusOr<model::Snapshot> DecodeState(std::string_view text, std::string_v
     });
   }
   RETURN_IF_ERROR(state.status());
-  return snapshot;
+  return decoded;
 }
 
 }  // namespace vpa::checkpoint

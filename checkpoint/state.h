@@ -6,6 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "checkpoint/format.h"
 #include "model/snapshot.h"
 
 namespace vpa::checkpoint {
@@ -14,9 +15,10 @@ namespace vpa::checkpoint {
 std::string StampOf(const model::Aggregate& aggregate, absl::Time updated);
 
 // Everything but the snapshot's aggregate, as JSON text.
-std::string EncodeState(const model::Snapshot& snapshot, std::string_view stamp);
+std::string EncodeState(const model::Snapshot& snapshot, const PolicyNote& note,
+                        std::string_view stamp);
 
 // The reverse. If the text has another stamp, only its kills and learner are returned.
-absl::StatusOr<model::Snapshot> DecodeState(std::string_view text, std::string_view stamp);
+absl::StatusOr<Decoded> DecodeState(std::string_view text, std::string_view stamp);
 
 }  // namespace vpa::checkpoint

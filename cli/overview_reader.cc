@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/status.h"
 #include "checkpoint/format.h"
+#include "cli/pod_requests.h"
 #include "cli/vpa_set.h"
 #include "recommender/objects/pod_object.h"
 #include "recommender/storage/checkpoint_object.h"
@@ -19,6 +20,7 @@ using model::Resource;
 using overview::Container;
 using overview::Overview;
 using overview::Workload;
+using Role = kube::PodView::Container::Role;
 using recommender::Vpa;
 using recommender::VpaStatus;
 
@@ -79,7 +81,7 @@ class ClusterReader {
     return absl::OkStatus();
   }
 
-  absl::Status ReadCheckpoints(Kubectl& kubectl, explain::Detail detail) {
+  absl::Status ReadCheckpoints(Kubectl& kubectl, GivenPolicy given, explain::Detail detail) {
     // As in the service, the containers are known before their checkpoints are read.
     for (const auto& [key, vpa] : vpas_.all()) {
       for (const auto& published : vpa->object().status.containers)
@@ -88,7 +90,9 @@ class ClusterReader {
     RETURN_IF_ERROR(kubectl.List(recommender::kVpaApiVersion, recommender::kCheckpointResource,
                                  kubectl.ns(),
                                  [this](kube::Value object) { return AddCheckpoint(object); }));
-    for (const auto& [key, vpa] : vpas_.all()) Recompute(*vpa, detail);
+    for (const auto& [key, vpa] : vpas_.all()) {
+      Recompute(*vpa, WithPolicyInUse(*vpa, notes_[vpa.get()], given), detail);
+    }
     return absl::OkStatus();
   }
 
@@ -104,15 +108,22 @@ class ClusterReader {
     const kube::PodView view = kube::PodView::Read(object);
     ASSIGN_OR_RETURN(const recommender::PodObject pod, recommender::ReadPod(view, now_));
     const recommender::VpaList matching = vpas_.Matching(pod.ns, pod.pod_template.labels);
-    for (const Vpa* vpa : matching) {
-      for (const recommender::ReportedKill& report : pod.kills) {
-        workloads_[vpa]->FindOrAdd(report.container).NoteKill(report.kill.time);
+    if (matching.empty()) return absl::OkStatus();
+    const std::vector<model::Usage> in_force = RequestsInForce(view, *workloads_[matching.front()]);
+    for (size_t i = 0; i < view.containers.size(); ++i) {
+      const std::string name(view.containers[i].name);
+      const model::Usage& requests = in_force[i];
+      std::vector<recommender::ReportedKill> kills;
+      recommender::ReadKills(view, view.containers[i], now_, kills);
+      // An init container is never sized, so it is shown only while it is a risk.
+      const bool lately_killed =
+          !kills.empty() && now_ - kills.back().kill.time < overview::kRecentKill;
+      if (view.containers[i].role == Role::kInit && !lately_killed) continue;
+      for (const Vpa* vpa : matching) {
+        for (const auto& report : kills)
+          workloads_[vpa]->FindOrAdd(name).NoteKill(report.kill.time);
       }
-    }
-    if (pod.finished || matching.empty()) return absl::OkStatus();
-    for (const std::string& name : pod.pod_template.containers.names) {
-      const model::Usage requests = recommender::ReadRequests(
-          *std::ranges::find(view.containers, name, &kube::PodView::Container::name));
+      if (pod.finished) continue;
       bool counted = false;
       for (const Vpa* vpa : matching) {
         Tally& tally = tallies_[{workloads_[vpa], name}];
@@ -135,13 +146,14 @@ class ClusterReader {
     // That of a container that has left would take a share of the pod's floor.
     if (vpa == nullptr || !Publishes(*vpa, stored.container)) return absl::OkStatus();
     ASSIGN_OR_RETURN(checkpoint::Decoded decoded, stored.Decode());
+    if (!decoded.note.policy.empty() || !decoded.note.risk.empty()) notes_[vpa] = decoded.note;
     return vpa->workload().Restore(stored.container, std::move(decoded.snapshot), now_);
   }
 
-  void Recompute(Vpa& vpa, explain::Detail detail) {
-    engine::Workload& sized = vpa.workload();
+  void Recompute(const Vpa& vpa, engine::Settings settings, explain::Detail detail) {
+    const engine::Workload& sized = vpa.workload();
     Workload& workload = *workloads_[&vpa];
-    explain::Explanation own = explain::Explain(sized, sized.Advise(), detail);
+    explain::Explanation own = explain::Explain(sized, sized.Preview(settings), detail);
     workload.policy = own.policy;
     workload.risk = own.risk;
     for (explain::Container& reasons : own.containers) {
@@ -150,11 +162,10 @@ class ClusterReader {
       container.SetReasons(std::move(reasons));
     }
 
-    engine::Settings other = sized.settings();
     for (const policy::Kind kind : policy::kKinds) {
       if (kind == own.policy || detail == explain::Detail::kBrief) continue;
-      other.policy.kind = kind;
-      const engine::Advice advice = sized.Preview(other);
+      settings.policy.kind = kind;
+      const engine::Advice advice = sized.Preview(settings);
       for (const engine::ContainerAdvice& container : advice.containers) {
         for (const Resource resource : kResources) {
           const auto& result = container.resources[resource];
@@ -170,12 +181,13 @@ class ClusterReader {
   const VpaSet& vpas_;
   const absl::Time now_;
   std::map<const Vpa*, Workload*> workloads_;
+  std::map<const Vpa*, checkpoint::PolicyNote> notes_;
   std::map<std::pair<Workload*, std::string>, Tally> tallies_;  // by container
 };
 
 }  // namespace
 
-absl::Status ReadOverview(Kubectl& kubectl, const recommender::Options& options,
+absl::Status ReadOverview(Kubectl& kubectl, const recommender::Options& options, GivenPolicy given,
                           const std::string& name, std::optional<explain::Detail> detail,
                           overview::Overview& overview) {
   VpaSet vpas(kubectl, options);
@@ -186,7 +198,7 @@ absl::Status ReadOverview(Kubectl& kubectl, const recommender::Options& options,
   overview.NoteGap("Requests are missing", reader.ReadPods(kubectl));
   if (detail) {
     overview.NoteGap("Confidence and reasons are missing",
-                     reader.ReadCheckpoints(kubectl, *detail));
+                     reader.ReadCheckpoints(kubectl, given, *detail));
   }
   return absl::OkStatus();
 }

@@ -49,6 +49,7 @@ void AddReport(api::Report report, Overview& overview) {
 }  // namespace
 
 void OverviewSource::AddFlags(FlagSet& flags, KubectlFlags::Scope scope) {
+  flags_ = &flags;
   kubectl_.Add(flags, scope);
   flags.Group("A running Snug, for live detail");
   flags.Add("server", &server_.address, "Its --grpc-address.").type = "HOST:PORT";
@@ -103,7 +104,7 @@ absl::StatusOr<std::vector<api::Report>> OverviewSource::AskServer(const std::st
 absl::Status OverviewSource::ReadCluster(const std::string& name, explain::Detail detail,
                                          Overview& overview) const {
   ASSIGN_OR_RETURN(const std::unique_ptr<Kubectl> kubectl, kubectl_.Connect());
-  return ReadOverview(*kubectl, options_, name,
+  return ReadOverview(*kubectl, options_, {flags_->Given("policy"), flags_->Given("risk")}, name,
                       server_.address.empty() ? std::optional(detail) : std::nullopt, overview);
 }
 

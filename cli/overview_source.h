@@ -16,7 +16,7 @@ namespace vpa::cli {
 
 class OverviewSource {
  public:
-  // The flags write into this object.
+  // The flags write into this object, and must outlive its use.
   void AddFlags(FlagSet& flags, KubectlFlags::Scope scope);
   absl::Status Validate() const;
 
@@ -32,6 +32,7 @@ class OverviewSource {
   absl::Status ReadCluster(const std::string& name, explain::Detail detail,
                            overview::Overview& overview) const;
 
+  const FlagSet* flags_ = nullptr;
   KubectlFlags kubectl_;
   api::ClientOptions server_;
   std::string token_file_;

@@ -53,6 +53,17 @@ void SampledPods::ForgetSilent(Changed changed) {
   }
 }
 
+absl::Time SampledPods::ForgetEndedBy(absl::Time time) {
+  absl::Time latest = absl::InfinitePast();
+  std::erase_if(pods_, [&](const auto& entry) {
+    const absl::Time last = ToTime(entry.second.last_heard());
+    if (time - last <= kSilence) return false;
+    latest = std::max(latest, last);
+    return true;
+  });
+  return latest;
+}
+
 absl::Duration SampledPods::Cover(Pod& pod, std::string_view container, absl::Time time,
                                   absl::Duration spacing) {
   auto& entry = static_cast<Entry&>(pod);

@@ -51,6 +51,7 @@ class Workload : private model::HistorySet::Owner {
   void SetContext(Context context);
   const Settings& settings() const { return *settings_; }
   bool has_context() const { return context_ != nullptr; }
+  policy::Risk risk() const { return settings_->policy.risk.value_or(options_.policy.risk); }
   policy::Kind policy() const { return settings_->KindUnder(options_); }
 
   // --- Observe.
@@ -67,6 +68,8 @@ class Workload : private model::HistorySet::Owner {
   // and returns the time that it stands for. `spacing` is the distance between samples, if known.
   absl::Duration ObservePast(std::string_view pod, std::string_view container, absl::Time time,
                              const model::Observation& observed, absl::Duration spacing = {});
+  // Makes room while past samples pour in. See SampledPods::ForgetEndedBy.
+  absl::Time ForgetPodsEndedBy(absl::Time time) { return sampled_pods().ForgetEndedBy(time); }
   bool HasSampledPod(std::string_view pod) const { return sampled_ && sampled_->pods.Has(pod); }
   size_t CountSampledPods() const { return sampled_ ? sampled_->pods.size() : 0; }
   void ForEachSampledPod(absl::FunctionRef<void(const Pod&)> visit) const;
@@ -120,6 +123,7 @@ class Workload : private model::HistorySet::Owner {
   }
   // Each is an engine::Pod.
   std::span<model::Pod* const> pods() const { return histories_.pods(); }
+  bool has_running_pods() const { return histories_.has_running_pods(); }
 
   // --- Save. Each `history` is one of ours.
 

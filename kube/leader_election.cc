@@ -168,7 +168,10 @@ class LeaderElector::Campaign {
   void ReadThenClaim() {
     Call("GET", "", [this](absl::StatusOr<Lease> lease) {
       const bool missing = absl::IsNotFound(lease.status());
+      if (absl::IsPermissionDenied(lease.status()) && !options_.fallback_name.empty())
+        return TryFallback(lease.status());
       if (!lease.ok() && !missing) return Failed("get", lease.status());
+      options_.fallback_name.clear();
       if (lease.ok()) Observe(*std::move(lease));
       // Deleting a Lease does not stop its holder, so its last known term is honoured even then.
       if (HeldByRival()) {
@@ -178,6 +181,28 @@ class LeaderElector::Campaign {
       if (!missing) return Claim("PUT", *seen_);
       Claim("POST", {.metadata = {{"name", options_.name}}});
     });
+  }
+
+  // A server that is starting may refuse everything for a moment, and replicas on different Leases
+  // would both lead. So the usual one must still be refused after the other has been allowed.
+  void TryFallback(const absl::Status& refusal) {
+    const Request request = {
+        .path = ObjectPath(kApiVersion, kResource, options_.ns, options_.fallback_name),
+        .timeout = options_.renew_deadline / 2};
+    step_ = client_->Send(request, [this, refusal](const absl::StatusOr<Value>& reply) {
+      if (!reply.ok() && !absl::IsNotFound(reply.status())) return Failed("get", refusal);
+      Call("GET", "", [this](const absl::StatusOr<Lease>& usual) {
+        if (absl::IsPermissionDenied(usual.status())) UseFallback();
+        ReadThenClaim();
+      });
+    });
+  }
+
+  void UseFallback() {
+    LOG(WARNING) << label_ << " is refused, so " << options_.fallback_name
+                 << " is used. Set --leader-elect-resource-name before changing the role";
+    options_.name = std::exchange(options_.fallback_name, "");
+    label_ = absl::StrCat("Lease ", options_.ns, "/", options_.name);
   }
 
   void Observe(Lease lease) {
@@ -280,10 +305,10 @@ class LeaderElector::Campaign {
   static constexpr std::string_view kTooLate =
       "it was not renewed within --leader-elect-renew-deadline";
 
-  const LeaseOptions options_;
+  LeaseOptions options_;
   Callbacks callbacks_;
   const std::string identity_ = NewIdentity();
-  const std::string label_;
+  std::string label_;
   FailureLog log_;
 
   std::atomic<net::SteadyTime> lead_until_ = net::SteadyTime::min();

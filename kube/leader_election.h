@@ -13,9 +13,14 @@
 
 namespace vpa::kube {
 
+// Upstream 1.2's default, and the only name that its role allows.
+inline constexpr char kOldLeaseName[] = "vpa-recommender";
+
 struct LeaseOptions {
   std::string ns = "kube-system";
   std::string name = "vpa-recommender-lease";
+  // Taken instead if we may read this one, and have never been allowed to read `name`.
+  std::string fallback_name;
   absl::Duration lease_duration = absl::Seconds(15);
   absl::Duration renew_deadline = absl::Seconds(10);
   absl::Duration retry_period = absl::Seconds(2);

@@ -42,4 +42,17 @@ std::optional<std::string_view> PodView::ReasonOf(std::string_view type,
   return reason;
 }
 
+bool PodView::ResizedSince(absl::Time time) const {
+  if (meta.Generation() == 1) return false;
+  bool managed = false;
+  bool resized = false;
+  meta.value.ForEachField([&](const Field& field) {
+    if (!field.Is(17, "managedFields")) return;
+    managed = true;
+    resized |=
+        field.Get(8, "subresource").String() == "resize" && field.Get(4, "time").Time() >= time;
+  });
+  return managed ? resized : meta.Generation() > 1;
+}
+
 }  // namespace vpa::kube

@@ -20,6 +20,12 @@ struct PodView {
     // What the kubelet says is in force; absent if it does not say.
     Value status_resources() const { return status.Get(11, "resources"); }
 
+    // Not the spec's, while a resize is pending or refused.
+    Value resources_in_force() const {
+      const Value reported = status_resources();
+      return reported.present() ? reported : resources();
+    }
+
     std::string_view name;
     Role role = Role::kMain;
     Value spec;
@@ -35,6 +41,9 @@ struct PodView {
   Value resources() const { return spec.Get(40, "resources"); }
   // The reason of a condition that is in that state; nothing if it is not.
   std::optional<std::string_view> ReasonOf(std::string_view type, std::string_view state) const;
+  // Whether its spec was resized in place at or after `time`. With no managedFields to tell when or
+  // how, any change of the spec counts.
+  bool ResizedSince(absl::Time time) const;
 
   ObjectMeta meta;
   Value spec;

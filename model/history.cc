@@ -15,6 +15,8 @@ constexpr double kCpuSampleWeight = 0.1;
 constexpr Nanos kClockSkew = std::chrono::minutes(10);
 // However short the memory window, a kill may be reported this late.
 constexpr Nanos kMinKillDelay = std::chrono::hours(1);
+// A run this short may have had no sample.
+constexpr absl::Duration kStartUp = absl::Minutes(2);
 // A pod's status shows two kills at most, and it is evicted once.
 constexpr int kKillsPerPod = 4;
 constexpr size_t kKillsOfGonePods = 16;
@@ -25,9 +27,11 @@ bool ClockWasCorrected(Instant last, Instant time, Instant now) {
   return last > now + kClockSkew && std::chrono::abs(time - now) < kClockSkew;
 }
 
-Amount Bump(Amount bytes, const MemoryRules& rules) {
-  return std::max(bytes + ToAmount(rules.oom_min_bump_bytes),
-                  ToAmount(static_cast<double>(bytes) * rules.oom_bump_ratio));
+// The size whose bump leads to a target of about `answer`, under the usual margin and buckets.
+Amount SizeAnsweredBy(Amount answer, const MemoryRules& rules) {
+  const double peak = static_cast<double>(answer) / (1.15 * 1.05);
+  return ToAmount(
+      std::min(peak - rules.oom_min_bump_bytes, peak / std::max(rules.oom_bump_ratio, 1.0)));
 }
 
 }  // namespace
@@ -99,16 +103,29 @@ Outcome History::AddKill(PodKey pod, Window& window, const OomKill& kill, Instan
     return Outcome::kStale;
   }
 
-  const Amount base = std::max(std::min(kill.memory_bytes, kMaxAmount), window.usage_peak);
+  const Amount size = std::min(kill.memory_bytes, kMaxAmount);
+  // A kill that a resize has answered holds that size up, and asks for no more.
+  const Amount base =
+      kill.answered ? SizeAnsweredBy(size, rules) : std::max(size, window.usage_peak);
   if (learner_) {
-    const Amount hit = std::max(base, std::min(kill.limit_bytes, kMaxAmount));
-    learner_->AddKill({time, hit, Bump(hit, rules), window.last_cpu != kNever});
+    const bool at_start = kill.ran_for ? *kill.ran_for < kStartUp : !WasSampled(pod, window);
+    learner_->AddKill({time, base, kill.answered ? 0 : std::min(kill.limit_bytes, kMaxAmount),
+                       at_start && !kill.answered, rules});
   }
-  const Amount bumped = Bump(base, rules);
+  const Amount bumped = rules.Bump(base);
   AddMemory(window, time, bumped, /*is_oom=*/true);
   Remember({pod, kill.id, time, bumped});
   MarkUnsaved(Unsaved::kEvent);
   return Outcome::kCounted;
+}
+
+bool History::WasSampled(PodKey pod, const Window& window) const {
+  if (window.last_cpu != kNever || window.usage_peak > 0) return true;
+  // A kill moves `last_memory` too.
+  const auto moved_it = [&](const KnownKill& kill) {
+    return kill.pod == pod && kill.time == window.last_memory;
+  };
+  return window.last_memory != kNever && std::ranges::none_of(kills(), moved_it);
 }
 
 Window History::Attach(PodKey pod) {

@@ -109,6 +109,7 @@ class History {
   void AddPeak(const Window& window);
   void RemovePeak(const Window& window);
   void PrepareFor(Resource resource, Instant time);
+  bool WasSampled(PodKey pod, const Window& window) const;
   bool IsFarAhead(Instant time, Instant now) const;
   void Remember(const KnownKill& kill);
   void ForgetKillsOfGonePods();

@@ -59,6 +59,7 @@ class HistorySet {
   // Sorted by name; retired ones too.
   std::span<const std::unique_ptr<History>> histories() const { return histories_; }
   std::span<Pod* const> pods() const { return pods_; }
+  bool has_running_pods() const { return running_pods_ > 0; }
 
   // Null if there is none.
   History* Find(std::string_view container) const;

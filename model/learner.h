@@ -6,6 +6,7 @@
 
 #include "histogram/instant.h"
 #include "model/observation.h"
+#include "model/options.h"
 
 namespace vpa::model {
 
@@ -28,12 +29,13 @@ class Learner {
 
   struct Kill {
     Instant time;
-    // The limit that was hit, or without one the most that the container is known to have had.
-    Amount hit_bytes = 0;
-    // That, raised by the workload's MemoryRules.
-    Amount bumped_bytes = 0;
-    // Whether the container ever gave a sample.
-    bool sampled = false;
+    // The request, or the usage if that was seen to be more.
+    Amount had_bytes = 0;
+    // 0 if there was none, or it is not known. The node may have run out before it was reached.
+    Amount limit_bytes = 0;
+    // It died too soon for any sample to tell what it needs.
+    bool at_start = false;
+    MemoryRules rules;
   };
 
   virtual ~Learner() = default;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 
 #include "absl/time/time.h"
 #include "model/resource.h"
@@ -54,6 +55,10 @@ struct OomKill {
   Amount memory_bytes = 0;
   // The container's memory limit; 0 if it had none or that is not known.
   Amount limit_bytes = 0;
+  // How long the run that it ended had lasted, if that is known.
+  std::optional<absl::Duration> ran_for;
+  // The sizes above were given after the kill, and the run's own are not known.
+  bool answered = false;
 };
 
 // Ids for OomKill, which differ between the three kinds. They are stored, so keep them as they are.

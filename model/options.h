@@ -1,6 +1,7 @@
 // Settings of the usage model. The defaults are upstream's.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 
@@ -19,6 +20,10 @@ struct MemoryRules {
   double oom_bump_ratio = 1.2;
   double oom_min_bump_bytes = 100 * 1024 * 1024;
 
+  Amount Bump(Amount bytes) const {
+    return std::max(bytes + ToAmount(oom_min_bump_bytes),
+                    ToAmount(static_cast<double>(bytes) * oom_bump_ratio));
+  }
   absl::Duration Retention() const { return absl::FromChrono(window) * window_count; }
   friend bool operator==(const MemoryRules&, const MemoryRules&) = default;
 };

@@ -41,6 +41,13 @@ void Pod::LeaveAll() {
   while (!tracks_.empty()) Leave(*tracks_.back().history->set_);
 }
 
+Instant Pod::last_heard() const {
+  Instant last = kNever;
+  for (const Track& track : tracks_)
+    last = std::max({last, track.window.last_cpu, track.window.last_memory});
+  return last;
+}
+
 void Pod::SetRunning(bool running) {
   if (running == running_) return;
   running_ = running;

@@ -34,6 +34,9 @@ class Pod {
   void Leave(HistorySet& set);
   void LeaveAll();
 
+  // Of any container, or its latest kill; kNever if there is neither.
+  Instant last_heard() const;
+
   // False once it has succeeded or failed.
   void SetRunning(bool running);
 

@@ -1,6 +1,7 @@
 #include "recommender/recommender.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "absl/log/log.h"
@@ -154,15 +155,7 @@ void Recommender::BeginLoop() {
 }
 
 void Recommender::FinishLoop(const absl::Status& metrics) {
-  telemetry_.CountMetricsResponse(metrics.ok());
-  loops_with_metrics_ = metrics.ok() ? loops_with_metrics_ + 1 : 0;
-  if (!metrics.ok()) telemetry_.NoteError(Telemetry::Error::kMetrics);
-  if (metrics.code() != last_metrics_.code()) {
-    LOG_IF(INFO, metrics.ok()) << "Usage metrics are back";
-    LOG_IF(WARNING, !metrics.ok())
-        << "Cannot fetch usage metrics, so recommendations stay as they are: " << metrics.message();
-  }
-  last_metrics_ = metrics;
+  NoteMetrics(metrics);
   EndStep("LoadMetrics");
 
   UpdateVpas();
@@ -181,7 +174,7 @@ void Recommender::FinishLoop(const absl::Status& metrics) {
   telemetry_.EndLoop();
   has_looped_ = true;
   // Failing checkpoints do not count: a restart would lose the very history that is unsaved.
-  const bool cannot_publish = statuses_.TakeAllFailed();
+  const bool cannot_publish = statuses_.EndLoop();
   health_.NoteLoop(
       metrics.ok() && !cannot_publish && vpa_feed_.status().ok() && pod_feed_->status().ok(),
       loop_.Now());
@@ -192,6 +185,32 @@ void Recommender::FinishLoop(const absl::Status& metrics) {
   if (next_tick_ < loop_.Now()) next_tick_ += (loop_.Now() - next_tick_) / interval * interval;
   timer_ = loop_.After(-loop_.Since(next_tick_), [this] { BeginLoop(); });
   if (has_new_vpas_) ReactSoon();
+}
+
+void Recommender::NoteMetrics(const absl::Status& metrics) {
+  telemetry_.CountMetricsResponse(metrics.ok());
+  if (!metrics.ok()) telemetry_.NoteError(Telemetry::Error::kMetrics);
+  if (metrics.code() != last_metrics_.code()) {
+    LOG_IF(INFO, metrics.ok()) << "Usage metrics are back";
+    LOG_IF(WARNING, !metrics.ok())
+        << "Cannot fetch usage metrics, so recommendations stay as they are: " << metrics.message();
+  }
+  last_metrics_ = metrics;
+
+  // An adapter answers with an empty list while its own source is down.
+  const int64_t samples = std::reduce(usage_->samples().begin(), usage_->samples().end());
+  bool missing = false;
+  if (std::exchange(samples_seen_, samples) == samples && metrics.ok()) {
+    cluster_.ForEachVpa([&](const Vpa& vpa) { missing |= vpa.workload().has_running_pods(); });
+  }
+  if (missing) telemetry_.CountEmptyMetrics();
+  LOG_IF_EVERY_N_SEC(WARNING, missing, 600)
+      << "The metrics API gave an empty reply although pods are running, so recommendations stay "
+         "as they are; "
+         "check `kubectl top pods`, and the source of any metrics adapter";
+  // Empty replies do not begin a run of good ones.
+  const bool counts = metrics.ok() && !(missing && loops_with_metrics_ == 0);
+  loops_with_metrics_ = counts ? loops_with_metrics_ + 1 : 0;
 }
 
 void Recommender::UpdateVpas() {

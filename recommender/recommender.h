@@ -54,6 +54,7 @@ class Recommender {
 
   void BeginLoop();
   void FinishLoop(const absl::Status& metrics);
+  void NoteMetrics(const absl::Status& metrics);
   void UpdateVpas();
   void MaintainCheckpoints();
   void EndStep(std::string_view step);
@@ -100,6 +101,7 @@ class Recommender {
   Phase phase_ = Phase::kVpas;
   bool has_looped_ = false;
   int64_t loops_with_metrics_ = 0;  // in a row
+  int64_t samples_seen_ = 0;
   bool fetching_ = false;
   bool has_new_vpas_ = false;
   absl::Status last_metrics_;

@@ -30,6 +30,12 @@ absl::Status Full(size_t limit, std::string_view what) {
       absl::StrCat("the limit of ", limit, " ", what, " is reached"));
 }
 
+absl::Time LastSample(const engine::Workload& workload) {
+  Instant last = kNever;
+  for (const model::Pod* pod : workload.pods()) last = std::max(last, pod->last_heard());
+  return ToTime(last);
+}
+
 StateDir::Done Answer(api::Backend::Done done, api::Receipt receipt) {
   return [done = std::move(done), receipt = std::move(receipt)](const absl::Status& saved) mutable {
     if (saved.ok()) return done(std::move(receipt));
@@ -53,6 +59,8 @@ struct Server::Entry {
   const std::string file;
   api::Tuning tuning;
   engine::Workload workload;
+  // Pods that were forgotten to make room had samples up to here.
+  absl::Time forgotten_until = absl::InfinitePast();
   std::optional<size_t> published;  // a hash of the values
 };
 
@@ -99,6 +107,7 @@ absl::Status Server::Load(const std::string& file) {
   }
   auto entry = std::make_unique<Entry>(stored.name, file, options_.engine);
   entry->Configure(stored.tuning, options_.engine);
+  entry->forgotten_until = stored.forgotten_until;
   RETURN_IF_ERROR(Restore(std::move(stored), entry->workload, Now()));
   Add(std::move(entry));
   return absl::OkStatus();
@@ -110,7 +119,7 @@ std::optional<std::string> Server::Encode(const std::string& file) const {
   Entry& entry = *found->second;
   // The folder retries a save that fails.
   for (const auto& history : entry.workload.histories()) entry.workload.BeginSave(*history);
-  return EncodeWorkload(entry.name, entry.tuning, entry.workload, Now());
+  return EncodeWorkload(entry.name, entry.tuning, entry.workload, Now(), entry.forgotten_until);
 }
 
 Server::Entry& Server::Add(std::unique_ptr<Entry> entry) {
@@ -150,6 +159,12 @@ absl::StatusOr<engine::Pod*> Server::PodFor(Entry& entry, const api::Batch::Item
     return Full(api::kMaxContainers, "containers for a workload");
   }
   if (!workload.HasSampledPod(item.pod)) {
+    if (*item.time <= entry.forgotten_until) return nullptr;
+    if (workload.CountSampledPods() >= api::kMaxPodsPerWorkload) MakeRoom(entry, *item.time);
+    if (pods_ >= kMaxPods && !std::exchange(made_room_, true)) {
+      for (const auto& [name, other] : entries_)
+        MakeRoom(*other, other.get() == &entry ? *item.time : LastSample(other->workload));
+    }
     if (workload.CountSampledPods() >= api::kMaxPodsPerWorkload) {
       return Full(api::kMaxPodsPerWorkload, "pods for a workload");
     }
@@ -157,6 +172,15 @@ absl::StatusOr<engine::Pod*> Server::PodFor(Entry& entry, const api::Batch::Item
     ++pods_;
   }
   return &workload.Observe(item.pod, item.container);
+}
+
+// A back-fill brings days of short-lived pods before the first would be forgotten for its silence.
+void Server::MakeRoom(Entry& entry, absl::Time time) {
+  const size_t before = entry.workload.CountSampledPods();
+  entry.forgotten_until = std::max(entry.forgotten_until, entry.workload.ForgetPodsEndedBy(time));
+  if (entry.workload.CountSampledPods() == before) return;
+  pods_ -= before - entry.workload.CountSampledPods();
+  dir_->Mark(entry.file);
 }
 
 void Server::Delete(Entry& entry) {
@@ -182,6 +206,10 @@ void Server::Ingest(const api::Batch& batch, api::Receipt receipt, Done done) {
         entry != nullptr ? PodFor(*entry, item) : Undeclared(name);
     if (!pod.ok()) {
       Count(item, pod.status(), receipt);
+      continue;
+    }
+    if (*pod == nullptr) {
+      Count(item, model::Outcome::kRepeated, receipt);
       continue;
     }
     Count(item,
@@ -230,6 +258,7 @@ bool Server::Publish(Entry& entry) {
 void Server::EndLoop() {
   const absl::Time now = Now();
   pods_ = 0;
+  made_room_ = false;
   for (const auto& [name, entry] : entries_) {
     engine::Workload& workload = entry->workload;
     const size_t pods_before = workload.CountSampledPods();

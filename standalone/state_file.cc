@@ -138,15 +138,19 @@ std::string Hint(std::string_view name) {
 }  // namespace
 
 std::string EncodeWorkload(const api::Name& name, const api::Tuning& tuning,
-                           const engine::Workload& workload, absl::Time now) {
+                           const engine::Workload& workload, absl::Time now,
+                           absl::Time forgotten_until) {
   Json json = {{"format", kFormat},     {"namespace", name.ns},
                {"name", name.name},     {"settings", TuningJson(tuning)},
                {"pods", Json::array()}, {"histories", Json::array()}};
+  // Rounded up, since times are stored in whole seconds.
+  if (forgotten_until != absl::InfinitePast())
+    json["forgotten_until"] = forgotten_until + absl::Seconds(1) - absl::Nanoseconds(1);
   workload.ForEachSampledPod([&](const engine::Pod& pod) {
     json["pods"].push_back({{"name", pod.name()}, {"containers", pod.containers->names}});
   });
   for (const auto& history : workload.histories()) {
-    const auto [status, state] = checkpoint::Encode(*history, now);
+    const auto [status, state] = checkpoint::Encode(*history, now, {}, api::kMaxPodsPerWorkload);
     json["histories"].push_back(
         {{"container", history->name()}, {"status", Json::parse(status)}, {"state", state}});
   }
@@ -172,7 +176,8 @@ absl::StatusOr<StoredWorkload> DecodeWorkload(std::string_view text) {
         absl::StrCat("its format is ", Quoted(format), ", and this version reads ", kFormat));
   }
   StoredWorkload stored;
-  auto& [name, tuning, pods, histories] = stored;
+  auto& [name, tuning, pods, histories, forgotten_until] = stored;
+  forgotten_until = root.Get("forgotten_until").Time().value_or(forgotten_until);
   name = {std::string(root.Get("namespace").String()), std::string(root.Get("name").String())};
   RETURN_IF_ERROR(api::CheckName("namespace", name.ns));
   RETURN_IF_ERROR(api::CheckName("name", name.name));

@@ -24,10 +24,12 @@ struct StoredWorkload {
   api::Tuning tuning;
   std::vector<Pod> pods;
   std::vector<std::pair<std::string, model::Snapshot>> histories;  // by container
+  absl::Time forgotten_until = absl::InfinitePast();
 };
 
 std::string EncodeWorkload(const api::Name& name, const api::Tuning& tuning,
-                           const engine::Workload& workload, absl::Time now);
+                           const engine::Workload& workload, absl::Time now,
+                           absl::Time forgotten_until = absl::InfinitePast());
 // Gives the pods and histories to a workload that has been configured.
 absl::Status Restore(StoredWorkload stored, engine::Workload& workload, absl::Time now);
 // An error means that the file must be left as it is.

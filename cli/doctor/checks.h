@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -56,6 +57,8 @@ struct Recommender {
   std::string pod;  // namespace/name
   ServiceAccount account;
   std::vector<std::string> args;
+  // If set, there is no telling which cluster it serves, or under which account.
+  std::string kubeconfig;
   recommender::Options options;  // only the fields that say which VPAs it serves
   kube::LeaseOptions lease;
   model::PerResource<std::string> external_metrics;
@@ -65,8 +68,8 @@ struct Recommender {
 absl::StatusOr<std::vector<Recommender>> FindRecommenders(Kubectl& kubectl);
 
 // Whether the cluster can run a recommender: installation.cc.
+absl::StatusOr<std::set<std::string, std::less<>>> ServedVpaResources(Kubectl& kubectl);
 Check CheckCrds(Kubectl& kubectl);
-
 Check CheckMetrics(Kubectl& kubectl, std::span<const Recommender> recommenders);
 Check CheckPrometheus(const usage::PrometheusOptions& options, const std::string& ns);
 

@@ -99,7 +99,9 @@ struct Arguments {
 // With none running: one with default flags, under the named account or else upstream's.
 std::vector<doctor::Recommender> RecommendersToCheck(
     std::vector<doctor::Recommender> running, const std::optional<doctor::ServiceAccount>& named) {
-  std::erase_if(running, [&](const auto& own) { return named && own.account != *named; });
+  std::erase_if(running, [&](const auto& own) {
+    return !own.kubeconfig.empty() || (named && own.account != *named);
+  });
   if (running.empty()) running.push_back({.account = named.value_or(doctor::ServiceAccount())});
   return running;
 }
@@ -111,8 +113,15 @@ absl::StatusOr<int> RunChecks(const Arguments& arguments,
   const auto running = doctor::FindRecommenders(*kubectl);
   const std::vector<doctor::Recommender> recommenders =
       RecommendersToCheck(running.value_or(std::vector<doctor::Recommender>()), arguments.account);
+  const bool elsewhere =
+      !arguments.account && running.ok() && !running->empty() &&
+      std::ranges::none_of(*running, [](const auto& own) { return own.kubeconfig.empty(); });
   std::vector<Check> checks = {
-      doctor::CheckCrds(*kubectl), doctor::CheckPermissions(*kubectl, recommenders),
+      doctor::CheckCrds(*kubectl),
+      elsewhere ? Check{.name = "permissions",
+                        .skipped = "the recommender has its own --kubeconfig; name its account "
+                                   "with --service-account"}
+                : doctor::CheckPermissions(*kubectl, recommenders),
       doctor::CheckMetrics(*kubectl, recommenders),
       prometheus ? doctor::CheckPrometheus(*prometheus, kubectl->ns())
                  : Check{.name = "prometheus", .skipped = "no --prometheus-address was given"},

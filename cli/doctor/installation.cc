@@ -39,8 +39,7 @@ absl::StatusOr<usage::Survey> SurveyPrometheus(usage::PrometheusOptions options,
 
 }  // namespace
 
-Check CheckCrds(Kubectl& kubectl) {
-  Check check = {"crds", "The VPA and checkpoint types are served."};
+absl::StatusOr<std::set<std::string, std::less<>>> ServedVpaResources(Kubectl& kubectl) {
   std::set<std::string, std::less<>> served;
   const absl::Status status =
       kubectl.Get(absl::StrCat("/apis/", recommender::kVpaApiVersion), [&](kube::Value list) {
@@ -49,13 +48,27 @@ Check CheckCrds(Kubectl& kubectl) {
         });
         return absl::OkStatus();
       });
-  if (!status.ok() && !absl::IsNotFound(status)) return std::move(check).Skip(status);
-  for (const std::string_view name : {kVpaResource, kCheckpointResource, kVpaStatusResource}) {
-    if (served.contains(name) || (name == kVpaStatusResource && !served.contains(kVpaResource)))
-      continue;
+  if (!status.ok() && !absl::IsNotFound(status)) return status;
+  return served;
+}
+
+Check CheckCrds(Kubectl& kubectl) {
+  Check check = {"crds", "The VPA and checkpoint types are served."};
+  const auto served = ServedVpaResources(kubectl);
+  if (!served.ok()) return std::move(check).Skip(served.status());
+  const std::string fix =
+      "Apply the VPA CRDs of 1.7 or later; Snug's source has them in third_party/vpa/.";
+  for (const std::string_view name : {kVpaResource, kCheckpointResource}) {
+    if (served->contains(name)) continue;
     check.findings.push_back(
         {.message = absl::StrCat(recommender::kVpaApiVersion, " does not serve ", name, "."),
-         .fix = "Apply the VPA CRDs of 1.7 or later; Snug's source has them in third_party/vpa/."});
+         .fix = fix});
+  }
+  if (served->contains(kVpaResource) && !served->contains(kVpaStatusResource)) {
+    check.findings.push_back({.severity = Severity::kWarning,
+                              .message = "The VPA type has no status subresource, so a recommender "
+                                         "needs leave to patch whole VPAs.",
+                              .fix = fix});
   }
   return check;
 }
@@ -96,12 +109,15 @@ Check CheckPrometheus(const usage::PrometheusOptions& options, const std::string
   Check check = {"prometheus"};
   const absl::StatusOr<usage::Survey> survey = SurveyPrometheus(options, ns);
   if (!survey.ok()) {
-    check.findings.push_back(
-        {.message = std::string(survey.status().message()),
-         .fix = absl::IsNotFound(survey.status())
-                    ? "Have Prometheus scrape the kubelets' cAdvisor, or name its series and "
-                      "labels with the flags in `snug doctor --help`."
-                    : "Check --prometheus-address, and the flags for credentials and TLS."});
+    std::string fix = "Check --prometheus-address, and the flags for credentials and TLS.";
+    if (absl::IsNotFound(survey.status())) {
+      fix =
+          "Have Prometheus scrape the kubelets' cAdvisor, or name its series and labels with the "
+          "flags in `snug doctor --help`.";
+    } else if (absl::IsFailedPrecondition(survey.status())) {
+      fix = "Give those flags to the recommender, and to each command that reads Prometheus.";
+    }
+    check.findings.push_back({.message = std::string(survey.status().message()), .fix = fix});
     return check;
   }
   check.passed =

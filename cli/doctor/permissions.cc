@@ -98,13 +98,28 @@ std::vector<Permission> PermissionsFor(const Recommender& recommender, const std
   return permissions;
 }
 
+// As kube::LeaderElector chooses it.
+absl::Status FindLeaseInUse(Kubectl& kubectl, Recommender& recommender) {
+  kube::LeaseOptions& lease = recommender.lease;
+  if (lease.fallback_name.empty() || !recommender.Has("--leader-elect")) return absl::OkStatus();
+  for (const std::string& name : {lease.name, lease.fallback_name}) {
+    const Permission read = {
+        .group = "coordination.k8s.io", .resource = "leases", .ns = lease.ns, .name = name};
+    ASSIGN_OR_RETURN(const bool allowed, IsAllowed(kubectl, recommender.account, read, "get"));
+    if (!allowed) continue;
+    lease.name = name;
+    break;
+  }
+  return absl::OkStatus();
+}
+
 std::string NameOf(const ServiceAccount& account) {
   return absl::StrCat("ServiceAccount ", account.ns, "/", account.name);
 }
 
 // `asked` holds the checks already made, since replicas and features share many.
-absl::Status FindRefusals(Kubectl& kubectl, const Recommender& recommender,
-                          std::set<std::string>& asked, Check& check) {
+absl::Status FindRefusals(Kubectl& kubectl, Recommender recommender, std::set<std::string>& asked,
+                          Check& check) {
   const ServiceAccount& account = recommender.account;
   if (absl::IsNotFound(kubectl.Send(
           {.path = kube::ObjectPath("v1", "serviceaccounts", account.ns, account.name)}))) {
@@ -114,7 +129,13 @@ absl::Status FindRefusals(Kubectl& kubectl, const Recommender& recommender,
                               "--service-account NAMESPACE/NAME."});
     return absl::OkStatus();
   }
-  for (const Permission& permission : PermissionsFor(recommender, kubectl.ns())) {
+  RETURN_IF_ERROR(FindLeaseInUse(kubectl, recommender));
+  ASSIGN_OR_RETURN(const auto served, ServedVpaResources(kubectl));
+  for (Permission& permission : PermissionsFor(recommender, kubectl.ns())) {
+    if (permission.resource == recommender::kVpaStatusResource &&
+        served.contains(recommender::kVpaResource) && !served.contains(permission.resource)) {
+      permission.resource = recommender::kVpaResource;
+    }
     const std::string api = absl::StrCat("/apis/", permission.group, "/", permission.version);
     if (!permission.version.empty() && absl::IsNotFound(kubectl.Send({.path = api}))) continue;
     std::vector<std::string_view> refused;

@@ -35,6 +35,7 @@ std::optional<Recommender> ReadRecommender(kube::Value container) {
   std::string_view image = container.Get(2, "image").String();
   image = image.substr(0, image.find('@'));
   image.remove_prefix(image.rfind('/') + 1);
+  const std::string_view tag = image.substr(image.find(':') + 1);
   image = image.substr(0, image.find(':'));
   const bool serves = args.empty() || args[0] == "serve" || args[0].starts_with('-');
   const bool named = std::ranges::any_of(
@@ -49,6 +50,8 @@ std::optional<Recommender> ReadRecommender(kube::Value container) {
   recommender::Options& options = instance.options;
   std::string ignored;
   FlagSet flags;
+  instance.lease.name.clear();
+  flags.Add("kubeconfig", &instance.kubeconfig, "");
   flags.Add("recommender-name", &options.name, "");
   flags.Add("vpa-object-namespace", &options.ns, "");
   flags.Add("ignored-vpa-object-namespaces", &ignored, "");
@@ -57,6 +60,12 @@ std::optional<Recommender> ReadRecommender(kube::Value container) {
   flags.Add("external-metrics-cpu-metric", &instance.external_metrics[model::kCpu], "");
   flags.Add("external-metrics-memory-metric", &instance.external_metrics[model::kMemory], "");
   ParseKnown(flags, instance.args);
+  if (instance.lease.name.empty()) {
+    instance.lease.name = kube::LeaseOptions().name;
+    if (image == "snug") instance.lease.fallback_name = kube::kOldLeaseName;
+    if (tag.starts_with("1.2.") || tag.starts_with("v1.2."))
+      instance.lease.name = kube::kOldLeaseName;
+  }
   options.ignored_namespaces = absl::StrSplit(ignored, ',', absl::SkipEmpty());
   return instance;
 }
@@ -112,8 +121,16 @@ Check CheckRecommenders(const absl::StatusOr<std::vector<Recommender>>& found) {
   if (!found.ok()) return std::move(check).Skip(found.status());
   std::vector<Recommender> writers = *found;
   std::erase_if(writers, [](const Recommender& instance) { return instance.Has("--shadow"); });
+  std::erase_if(writers, [&](const Recommender& instance) {
+    if (instance.kubeconfig.empty()) return false;
+    check.findings.push_back(
+        {Severity::kInfo, "Pod " + instance.pod,
+         "It runs with --kubeconfig, so it may serve another cluster and is not checked.",
+         "If it serves this one, see that no other recommender has its --recommender-name."});
+    return true;
+  });
   check.passed = Count(std::ssize(writers), "recommender pod") + ", with no rivals.";
-  if (writers.empty()) {
+  if (writers.empty() && check.findings.empty()) {
     check.findings.push_back(
         {.severity = Severity::kInfo,
          .message = "No running pod looks like a recommender that writes.",

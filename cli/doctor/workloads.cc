@@ -13,7 +13,7 @@
 #include "cli/vpa_set.h"
 #include "kube/object_meta.h"
 #include "kube/path.h"
-#include "recommender/objects/pod_object.h"
+#include "kube/pod.h"
 
 namespace vpa::cli::doctor {
 namespace {
@@ -36,7 +36,82 @@ const VpaList* Targeting(const ByTarget& targets, std::string_view ns, std::stri
   return found == targets.end() ? nullptr : &found->second;
 }
 
-absl::Status FindBrokenTargets(const VpaSet& vpas, const absl::Status& resolved, Check& check) {
+// What one pass over the pods shows.
+struct PodSurvey {
+  absl::Status status;
+  std::map<std::string, VpaList> overlaps;  // by their names
+  // A pod of each VPA that waits to start, and one that its target owns but does not select.
+  std::map<const Vpa*, std::string> pending;
+  std::map<const Vpa*, std::string> unselected;
+
+  void NoteOverlap(const VpaList& group) {
+    if (group.size() < 2) return;
+    const auto name = [](std::string* out, const Vpa* vpa) { out->append(vpa->name()); };
+    overlaps.emplace(absl::StrCat("VPAs ", group[0]->ns(), "/", absl::StrJoin(group, ", ", name)),
+                     group);
+  }
+};
+
+// Those that target the pod's controller, or the Deployment or CronJob that it is named after.
+const VpaList* TargetingOwner(const ByTarget& targets, const kube::ObjectMeta& pod) {
+  const std::optional<kube::OwnerReference> owner = pod.Controller();
+  if (!owner) return nullptr;
+  if (const VpaList* direct = Targeting(targets, pod.ns, owner->kind, owner->name)) return direct;
+  if (owner->kind != "Job" && owner->kind != "ReplicaSet") return nullptr;
+  return Targeting(targets, pod.ns, owner->kind == "Job" ? "CronJob" : "Deployment",
+                   owner->name.substr(0, owner->name.rfind('-')));
+}
+
+PodSurvey SurveyPods(Kubectl& kubectl, const VpaSet& vpas, const ByTarget& targets) {
+  PodSurvey survey;
+  for (const auto& [target, group] : targets) survey.NoteOverlap(group);
+  survey.status = kubectl.List("v1", "pods", kubectl.ns(), [&](kube::Value object) {
+    const kube::PodView pod = kube::PodView::Read(object);
+    const VpaList matching =
+        vpas.Matching(pod.meta.ns, kube::Labels::Read(pod.meta.value, 11, "labels"));
+    if (!pod.finished()) survey.NoteOverlap(matching);
+    for (const Vpa* vpa : matching) {
+      if (pod.pending()) survey.pending.emplace(vpa, pod.meta.name);
+    }
+    if (const VpaList* owners = TargetingOwner(targets, pod.meta)) {
+      for (const Vpa* vpa : *owners) {
+        if (vpa->resolved() && std::ranges::count(matching, vpa) == 0)
+          survey.unselected.emplace(vpa, pod.meta.name);
+      }
+    }
+    return absl::OkStatus();
+  });
+  return survey;
+}
+
+// For a VPA that its recommender finds no pods for.
+Finding WhyNoPods(const Vpa& vpa, const PodSurvey& pods) {
+  if (vpa.resolved() && !vpa.selector()) {
+    return {
+        Severity::kWarning, NameOf(vpa),
+        "Its target's selector matches nothing, so its pods are never sampled.",
+        "Give the target's pod template labels of its own; a CronJob's pods are found by those."};
+  }
+  if (const auto pod = pods.unselected.find(&vpa); pod != pods.unselected.end()) {
+    return {Severity::kWarning, NameOf(vpa),
+            absl::StrCat("Its target owns pod ", pod->second, ", but selects other labels."),
+            "Make the target's selector, or a CronJob's template labels, match the labels of its "
+            "pods."};
+  }
+  if (const auto pod = pods.pending.find(&vpa); pod != pods.pending.end()) {
+    return {Severity::kWarning, NameOf(vpa),
+            "Its pods are Pending, and are not sampled until they run.",
+            absl::StrCat("See why with `kubectl describe pod ", pod->second, "`.")};
+  }
+  if (!pods.status.ok())
+    return {Severity::kInfo, NameOf(vpa), "Its selector matches no running pod.",
+            "Check its target's pods and their labels."};
+  return {Severity::kInfo, NameOf(vpa), "It has no pods, and so no recommendation.",
+          "Scale its target up, or delete the VPA."};
+}
+
+absl::Status FindBrokenTargets(const VpaSet& vpas, const absl::Status& resolved,
+                               const PodSurvey& pods, Check& check) {
   for (const auto& [key, vpa] : vpas.all()) {
     for (const std::string& problem : vpa->workload().settings().policy.problems) {
       check.findings.push_back({Severity::kWarning, NameOf(*vpa), problem + ".",
@@ -47,37 +122,24 @@ absl::Status FindBrokenTargets(const VpaSet& vpas, const absl::Status& resolved,
                                 absl::StrCat(vpa->target_problem(), "."),
                                 "Point spec.targetRef at the pods' topmost controller, or delete "
                                 "the VPA."});
+    } else if (vpa->object().status.conditions.IsTrue("NoPodsMatched") ||
+               (vpa->resolved() && !vpa->selector())) {
+      // Having a recommendation and no pods is as it should be between runs.
+      Finding finding = WhyNoPods(*vpa, pods);
+      if (vpa->object().status.containers.empty() || finding.severity != Severity::kInfo)
+        check.findings.push_back(std::move(finding));
     } else if (vpa->object().status.containers.empty()) {
-      const bool no_pods = vpa->object().status.conditions.IsTrue("NoPodsMatched");
       check.findings.push_back(
-          {no_pods ? Severity::kInfo : Severity::kWarning, NameOf(*vpa),
-           no_pods ? "It has no pods, and so no recommendation." : "It has no recommendation.",
-           no_pods ? "Scale its target up, or delete the VPA."
-                   : "Unless it is new or its containers are switched off, see that a recommender "
-                     "serves its namespace and the name in spec.recommenders."});
+          {Severity::kWarning, NameOf(*vpa), "It has no recommendation.",
+           "Unless it is new or its containers are switched off, see that a recommender "
+           "serves its namespace and the name in spec.recommenders."});
     }
   }
   return resolved;
 }
 
-absl::Status FindOverlaps(Kubectl& kubectl, const VpaSet& vpas, const ByTarget& targets,
-                          Check& check) {
-  std::map<std::string, VpaList> groups;
-  const auto note = [&](const VpaList& group) {
-    if (group.size() < 2) return;
-    const auto name = [](std::string* out, const Vpa* vpa) { out->append(vpa->name()); };
-    groups.emplace(absl::StrCat("VPAs ", group[0]->ns(), "/", absl::StrJoin(group, ", ", name)),
-                   group);
-  };
-  for (const auto& [target, group] : targets) note(group);
-  absl::Status listed =
-      kubectl.List("v1", "pods", kubectl.ns(), [&](kube::Value object) -> absl::Status {
-        ASSIGN_OR_RETURN(const recommender::PodObject pod,
-                         recommender::ReadPod(kube::PodView::Read(object), absl::Now()));
-        if (!pod.finished) note(vpas.Matching(pod.ns, pod.pod_template.labels));
-        return absl::OkStatus();
-      });
-  for (const auto& [names, group] : groups) {
+absl::Status FindOverlaps(const PodSurvey& pods, Check& check) {
+  for (const auto& [names, group] : pods.overlaps) {
     if (std::ranges::count_if(group, Acts) > 1) {
       check.findings.push_back({Severity::kError, names,
                                 "They select the same pods, and only one of them can apply.",
@@ -89,7 +151,7 @@ absl::Status FindOverlaps(Kubectl& kubectl, const VpaSet& vpas, const ByTarget& 
                                 "Unless you are comparing them, delete all but one."});
     }
   }
-  return listed;
+  return pods.status;
 }
 
 // Whether the VPA sets the resource's request in that container, or with no name in any.
@@ -188,15 +250,17 @@ std::vector<Check> CheckWorkloads(Kubectl& kubectl) {
     targets[{vpa->ns(), vpa->object().target.kind, vpa->object().target.name}].push_back(vpa.get());
   }
 
+  const PodSurvey pods = read.ok() ? SurveyPods(kubectl, vpas, targets) : PodSurvey();
+
   std::vector<Check> checks;
   const auto run = [&](Check check, absl::FunctionRef<absl::Status(Check&)> find) {
     const absl::Status status = read.ok() ? find(check) : read;
     checks.push_back(std::move(check).Skip(status));
   };
   run({"targets", Count(std::ssize(vpas.all()), "VPA") + ", with no broken target."},
-      [&](Check& check) { return FindBrokenTargets(vpas, resolved, check); });
+      [&](Check& check) { return FindBrokenTargets(vpas, resolved, pods, check); });
   run({"overlaps", "No two VPAs select the same pods."}, [&](Check& check) {
-    const absl::Status listed = FindOverlaps(kubectl, vpas, targets, check);
+    const absl::Status listed = FindOverlaps(pods, check);
     return listed.ok() ? resolved : listed;
   });
   run({"hpas", "No VPA and HPA steer on the same resource."},

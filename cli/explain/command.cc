@@ -130,7 +130,8 @@ Command ExplainCommand() {
           .summary = "Show how a VPA's targets came about, with its histograms.",
           .details =
               "Without --server, the steps are recomputed from checkpoints. If the "
-              "recommender runs with\nother than the default flags, give the same ones here.",
+              "recommender runs with\nother than the default margins, floors or caps, give the "
+              "same ones here.",
           .define = Define};
 }
 

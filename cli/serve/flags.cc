@@ -15,8 +15,9 @@
 namespace vpa::cli {
 namespace {
 
-constexpr std::string_view kGates[] = {"PerVPAConfig", "CPUStartupBoost", "InPlace", "AllAlpha",
-                                       "AllBeta"};
+// Every gate of upstream 1.4 to 1.7; earlier releases had none.
+constexpr std::string_view kGates[] = {"PerVPAConfig",      "CPUStartupBoost", "InPlace",
+                                       "InPlaceOrRecreate", "AllAlpha",        "AllBeta"};
 constexpr int kMaxWorkers = 10'000;
 
 // A duration flag whose default is a number of loops.
@@ -183,7 +184,9 @@ void ServeFlags::AddLeaseFlags(FlagSet& flags) {
   flags.Add("leader-elect-renew-deadline", &lease_.renew_deadline,
             "How long a leader rides out failed renewals.");
   flags.Add("leader-elect-retry-period", &lease_.retry_period, "The time between attempts.");
-  flags.Add("leader-elect-resource-name", &lease_.name, "The Lease's name.");
+  flags.Add(
+      "leader-elect-resource-name", &lease_.name,
+      "The Lease's name. If the default is refused, upstream 1.2's vpa-recommender is tried.");
   flags.Add("leader-elect-resource-namespace", &lease_.ns, "The Lease's namespace.");
   flags.Add("leader-elect-resource-lock", &lock_type_, "Only \"leases\" is supported.");
 }
@@ -219,6 +222,8 @@ absl::StatusOr<recommender::ServiceOptions> ServeFlags::Resolve(const FlagSet& f
   in_intervals("max-inactivity", service.health.max_inactivity, 5);
   in_intervals("max-failing-time", service.health.max_failing_time, 15);
   if (leader_elect_) service.lease = lease_;
+  if (leader_elect_ && !flags.Given("leader-elect-resource-name"))
+    service.lease->fallback_name = kube::kOldLeaseName;
   if (standalone_ && !flags.Given("grpc-ingest")) service.grpc.ingest = true;
   if (standalone_ && !flags.Given("address")) service.address.clear();
   RETURN_IF_ERROR(ValidateStandalone(flags));

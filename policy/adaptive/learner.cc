@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 namespace vpa::policy::adaptive {
@@ -22,6 +23,8 @@ constexpr int kReviseDayEveryHours = 6;
 constexpr double kLeastBytes = 1 << 20;
 // A container that dies before its first sample gives no hint of how much it lacks.
 constexpr double kBlindBump = 2;
+// How far a spike that no sample saw is believed to have gone past the last day's peak.
+constexpr model::Amount kUnseenSpike = 2;
 
 Level MemoryLevel(model::Amount bytes) {
   return LevelOf(std::max(static_cast<double>(bytes), kLeastBytes));
@@ -53,6 +56,7 @@ void Learner::AddSample(const Sample& sample) {
   const bool ends_slot = !resumes && minute / kSlotMinutes > last_ / kSlotMinutes;
   if (resumes) EndSlot(kSlotMinutes);
   AdvanceTo(minute);
+  if (FirstSample() != first_) first_ = std::min(minute, last_);
 
   if (sample.usage(kCpu) >= 0 && CountsForCpu(minute, sample)) {
     const auto millicores = static_cast<float>(sample.usage(kCpu));
@@ -79,16 +83,33 @@ void Learner::AddKill(const Kill& kill) {
     EndSlot(kSlotMinutes);
     AdvanceTo(MinuteOf(kill.time));
   }
-  const auto blind = kill.sampled ? 0 : static_cast<double>(kill.hit_bytes) * kBlindBump;
-  growth_.AddKill(MemoryLevel(kill.hit_bytes),
-                  MemoryLevel(std::max(kill.bumped_bytes, model::ToAmount(blind))),
-                  held_[kMemory].desired.level, !kill.sampled);
+  const model::Amount hit = SizeHit(kill);
+  const auto blind = kill.at_start ? static_cast<double>(hit) * kBlindBump : 0;
+  growth_.AddKill(MemoryLevel(hit),
+                  MemoryLevel(std::max(kill.rules.Bump(hit), model::ToAmount(blind))),
+                  held_[kMemory].desired.level, kill.at_start);
   const DesiredTarget desired = DesiredFor(kMemory);
   if (desired.level > held_[kMemory].desired.level) {
     Resize();
   } else if (desired.basis == Basis::kGrowthCap) {
     held_[kMemory].desired.basis = desired.basis;
   }
+}
+
+// The limit, if usage came near it. Far below it, the node may have run out instead. And limits
+// follow requests, so a request that is set to a distant limit multiplies that limit.
+model::Amount Learner::SizeHit(const Kill& kill) const {
+  const model::Amount used = AmountAt(memory_.hours().Peak(0, kHoursPerDay));
+  const model::Amount known = used > 0 ? used : kill.had_bytes;
+  return std::max(kill.had_bytes,
+                  known > 0 ? std::min(kUnseenSpike * known, kill.limit_bytes) : kill.limit_bytes);
+}
+
+// Kills start the clock too, but tell nothing of usage.
+Learner::Minute Learner::FirstSample() const {
+  const bool any =
+      Known(held_[kCpu].desired.level) || Known(memory_.hours().Peak(0, Hours::kOldest));
+  return any ? first_ : std::numeric_limits<Minute>::max();
 }
 
 // A sample from well before the latest only adds to its hour. But if no others come, it was the

@@ -74,6 +74,9 @@ class Learner final : public model::Learner {
   float Confidence() const;
 
   // In learner.cc: how samples reach the models.
+  model::Amount SizeHit(const Kill& kill) const;
+  // Later than any time if there has been none.
+  Minute FirstSample() const;
   bool TakeLate(Minute minute, const Sample& sample);
   bool CountsForCpu(Minute minute, const Sample& sample);
   void AdvanceTo(Minute minute);

@@ -67,7 +67,7 @@ Estimate Learner::EstimateFor(Resource resource) const {
 
 // In whole hours, so that the bounds do not change in every loop.
 float Learner::Confidence() const {
-  return Days((last_ - first_) / kMinutesPerHour * kMinutesPerHour);
+  return Days((last_ - std::min(FirstSample(), last_)) / kMinutesPerHour * kMinutesPerHour);
 }
 
 DesiredTarget Learner::DesiredFor(Resource resource) const {

@@ -69,11 +69,11 @@ void Learner::Merge(Learner other) {
   if (other.last_ == kUnset) return;
   if (other.last_ > last_) EndSlot(/*minutes=*/1);
   AdvanceTo(other.last_);
+  first_ = std::min({FirstSample(), other.FirstSample(), last_});
   const int lag = last_ / kMinutesPerHour - other.last_ / kMinutesPerHour;
   cpu_.hours().Merge(other.cpu_.hours(), lag);
   memory_.hours().Merge(other.memory_.hours(), lag);
   growth_.Merge(other.growth_, lag);
-  first_ = std::min(first_, other.first_);
   settled_ = std::max(settled_, other.settled_);
   Plan(/*revise_day=*/false);
   for (const model::Resource resource : model::kResources) {
@@ -89,6 +89,7 @@ void Learner::Merge(Learner other) {
 bool Learner::FillIn(const model::History& history) {
   const Minute seen_from = first_;
   const Minute seen_to = last_;
+  const Minute first_sample = FirstSample();
   const auto age_of = [&](Minute minute) {
     return last_ / kMinutesPerHour - minute / kMinutesPerHour;
   };
@@ -115,7 +116,7 @@ bool Learner::FillIn(const model::History& history) {
       }
     }
     if (filled) {
-      first_ = std::min(first_, from);
+      first_ = std::min(first_sample, from);
       // Pods that gave a sample most minutes for hours are no short jobs.
       if (to - from > kMinutesPerHour && aggregate.sample_count * 2 > to - from) {
         settled_ = std::max(settled_, to);

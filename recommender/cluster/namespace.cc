@@ -33,7 +33,7 @@ bool Namespace::empty() const {
   return pods_.empty() && vpas_.empty() && controller_histories_.empty();
 }
 
-TrackedPod& Namespace::UpdatePod(PodObject object, absl::Time now) {
+TrackedPod& Namespace::UpdatePod(PodObject& object, absl::Time now) {
   TrackedPod* pod = pods_.Find(object.name);
   if (pod == nullptr) pod = &pods_.Add(std::make_unique<TrackedPod>(object.name));
   const bool returns = pod->gone();
@@ -42,7 +42,8 @@ TrackedPod& Namespace::UpdatePod(PodObject object, absl::Time now) {
     pod->gone_for = -1;
     std::erase(gone_, pod);
   }
-  pod->requests = std::move(object.requests);
+  const bool known = pod->group != nullptr && !returns;
+  pod->sizes.Update(known ? pod->containers->names : std::span<const std::string>(), object);
   pod->SetRunning(!object.finished);
   if (pod->group == nullptr || pod->group->pod_template != object.pod_template) {
     PodGroup& group = FindOrAddGroup(std::move(object.pod_template), object.controller);

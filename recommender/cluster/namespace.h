@@ -20,6 +20,7 @@
 #include "model/history_set.h"
 #include "model/pod.h"
 #include "recommender/cluster/keyed_set.h"
+#include "recommender/cluster/run_sizes.h"
 #include "recommender/cluster/vpa.h"
 #include "recommender/cluster/vpa_index.h"
 #include "recommender/objects/pod_object.h"
@@ -38,7 +39,7 @@ struct TrackedPod : engine::Pod {
   int8_t gone_for = -1;  // loops
   uint16_t list_epoch = 0;
   PodGroup* group = nullptr;
-  MemoryRequests requests;
+  RunSizes sizes;
 };
 
 // Pods with one template. Selectors are matched once per group.
@@ -81,7 +82,9 @@ class Namespace {
   // Pods. An update keeps the windows of a pod with that name, even one deleted since the last
   // loop.
   TrackedPod* FindPod(std::string_view name) const { return pods_.Find(name); }
-  TrackedPod& UpdatePod(PodObject object, absl::Time now);
+  // Charges the kills in `object` to the sizes that their runs had, and moves the rest out of it.
+  TrackedPod& UpdatePod(PodObject& object, absl::Time now);
+  TrackedPod& UpdatePod(PodObject&& object, absl::Time now) { return UpdatePod(object, now); }
   void MarkGone(TrackedPod& pod);
   // Call once per loop.
   void ForgetGonePods(absl::Time now);

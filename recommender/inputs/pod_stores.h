@@ -30,7 +30,6 @@ class PodStore : public kube::Store {
 
  private:
   absl::Status Apply(kube::Value object, bool deleted);
-  void Update(PodObject pod);
 
   const Clock& clock_;
   const Options& options_;

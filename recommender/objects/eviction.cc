@@ -20,7 +20,9 @@ absl::StatusOr<Eviction> ReadEviction(kube::Value event) {
   using List = std::vector<std::string_view>;
   const List containers = absl::StrSplit(meta.Annotation("offending_containers"), ',');
   const List usages = absl::StrSplit(meta.Annotation("offending_containers_usage"), ',');
-  const List resources = absl::StrSplit(meta.Annotation("starved_resource"), ',');
+  List resources = absl::StrSplit(meta.Annotation("starved_resource"), ',');
+  // A kubelet names the resource once, however many containers it blames.
+  if (resources.size() == 1) resources = List(containers.size(), resources.front());
   RETURN_IF_ERROR(event.status());
   if (!is_eviction || !time || usages.size() != containers.size() ||
       resources.size() != containers.size()) {

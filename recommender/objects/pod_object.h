@@ -14,7 +14,7 @@
 #include "kube/pod.h"
 #include "kube/selector.h"
 #include "kube/value.h"
-#include "model/history.h"
+#include "recommender/objects/container_status.h"
 
 namespace vpa::recommender {
 
@@ -30,33 +30,24 @@ struct PodTemplate {
   }
 };
 
-using MemoryRequests = absl::InlinedVector<model::Amount, 2>;
-
-struct ReportedKill {
-  std::string container;
-  model::OomKill kill;
-  // The container has run again since, perhaps with another request.
-  bool in_last_state = false;
-};
+using MemorySizes = absl::InlinedVector<MemorySize, 2>;
 
 // The views are into the object's document.
 struct PodObject {
   std::string_view ns;
   std::string_view name;
   PodTemplate pod_template;
-  MemoryRequests requests;  // by container
+  MemorySizes sizes;  // by container
   bool pending = false;
   bool finished = false;
   // A hash that is the same for all revisions and runs of one controller; 0 for a pod without one.
   uint64_t controller = 0;
-  // Every OOM kill that the status shows, whether new or not; each container's oldest first.
+  // Every OOM kill that the status shows of those containers, whether new or not; each container's
+  // oldest first.
   std::vector<ReportedKill> kills;
 };
 
 // `now` dates a kill that has no time of its own.
 absl::StatusOr<PodObject> ReadPod(const kube::PodView& view, absl::Time now);
-
-// What the container's spec requests; 0 where it requests nothing.
-model::Usage ReadRequests(const kube::PodView::Container& container);
 
 }  // namespace vpa::recommender

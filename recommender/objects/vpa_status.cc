@@ -141,7 +141,8 @@ VpaStatus ComposeStatus(const engine::Advice& advice, const StatusFacts& facts,
 
 Change Compare(const VpaStatus& stored, const VpaStatus& wanted, double tolerance) {
   if (stored.complete != wanted.complete || stored.conditions != wanted.conditions ||
-      stored.observed_generation != wanted.observed_generation ||
+      (stored.observed_generation != VpaStatus::kAbsent &&
+       stored.observed_generation != wanted.observed_generation) ||
       stored.containers.size() != wanted.containers.size()) {
     return Change::kMore;
   }

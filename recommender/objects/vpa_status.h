@@ -57,6 +57,7 @@ enum class Change : uint8_t {
   kBounds,  // only bounds
   kMore,
 };
+// An absent observedGeneration is no change, since older CRDs prune it.
 Change Compare(const VpaStatus& stored, const VpaStatus& wanted, double tolerance);
 
 // Shows or hides the condition FetchingHistory.

@@ -17,7 +17,8 @@ StatusWriter::StatusWriter(kube::Client& client, const Options& options, Telemet
       queue_(client, {.rate_limit = options.rate_limit,
                       .workers = options.workers,
                       .may_send = std::move(may_write)}),
-      events_(clock_, queue_, options, telemetry) {}
+      events_(clock_, queue_, options, telemetry),
+      subresource_(client) {}
 
 void StatusWriter::Update(Vpa& vpa) {
   if (!vpa.Ready()) return;
@@ -29,6 +30,7 @@ void StatusWriter::Update(Vpa& vpa) {
 void StatusWriter::Forget(const Vpa& vpa) {
   unpublished_kills_.erase(&vpa);
   in_flight_.erase(&vpa);
+  not_found_.erase(&vpa);
   events_.Forget(vpa);
   if (listener_ != nullptr) listener_->Removed({vpa.ns(), vpa.name()});
 }
@@ -56,7 +58,9 @@ void StatusWriter::Consider(Vpa& vpa, const engine::Advice& advice, bool first) 
   }
 }
 
-bool StatusWriter::TakeAllFailed() {
+bool StatusWriter::EndLoop() {
+  // Once the type gains the subresource, the server drops a status that is sent to the object.
+  if (!subresource_.served()) subresource_.Check();
   const bool succeeded = std::exchange(any_succeeded_, false);
   return std::exchange(any_failed_, false) && !succeeded;
 }
@@ -73,7 +77,12 @@ StatusWriter::Draft StatusWriter::Compose(const Vpa& vpa, const engine::Advice& 
     draft.status = vpa.object().status;
     SetFetchingHistory(draft.status.conditions, true, now);
   }
+  // With no subresource our own writes raise the generation, which so must not call for another.
+  const int64_t generation = draft.status.observed_generation;
+  if (!subresource_.served())
+    draft.status.observed_generation = vpa.object().status.observed_generation;
   draft.change = Compare(vpa.object().status, draft.status, options_.status_tolerance);
+  draft.status.observed_generation = generation + (subresource_.served() ? 0 : 1);
   return draft;
 }
 
@@ -116,7 +125,8 @@ std::optional<RequestQueue::Job> StatusWriter::Write(Vpa& vpa) {
   in_flight_[&vpa] = false;
   kube::Request request = {
       .method = "PATCH",
-      .path = kube::ObjectPath(kVpaApiVersion, kVpaResource, vpa.ns(), vpa.name()) + "/status",
+      .path = kube::ObjectPath(kVpaApiVersion, kVpaResource, vpa.ns(), vpa.name()) +
+              (subresource_.served() ? "/status" : ""),
       .accept = kube::Accept::kMetadata,
       .content_type = draft.conditions_only ? kube::kMergePatchType : kube::kJsonPatchType,
       .body = draft.conditions_only ? ConditionsPatch(draft.status.conditions)
@@ -136,8 +146,11 @@ void StatusWriter::Finish(Vpa& vpa, VpaStatus written, bool after_kill,
   telemetry_.CountWrite(Telemetry::Write::kStatus, result.ok());
   if (result.ok()) {
     any_succeeded_ = true;
+    not_found_.erase(&vpa);
     VLOG(5) << "Wrote the status of VPA " << vpa.ns() << "/" << vpa.name();
-    // The watch will confirm this, or correct it.
+    // The watch will confirm this, or correct it. But a status that the server drops changes
+    // nothing, so one that was sent to the object counts only once the watch has shown it.
+    if (!subresource_.served()) return vpa.workload().MarkChanged();
     if (vpa.SetStatus(std::move(written)) && vpa.object().created != kNever) {
       telemetry_.ObserveFirstRecommendation(clock_.WallTime() - ToTime(vpa.object().created));
     }
@@ -145,15 +158,21 @@ void StatusWriter::Finish(Vpa& vpa, VpaStatus written, bool after_kill,
   }
   if (after_kill) NoteKill(vpa);
   vpa.workload().MarkChanged();
-  if (absl::IsNotFound(result)) return;  // deleted meanwhile
+  if (absl::IsNotFound(result)) {
+    subresource_.Check();
+    if (not_found_.insert(&vpa).second) return;  // if it was deleted, there is no second write
+  }
   // A server that refuses one object still works.
   any_failed_ |= !absl::IsInvalidArgument(result) && !absl::IsAborted(result);
   telemetry_.NoteError(Telemetry::Error::kStatusWrite);
+  std::string_view fix;
+  if (absl::IsPermissionDenied(result)) {
+    fix = subresource_.served() ? "; grant patch on verticalpodautoscalers/status"
+                                : "; apply VPA CRDs that have the status subresource, or grant "
+                                  "patch on verticalpodautoscalers";
+  }
   LOG_EVERY_N_SEC(WARNING, 60) << "Cannot write the status of VPA " << vpa.ns() << "/" << vpa.name()
-                               << ", will retry: " << result.message()
-                               << (absl::IsPermissionDenied(result)
-                                       ? "; grant patch on verticalpodautoscalers/status"
-                                       : "");
+                               << ", will retry: " << result.message() << fix;
 }
 
 }  // namespace vpa::recommender

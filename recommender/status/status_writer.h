@@ -10,6 +10,7 @@
 #include "recommender/cluster/vpa.h"
 #include "recommender/options.h"
 #include "recommender/status/event_writer.h"
+#include "recommender/status/status_subresource.h"
 #include "recommender/telemetry/telemetry.h"
 
 namespace vpa::recommender {
@@ -36,8 +37,9 @@ class StatusWriter {
   void NoteKill(const Vpa& vpa) { unpublished_kills_.insert(&vpa); }
   // Call before a VPA is destroyed.
   void Forget(const Vpa& vpa);
-  // Whether writes were tried since the last call, and none reached a working server.
-  bool TakeAllFailed();
+  // Call once per loop. Returns whether writes were tried since the last call, and none reached a
+  // working server.
+  bool EndLoop();
   size_t waiting() const { return queue_.waiting(); }
 
  private:
@@ -63,6 +65,8 @@ class StatusWriter {
   api::Listener* const listener_;
   VpaQueue queue_;
   EventWriter events_;
+  StatusSubresource subresource_;
+  absl::flat_hash_set<const Vpa*> not_found_;  // by their last write
   absl::flat_hash_set<const Vpa*> unpublished_kills_;
   // With whether another write has come due meanwhile.
   absl::flat_hash_map<const Vpa*, bool> in_flight_;

@@ -27,6 +27,12 @@ bool IsOutOfDate(const absl::Status& status) {
   return absl::IsAborted(status) || absl::IsInvalidArgument(status) || absl::IsNotFound(status);
 }
 
+checkpoint::PolicyNote NoteOf(const engine::Workload& workload) {
+  const policy::Options defaults;
+  return {std::string(workload.policy() == defaults.kind ? "" : NameOf(workload.policy())),
+          std::string(workload.risk() == defaults.risk ? "" : NameOf(workload.risk()))};
+}
+
 // The name of the container with that hash, if it still needs saving; else empty.
 std::string_view StillUnsaved(const engine::Workload& workload, uint64_t container) {
   for (const auto& history : workload.histories()) {
@@ -148,7 +154,8 @@ std::optional<CheckpointKeeper::Job> CheckpointKeeper::Save(Vpa& vpa, std::strin
                {vpa.ns(), vpa.name(), record->Name(vpa.name())},
                history->name(),
                name_attempt};
-  const checkpoint::Encoded encoded = checkpoint::Encode(*history, loop_.clock().WallTime());
+  const checkpoint::Encoded encoded =
+      checkpoint::Encode(*history, loop_.clock().WallTime(), NoteOf(vpa.workload()));
   kube::Request request = record->generation == 0
                               ? CreateCheckpoint(vpa.ns(), vpa.name(), *record, encoded)
                               : PatchCheckpoint(vpa.ns(), vpa.name(), *record, encoded);
@@ -225,7 +232,8 @@ void CheckpointKeeper::DeleteIfOrphaned(const Address& address) {
   ++orphan_checks_;
   const auto answered = [this, address](const absl::StatusOr<kube::Value>& reply) {
     --orphan_checks_;
-    if (absl::IsNotFound(reply.status())) Delete(address);
+    if (absl::IsNotFound(reply.status())) return Delete(address);
+    if (!reply.ok()) NoteFailure("look up the VPA of", address, reply.status());
   };
   queue_.Push(kRoutine, [answered, path = kube::ObjectPath(kVpaApiVersion, kVpaResource, address.ns,
                                                            address.vpa)] {

@@ -78,6 +78,9 @@ struct Telemetry::Series {
   Gauges& backlog = make.Gauge("snug_write_backlog", "Requests waiting for their turn.");
   Counters& kills = make.Counter("snug_oom_kills_total", "OOM kills and memory evictions.");
   Counters& dropped = make.Counter("snug_samples_dropped_total", "Usage samples not counted.");
+  Counter& empty_metrics = make.Counter("snug_empty_metrics_replies_total",
+                                        "Fetches that had no usage, although pods ran.")
+                               .Add({});
   Gauge& unreadable =
       make.Gauge("snug_unreadable_checkpoints", "Checkpoints left alone as unreadable.").Add({});
   Gauge& leader = make.Gauge("snug_leader", "1 while this replica does the work.").Add({});
@@ -160,6 +163,8 @@ std::function<void(std::string_view, absl::StatusCode)> Telemetry::CallCounter()
         .Increment();
   };
 }
+
+void Telemetry::CountEmptyMetrics() { series_->empty_metrics.Increment(); }
 
 void Telemetry::CountWrite(Write what, bool ok) {
   series_->write_counts[static_cast<int>(what)][ok ? 1 : 0]->Increment();

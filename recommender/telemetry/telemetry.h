@@ -45,6 +45,7 @@ class Telemetry {
   void ObserveStep(std::string_view step, absl::Duration took, absl::Time now);
   void ObserveFirstRecommendation(absl::Duration vpa_age);
   void CountMetricsResponse(bool ok);
+  void CountEmptyMetrics();
   void CountWrite(Write what, bool ok);
   void CountKill(std::string_view outcome);
   // Counts finished gRPC calls. The result may be called on any thread.

@@ -108,10 +108,10 @@ TEST(ComplaintsTest, OneKillAmongTwentyReplicasRaisesTheTargetForAWeek) {
 
 TEST(ComplaintsTest, ABumpStartsFromTheLimit) {
   Rig rig;
-  rig.Run(2 * kDay, {100, 200 * kMi});
-  rig.Kill(256 * kMi, 4000 * kMi);
-  EXPECT_THAT(rig.Adaptive(kMemory).target, Between(4800 * kMi, 5400 * kMi));
-  EXPECT_LT(rig.Classic(kMemory).target, 500 * kMi);
+  rig.Run(2 * kDay, {100, 600 * kMi});
+  rig.Kill(256 * kMi, 1000 * kMi);
+  EXPECT_THAT(rig.Adaptive(kMemory).target, Between(1200 * kMi, 1350 * kMi));
+  EXPECT_LT(rig.Classic(kMemory).target, 900 * kMi);
 }
 
 TEST(ComplaintsTest, AContainerThatDiesAtStartUpEscapesInAFewSteps) {

@@ -81,7 +81,7 @@ TEST(StateTest, ClassicIsUndisturbedAndHasNoLearner) {
 TEST(StateTest, SurvivesAStintOnClassicAndARestartInIt) {
   Rig rig;
   rig.Run(3 * kDay, Office);
-  rig.Kill(kGi, 4000 * kMi);  // only the learner knows of the limit
+  rig.Kill(kGi, 2000 * kMi);  // only the learner knows of the limit
   const Usage targets = rig.Targets();
   rig.Switch(Kind::kClassic);
   EXPECT_EQ(rig.history().learner(), nullptr);
@@ -91,7 +91,7 @@ TEST(StateTest, SurvivesAStintOnClassicAndARestartInIt) {
   Load(restarted, Store(rig));
   restarted.Switch(Kind::kAdaptive);
   EXPECT_EQ(restarted.Targets(), targets);
-  EXPECT_GE(targets[kMemory], 4800 * kMi);
+  EXPECT_GE(targets[kMemory], 2400 * kMi);
 }
 
 TEST(StateTest, CatchesUpWithWhatUpstreamSawMeanwhile) {

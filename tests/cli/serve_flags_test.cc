@@ -100,7 +100,7 @@ TEST(ServeFlagsTest, ImpossibleValuesAreRefusedWithTheFix) {
       {"--status-tolerance=1", "0.01 is 1%"},
       {"--max-failing-time=1s", "above --recommender-interval"},
       {"--vpa-object-namespace=a --ignored-vpa-object-namespaces=b", "remove one"},
-      {"--feature-gates=InPlaceOrRecreate=true", "the gates are PerVPAConfig"},
+      {"--feature-gates=InPlaceOrNever=true", "the gates are PerVPAConfig"},
       {"--stderrthreshold=loud", "INFO, WARNING"},
       {"--standalone --state-dir=d --grpc-address=localhost:1 --fit-nodes",
        "no use for --fit-nodes"},

@@ -1,5 +1,7 @@
 """Runs the commands that people run by hand, and sets the stage for them."""
 
+import json
+
 from expected import target_for
 from scene import stored_history
 from testbed.recommender import run_snug
@@ -28,3 +30,12 @@ def snug(scene, command, *args, account=None, env=None, **options):
     kubeconfig = plane.kubeconfig({"token": account.token}) if account else plane.admin_kubeconfig
     env = {"KUBECONFIG": str(kubeconfig)} | (env or {})
     return run(command, "-n", scene.name, *args, env=env, **options)
+
+
+def doctor(scene, *flags, code=0, recommender=None, **options):
+    """The checks by name."""
+    name = (recommender or scene.account).user.removeprefix("system:serviceaccount:")
+    done = snug(
+        scene, "doctor", "-ojson", f"--service-account={name}", *flags, code=code, **options
+    )
+    return {check["name"]: check for check in json.loads(done.stdout)["checks"]}

@@ -20,7 +20,7 @@ def annotate(scene, workload, **annotations):
 
 
 def test_a_bump_from_the_limit_survives_a_restart_and_a_change_of_policy(scene):
-    web = scene.workload("web", objects.container(memory="1Gi", limit="4000Mi"))
+    web = scene.workload("web", objects.container(memory="1Gi", limit="2000Mi"))
     annotate(scene, web, policy="adaptive")
     scene.start()
     scene.play(steady(web.pods, NOW - 10 * MINUTE, NOW, cores=0.5, memory=GI))
@@ -28,7 +28,7 @@ def test_a_bump_from_the_limit_survives_a_restart_and_a_change_of_policy(scene):
     assert scene.conditions("web")["LowConfidence"]["status"] == "True"
 
     scene.oom_kill(web.pods[0], NOW)
-    eventually(lambda: scene.memory_target("web") > 4800 * MI, True)
+    eventually(lambda: scene.memory_target("web") > 2400 * MI, True)
     bumped = scene.memory_target("web")
 
     annotate(scene, web, policy=None)

@@ -154,6 +154,14 @@ STORIES = {
         "SnugNoUsageMetrics",
         [failures("a", "metrics", 100, 115), failures("b", "metrics", 115)],
     ),
+    "one empty reply": (
+        None,
+        [series("snug_empty_metrics_replies_total", "a", each_minute(114, 115))],
+    ),
+    "an adapter with no source": (
+        "SnugEmptyUsageMetrics",
+        [series("snug_empty_metrics_replies_total", "a", each_minute(95))],
+    ),
     "a lost permission": ("SnugFeedFailing", [failures("a", "pods", 100)]),
     "one write in 5 fails": ("SnugWritesFailing", [writes("error", 20)]),
     "a backlog": ("SnugWriteBacklog", [series("snug_write_backlog", "a", 4000, kind="status")]),

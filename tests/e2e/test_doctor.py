@@ -3,9 +3,10 @@
 import json
 import time
 
-from laptop import published, snug
+from laptop import doctor, published, snug
 from openshift import install_crds
 from past import steady as stored
+from scene import eventually
 from testbed import objects, rbac
 from testbed.control_plane import ControlPlane
 from testbed.namespace import Namespace
@@ -13,15 +14,6 @@ from testbed.objects import container
 from testbed.pod_metrics import steady
 from testbed.time_series import info
 from testbed.units import GI
-
-
-def doctor(scene, *flags, code=0, recommender=None, **options):
-    """The checks by name."""
-    name = (recommender or scene.account).user.removeprefix("system:serviceaccount:")
-    done = snug(
-        scene, "doctor", "-ojson", f"--service-account={name}", *flags, code=code, **options
-    )
-    return {check["name"]: check for check in json.loads(done.stdout)["checks"]}
 
 
 def found(check):
@@ -90,6 +82,31 @@ def test_faults_in_workloads(scene):
     table = snug(scene, "doctor", code=3).stdout
     assert "both steer on cpu.\n  Fix: Leave cpu out of the VPA's controlledResources" in table
     assert f"{scene.name}/default: It does not exist." in table
+
+
+def test_a_recommender_with_a_kubeconfig_may_serve_another_cluster(scene):
+    recommender_pod(scene, "guest", "--kubeconfig=/etc/guest/config")
+    checks = json.loads(snug(scene, "doctor", "-ojson").stdout)["checks"]
+    assert (checks[1]["name"], checks[1]["result"]) == ("permissions", "skipped")
+    recommender_pod(scene, "own")
+    assert found(doctor(scene)["recommenders"]) == {"guest": "info"}
+
+
+def test_why_a_vpa_has_no_pods(scene):
+    scene.workload("idle", replicas=0)
+    scene.add_pod(scene.workload("stuck", replicas=0), phase="Pending")
+    relabelled = scene.workload("relabelled")
+    scene.api.patch(relabelled.pods[0], {"metadata": {"labels": {"app": "other"}}})
+    bare = scene.api.create(objects.controller("CronJob", scene.name, "bare", {}))
+    scene.api.create(objects.vpa(scene.name, "bare", bare))
+    scene.start()
+    for name in scene.vpas():
+        eventually(lambda name=name: bool(scene.conditions(name)), True)
+    said = {f["object"].rpartition("/")[2]: f for f in doctor(scene)["targets"]["findings"]}
+    assert said["idle"]["message"].startswith("It has no pods")
+    assert "Pending" in said["stuck"]["message"]
+    assert "selects other labels" in said["relabelled"]["message"]
+    assert "labels" in said["bare"]["fix"]
 
 
 def test_a_missing_permission_and_a_metrics_outage(scene):

@@ -223,3 +223,13 @@ def test_the_api_server_restarts(scene):
     scene.play(spike(web.pods[0], 3 * GI, at=NOW + 1))
     scene.expect_memory(target_for(3 * GI))
     eventually(scene.saved_samples, 61)
+
+
+def test_empty_metrics_are_reported_only_while_pods_run(scene):
+    web = scene.workload("web", replicas=0)
+    scene.start().wait_loops(2)
+    assert scene.snug.metric("snug_empty_metrics_replies_total") == 0
+    scene.add_pod(web)
+    eventually(lambda: scene.snug.metric("snug_empty_metrics_replies_total") > 20, True)
+    assert scene.snug.log().count("empty reply although pods are running") == 1
+    assert scene.snug.healthy()

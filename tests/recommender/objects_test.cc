@@ -62,6 +62,10 @@ TEST(PodObjectTest, FindsEveryKillThatTheStatusShows) {
   } kCases[] = {
       {R"("state":{"running":{}})", ""},
       {R"("state":{"terminated":{"reason":"Error","exitCode":137}})", ""},
+      {R"("state":{"terminated":{"reason":"StartError","message":"exec: /bin/zoom: not found"}})",
+       ""},
+      {R"("state":{"terminated":{"reason":"StartError","message":"OOM: the memory limit could be too low"}})",
+       "app@9:100"},
       {R"("state":$1)", "app@1:100"},
       {R"("state":{"running":{}},"lastState":$1)", "app@1:100"},
       {R"("state":{"waiting":{}},"lastState":$1)", "app@1:100"},
@@ -107,7 +111,8 @@ TEST(PodObjectTest, ReadsProtobuf) {
   EXPECT_EQ(got.ns, "shop");
   EXPECT_EQ(got.pod_template.labels.Find("app"), "web");
   EXPECT_THAT(got.pod_template.containers.names, ElementsAre("app", "proxy"));
-  EXPECT_THAT(got.requests, ElementsAre(model::kGi, 0));
+  EXPECT_THAT(got.sizes, ElementsAre(testing::FieldsAre(model::kGi, 2 * model::kGi),
+                                     testing::FieldsAre(0, 0)));
   EXPECT_TRUE(got.finished);
   ASSERT_EQ(Text(got.kills), "app@0:1024");
   EXPECT_EQ(got.kills[0].kill.limit_bytes, 2 * model::kGi);
@@ -121,6 +126,8 @@ TEST(EvictionTest, CountsContainersThatWereShortOfMemory) {
     std::string_view reason, containers, usages, resources, want;
   } kCases[] = {
       {"Evicted", "a,b,c", "1Gi,2Gi,3Gi", "memory,disk,memory", "a@0:1024 c@0:3072"},
+      {"Evicted", "a,b", "1Gi,2Gi", "memory", "a@0:1024 b@0:2048"},
+      {"Evicted", "a,b", "1Gi,2Gi", "ephemeral-storage", ""},
       {"Evicted", "a,b", "lots,2Gi", "memory,memory", "b@0:2048"},
       {"Evicted", "a,b", "1Gi", "memory,memory", ""},
       {"Killing", "a", "1Gi", "memory", ""},

@@ -105,6 +105,9 @@ TEST(StatusWriterTest, BelievesInALackOfUsageAfterFiveLoops) {
   rig.server.ClearUsage();
   rig.SetPublishedMemory("web", 8 * kGi);
   rig.Start();
+  rig.RunLoops(10);  // replies with no pod at all say nothing about this one
+  EXPECT_EQ(rig.Metric("snug_empty_metrics_replies_total"), 10);
+  rig.AddApp("other");
   rig.RunLoops(4);
   EXPECT_EQ(rig.Published("web"), 8 * kGi);
   rig.RunLoops(1);

@@ -34,6 +34,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Snug cannot fetch usage metrics.
+      - alert: SnugEmptyUsageMetrics
+        expr: sum by (job, namespace) (increase(snug_empty_metrics_replies_total{job="snug"}[5m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The metrics API gives Snug no usage, although pods are running.
       - alert: SnugFeedFailing
         expr: >-
           sum by (job, namespace, feed)

@@ -26,15 +26,14 @@ void Use(kube::Value object) {
   ns.Relink();
   vpa.workload().Configure(ReadSettings(object, options.engine.model.memory));
 
-  TrackedPod& known =
-      ns.UpdatePod({.name = "known", .pod_template = {.containers = {{"app"}}}}, kNow);
+  TrackedPod& known = ns.UpdatePod(
+      {.name = "known", .pod_template = {.containers = {{"app"}}}, .sizes = MemorySizes(1)}, kNow);
   known.AddSample("app", kNow, model::Observation::Of({500, 1 << 30}), kNow);
   if (const absl::StatusOr<Eviction> eviction = ReadEviction(object); eviction.ok()) {
     for (const ReportedKill& report : eviction->kills) known.AddKill("app", report.kill, kNow);
   }
-  if (const absl::StatusOr<PodObject> read = ReadPod(kube::PodView::Read(object), kNow);
-      read.ok()) {
-    CHECK_EQ(read->requests.size(), read->pod_template.containers.names.size());
+  if (absl::StatusOr<PodObject> read = ReadPod(kube::PodView::Read(object), kNow); read.ok()) {
+    CHECK_EQ(read->sizes.size(), read->pod_template.containers.names.size());
     TrackedPod& pod = ns.UpdatePod(*read, kNow);
     for (const ReportedKill& report : read->kills) {
       pod.AddKill(report.container, report.kill, kNow);

@@ -1,0 +1,109 @@
+#include "recommender/objects/container_status.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "absl/strings/match.h"
+#include "recommender/objects/resource_list.h"
+
+namespace vpa::recommender {
+namespace {
+
+using kube::Field;
+using kube::PodView;
+using kube::Value;
+using model::kMemory;
+
+// Container runtimes write 1970 for a time that they do not know.
+std::optional<absl::Time> KnownTime(Value value) {
+  const std::optional<absl::Time> time = value.Time();
+  return time > absl::UnixEpoch() ? time : std::nullopt;
+}
+
+// A limit too small for the runtime to start the container in, as runc and crun word it.
+bool FailedToStartForMemory(Value terminated) {
+  const std::string_view reason = terminated.Get(3, "reason").String();
+  if (reason != "StartError" && reason != "ContainerCannotRun") return false;
+  const std::string_view message = terminated.Get(4, "message").String();
+  return absl::StrContainsIgnoreCase(message, "OOM-killed") ||
+         absl::StrContainsIgnoreCase(message, "memory limit");
+}
+
+// The kill that a ContainerState shows, if any. `run` counts the container's runs from 0.
+std::optional<model::OomKill> ReadKill(Value state, int64_t run, absl::Time now) {
+  const Value terminated = state.Get(3, "terminated");
+  const bool never_ran = FailedToStartForMemory(terminated);
+  if (!never_ran && terminated.Get(3, "reason").String() != "OOMKilled") return std::nullopt;
+  const std::optional<absl::Time> start = KnownTime(terminated.Get(5, "startedAt"));
+  const std::optional<absl::Time> end = KnownTime(terminated.Get(6, "finishedAt"));
+  model::OomKill kill = {.time = end.value_or(now),
+                         .id = end ? model::KillId(*end) : model::UndatedKillId(run)};
+  if (start && start <= end) kill.ran_for = *end - *start;
+  if (never_ran) kill.ran_for = absl::ZeroDuration();
+  return kill;
+}
+
+}  // namespace
+
+Resources Resources::Read(Value requirements) {
+  Resources resources;
+  requirements.ForEachField([&](const Field& field) {
+    if (field.Is(1, "limits")) ReadResourceList(field, resources.limits);
+    if (field.Is(2, "requests")) ReadResourceList(field, resources.requests);
+  });
+  for (model::Usage* amounts : {&resources.requests, &resources.limits}) {
+    for (model::Amount& amount : *amounts)
+      amount = std::clamp<model::Amount>(amount, 0, model::kMaxAmount);
+  }
+  return resources;
+}
+
+MemorySize ReadMemorySize(const PodView& pod, const PodView::Container& container) {
+  const Resources own = Resources::Read(container.resources_in_force());
+  MemorySize size = {own.requests[kMemory], own.limits[kMemory]};
+  if (size.request > 0 && size.limit > 0) return size;
+  const Resources whole = Resources::Read(pod.resources());
+  if (size.limit == 0) size.limit = whole.limits[kMemory];
+  if (size.request > 0 || whole.requests[kMemory] == 0) return size;
+
+  // Those with no request share evenly what the others leave.
+  model::Amount left = whole.requests[kMemory];
+  int64_t sharers = 0;
+  for (const PodView::Container& other : pod.containers) {
+    if (other.role == PodView::Container::Role::kInit) continue;
+    const model::Amount request = Resources::Read(other.resources_in_force()).requests[kMemory];
+    left = std::max<model::Amount>(left - request, 0);
+    sharers += request == 0 ? 1 : 0;
+  }
+  size.request = left / std::max<int64_t>(sharers, 1);
+  return size;
+}
+
+void ReadKills(const PodView& pod, const PodView::Container& container, absl::Time now,
+               std::vector<ReportedKill>& kills) {
+  Value state;
+  Value last_state;
+  int64_t restarts = 0;
+  container.status.ForEachField([&](const Field& field) {
+    if (field.Is(2, "state")) state = field;
+    if (field.Is(3, "lastState")) last_state = field;
+    if (field.Is(5, "restartCount")) restarts = std::max<int64_t>(field.Int(), 0);
+  });
+  for (const bool in_last_state : {true, false}) {
+    const bool restarted = in_last_state && !state.Get(1, "waiting").present();
+    std::optional<model::OomKill> kill =
+        ReadKill(in_last_state ? last_state : state, restarts - (restarted ? 1 : 0), now);
+    if (!kill) continue;
+    const MemorySize size = ReadMemorySize(pod, container);
+    kill->memory_bytes = size.request;
+    kill->limit_bytes = size.limit;
+    // While a resize has not landed, the status still has the size from before it.
+    const Resources asked = Resources::Read(container.resources());
+    const Resources given = Resources::Read(container.resources_in_force());
+    kill->answered =
+        asked.requests[kMemory] == given.requests[kMemory] && pod.ResizedSince(kill->time);
+    kills.push_back({std::string(container.name), *kill, in_last_state});
+  }
+}
+
+}  // namespace vpa::recommender

@@ -1,0 +1,41 @@
+// Reads a container's size, and the OOM kills that its status shows.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "kube/pod.h"
+#include "model/observation.h"
+
+namespace vpa::recommender {
+
+// 0 where there is none.
+struct Resources {
+  static Resources Read(kube::Value requirements);
+
+  model::Usage requests = {};
+  model::Usage limits = {};
+};
+
+struct MemorySize {
+  model::Amount request = 0;
+  model::Amount limit = 0;
+};
+
+struct ReportedKill {
+  std::string container;
+  model::OomKill kill;
+  // The container has run again since, or is about to, perhaps with another size.
+  bool in_last_state = false;
+};
+
+// The size in force. Where the container has no request or limit of its own, the pod's stand in.
+MemorySize ReadMemorySize(const kube::PodView& pod, const kube::PodView::Container& container);
+
+// Appends the container's kills, oldest first, as of its present size. `now` dates one that has no
+// time of its own.
+void ReadKills(const kube::PodView& pod, const kube::PodView::Container& container, absl::Time now,
+               std::vector<ReportedKill>& kills);
+
+}  // namespace vpa::recommender

@@ -121,7 +121,8 @@ absl::StatusOr<Decoded> DecodeState(std::string_view text, std::string_view stam
                                     .end = FromSeconds(end),
                                     .usage_peak = ToBytes(usage_peak),
                                     .oom_peak = ToBytes(oom_peak)};
-      if (window.end != kNever) snapshot.windows.push_back({pod, window, withheld != 0});
+      if (window.end == kNever && window.last_cpu == kNever) return;
+      snapshot.windows.push_back({pod, window, withheld != 0 && window.end != kNever});
     });
   }
   RETURN_IF_ERROR(state.status());

@@ -53,15 +53,8 @@ void SampledPods::ForgetSilent(Changed changed) {
   }
 }
 
-absl::Time SampledPods::ForgetEndedBy(absl::Time time) {
-  absl::Time latest = absl::InfinitePast();
-  std::erase_if(pods_, [&](const auto& entry) {
-    const absl::Time last = ToTime(entry.second.last_heard());
-    if (time - last <= kSilence) return false;
-    latest = std::max(latest, last);
-    return true;
-  });
-  return latest;
+void SampledPods::ForgetIf(absl::FunctionRef<bool(const Pod&)> ended) {
+  std::erase_if(pods_, [&](const auto& entry) { return ended(entry.second); });
 }
 
 absl::Duration SampledPods::Cover(Pod& pod, std::string_view container, absl::Time time,

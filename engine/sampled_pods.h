@@ -32,9 +32,7 @@ class SampledPods {
   absl::Time latest() const { return latest_; }
   absl::Duration elapsed() const { return elapsed_; }
   void ForgetSilent(Changed changed);
-  // Goes by the samples' own times instead: forgets the pods that had fallen silent by `time`.
-  // Returns the latest time that any of them was heard of.
-  absl::Time ForgetEndedBy(absl::Time time);
+  void ForgetIf(absl::FunctionRef<bool(const Pod&)> ended);
 
   // How long a stored sample stands for: the usual distance between samples so far. Call it after
   // Touch, in order of time. `spacing` is that distance if the source knows it, or else zero.

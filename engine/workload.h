@@ -68,8 +68,9 @@ class Workload : private model::HistorySet::Owner {
   // and returns the time that it stands for. `spacing` is the distance between samples, if known.
   absl::Duration ObservePast(std::string_view pod, std::string_view container, absl::Time time,
                              const model::Observation& observed, absl::Duration spacing = {});
-  // Makes room while past samples pour in. See SampledPods::ForgetEndedBy.
-  absl::Time ForgetPodsEndedBy(absl::Time time) { return sampled_pods().ForgetEndedBy(time); }
+  void ForgetSampledPodsIf(absl::FunctionRef<bool(const Pod&)> ended) {
+    sampled_pods().ForgetIf(ended);
+  }
   bool HasSampledPod(std::string_view pod) const { return sampled_ && sampled_->pods.Has(pod); }
   size_t CountSampledPods() const { return sampled_ ? sampled_->pods.size() : 0; }
   void ForEachSampledPod(absl::FunctionRef<void(const Pod&)> visit) const;

@@ -1,5 +1,9 @@
 #include "kube/pod.h"
 
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+
 #include <algorithm>
 
 namespace vpa::kube {
@@ -42,15 +46,22 @@ std::optional<std::string_view> PodView::ReasonOf(std::string_view type,
   return reason;
 }
 
-bool PodView::ResizedSince(absl::Time time) const {
+bool PodView::MemoryResizedSince(std::string_view container, absl::Time time) const {
   if (meta.Generation() == 1) return false;
   bool managed = false;
   bool resized = false;
   meta.value.ForEachField([&](const Field& field) {
     if (!field.Is(17, "managedFields")) return;
     managed = true;
-    resized |=
-        field.Get(8, "subresource").String() == "resize" && field.Get(4, "time").Time() >= time;
+    if (field.Get(8, "subresource").String() != "resize" || field.Get(4, "time").Time() < time)
+      return;
+    // In either encoding this is JSON, with a key "k:{...}" for each container that was changed.
+    const Value fields = field.Get(7, "fieldsV1");
+    const std::string text = absl::StrCat(fields.Json(), fields.Get(1, "Raw").String());
+    for (const std::string_view part : absl::StrSplit(text, R"("k:{\"name\":\")")) {
+      resized |=
+          part.starts_with(absl::StrCat(container, "\\")) && absl::StrContains(part, "f:memory");
+    }
   });
   return managed ? resized : meta.Generation() > 1;
 }

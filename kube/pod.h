@@ -41,9 +41,9 @@ struct PodView {
   Value resources() const { return spec.Get(40, "resources"); }
   // The reason of a condition that is in that state; nothing if it is not.
   std::optional<std::string_view> ReasonOf(std::string_view type, std::string_view state) const;
-  // Whether its spec was resized in place at or after `time`. With no managedFields to tell when or
-  // how, any change of the spec counts.
-  bool ResizedSince(absl::Time time) const;
+  // Whether the container's memory was resized in place at or after `time`. With no managedFields
+  // to tell when or how, any change of the spec counts.
+  bool MemoryResizedSince(std::string_view container, absl::Time time) const;
 
   ObjectMeta meta;
   Value spec;

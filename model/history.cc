@@ -15,8 +15,6 @@ constexpr double kCpuSampleWeight = 0.1;
 constexpr Nanos kClockSkew = std::chrono::minutes(10);
 // However short the memory window, a kill may be reported this late.
 constexpr Nanos kMinKillDelay = std::chrono::hours(1);
-// A run this short may have had no sample.
-constexpr absl::Duration kStartUp = absl::Minutes(2);
 // A pod's status shows two kills at most, and it is evicted once.
 constexpr int kKillsPerPod = 4;
 constexpr size_t kKillsOfGonePods = 16;
@@ -25,13 +23,6 @@ constexpr size_t kMaxKills = 2000;
 // One sample from a wrong clock must not shut out the right ones until its time comes.
 bool ClockWasCorrected(Instant last, Instant time, Instant now) {
   return last > now + kClockSkew && std::chrono::abs(time - now) < kClockSkew;
-}
-
-// The size whose bump leads to a target of about `answer`, under the usual margin and buckets.
-Amount SizeAnsweredBy(Amount answer, const MemoryRules& rules) {
-  const double peak = static_cast<double>(answer) / (1.15 * 1.05);
-  return ToAmount(
-      std::min(peak - rules.oom_min_bump_bytes, peak / std::max(rules.oom_bump_ratio, 1.0)));
 }
 
 }  // namespace
@@ -103,12 +94,16 @@ Outcome History::AddKill(PodKey pod, Window& window, const OomKill& kill, Instan
     return Outcome::kStale;
   }
 
-  const Amount size = std::min(kill.memory_bytes, kMaxAmount);
+  const bool at_start =
+      kill.at_start.value_or(!WasSampled(pod, window) && time > now - kMinKillDelay);
+  // A share was never the container's own, so it is believed only as far as usage bears it out.
+  const Amount share =
+      std::min(kill.pod_share_bytes, at_start ? kMaxAmount : kUnseenSpike * window.usage_peak);
+  const Amount size = std::min(std::max(kill.memory_bytes, share), kMaxAmount);
   // A kill that a resize has answered holds that size up, and asks for no more.
   const Amount base =
-      kill.answered ? SizeAnsweredBy(size, rules) : std::max(size, window.usage_peak);
+      kill.answered ? rules.SizeAnsweredBy(size) : std::max(size, window.usage_peak);
   if (learner_) {
-    const bool at_start = kill.ran_for ? *kill.ran_for < kStartUp : !WasSampled(pod, window);
     learner_->AddKill({time, base, kill.answered ? 0 : std::min(kill.limit_bytes, kMaxAmount),
                        at_start && !kill.answered, rules});
   }

@@ -42,7 +42,8 @@ Snapshot History::Save(absl::Time now, size_t max_windows) const {
   }
   std::vector<PodWindow>& windows = snapshot.windows;
   ForEachWindow([&](PodKey pod, const Window& window) {
-    if (window.end != kNever) windows.push_back({pod, window, now < ToTime(window.end)});
+    if (window.end == kNever && window.last_cpu == kNever) return;
+    windows.push_back({pod, window, now < ToTime(window.end)});
   });
   std::ranges::sort(windows, {},
                     [](const PodWindow& w) { return std::pair(-w.window.peak(), w.pod); });
@@ -158,7 +159,8 @@ void History::AbsorbWindows(std::span<const PodWindow> windows) {
     }
     // Two windows over the same time are one, with the higher peak. Otherwise the later goes on.
     Window& ours = *found->second;
-    const bool overlap = ours.end != kNever && std::chrono::abs(theirs.end - ours.end) < length;
+    const bool overlap = ours.end != kNever && theirs.end != kNever &&
+                         std::chrono::abs(theirs.end - ours.end) < length;
     const bool take_theirs = overlap ? theirs.peak() > ours.peak() : theirs.end > ours.end;
     if (overlap) RemovePeak(take_theirs ? ours : theirs);
     Window kept = take_theirs ? theirs : ours;

@@ -55,11 +55,17 @@ struct OomKill {
   Amount memory_bytes = 0;
   // The container's memory limit; 0 if it had none or that is not known.
   Amount limit_bytes = 0;
-  // How long the run that it ended had lasted, if that is known.
-  std::optional<absl::Duration> ran_for;
+  // Its share of a pod-level request, if it has no request of its own.
+  Amount pod_share_bytes = 0;
+  // Whether it died too soon after its start for any sample to tell what it needs. If that is not
+  // known, a fresh kill of a container that never gave a sample is taken to be such a death.
+  std::optional<bool> at_start;
   // The sizes above were given after the kill, and the run's own are not known.
   bool answered = false;
 };
+
+// How far a spike that no sample saw is believed to have gone past the known peak.
+inline constexpr Amount kUnseenSpike = 2;
 
 // Ids for OomKill, which differ between the three kinds. They are stored, so keep them as they are.
 // A container dies at most once a second. `run` counts its runs from 0.

@@ -24,6 +24,11 @@ struct MemoryRules {
     return std::max(bytes + ToAmount(oom_min_bump_bytes),
                     ToAmount(static_cast<double>(bytes) * oom_bump_ratio));
   }
+  // The size whose bump leads to a target of about `target`, under the usual margin and buckets.
+  Amount SizeAnsweredBy(Amount target) const {
+    const double peak = static_cast<double>(target) / (1.15 * 1.05);
+    return ToAmount(std::min(peak - oom_min_bump_bytes, peak / std::max(oom_bump_ratio, 1.0)));
+  }
   absl::Duration Retention() const { return absl::FromChrono(window) * window_count; }
   friend bool operator==(const MemoryRules&, const MemoryRules&) = default;
 };

@@ -17,6 +17,9 @@
 namespace vpa::standalone {
 namespace {
 
+// At a limit on pods, one whose last sample is this old has ended.
+constexpr absl::Duration kEndedAfter = absl::Minutes(5);
+constexpr absl::Duration kKeepForgotten = absl::Hours(1);
 constexpr size_t kMaxFileBytes = size_t{256} << 20;
 
 absl::Status Undeclared(const api::Name& name) {
@@ -28,12 +31,6 @@ absl::Status Undeclared(const api::Name& name) {
 absl::Status Full(size_t limit, std::string_view what) {
   return absl::ResourceExhaustedError(
       absl::StrCat("the limit of ", limit, " ", what, " is reached"));
-}
-
-absl::Time LastSample(const engine::Workload& workload) {
-  Instant last = kNever;
-  for (const model::Pod* pod : workload.pods()) last = std::max(last, pod->last_heard());
-  return ToTime(last);
 }
 
 StateDir::Done Answer(api::Backend::Done done, api::Receipt receipt) {
@@ -59,8 +56,8 @@ struct Server::Entry {
   const std::string file;
   api::Tuning tuning;
   engine::Workload workload;
-  // Pods that were forgotten to make room had samples up to here.
-  absl::Time forgotten_until = absl::InfinitePast();
+  ForgottenPods forgotten;
+  absl::Time made_room_at;
   std::optional<size_t> published;  // a hash of the values
 };
 
@@ -107,7 +104,8 @@ absl::Status Server::Load(const std::string& file) {
   }
   auto entry = std::make_unique<Entry>(stored.name, file, options_.engine);
   entry->Configure(stored.tuning, options_.engine);
-  entry->forgotten_until = stored.forgotten_until;
+  entry->forgotten = std::move(stored.forgotten);
+  entry->made_room_at = Now();
   RETURN_IF_ERROR(Restore(std::move(stored), entry->workload, Now()));
   Add(std::move(entry));
   return absl::OkStatus();
@@ -119,7 +117,7 @@ std::optional<std::string> Server::Encode(const std::string& file) const {
   Entry& entry = *found->second;
   // The folder retries a save that fails.
   for (const auto& history : entry.workload.histories()) entry.workload.BeginSave(*history);
-  return EncodeWorkload(entry.name, entry.tuning, entry.workload, Now(), entry.forgotten_until);
+  return EncodeWorkload(entry.name, entry.tuning, entry.workload, Now(), entry.forgotten);
 }
 
 Server::Entry& Server::Add(std::unique_ptr<Entry> entry) {
@@ -159,11 +157,13 @@ absl::StatusOr<engine::Pod*> Server::PodFor(Entry& entry, const api::Batch::Item
     return Full(api::kMaxContainers, "containers for a workload");
   }
   if (!workload.HasSampledPod(item.pod)) {
-    if (*item.time <= entry.forgotten_until) return nullptr;
-    if (workload.CountSampledPods() >= api::kMaxPodsPerWorkload) MakeRoom(entry, *item.time);
+    // Kills may follow all the samples, and the history knows a recent one again.
+    const auto known = entry.forgotten.find(model::KeyOf(item.pod));
+    if (known != entry.forgotten.end() && !item.is_kill && *item.time <= known->second)
+      return nullptr;
+    if (workload.CountSampledPods() >= api::kMaxPodsPerWorkload) MakeRoom(entry);
     if (pods_ >= kMaxPods && !std::exchange(made_room_, true)) {
-      for (const auto& [name, other] : entries_)
-        MakeRoom(*other, other.get() == &entry ? *item.time : LastSample(other->workload));
+      for (const auto& [name, other] : entries_) MakeRoom(*other);
     }
     if (workload.CountSampledPods() >= api::kMaxPodsPerWorkload) {
       return Full(api::kMaxPodsPerWorkload, "pods for a workload");
@@ -175,11 +175,19 @@ absl::StatusOr<engine::Pod*> Server::PodFor(Entry& entry, const api::Batch::Item
 }
 
 // A back-fill brings days of short-lived pods before the first would be forgotten for its silence.
-void Server::MakeRoom(Entry& entry, absl::Time time) {
+void Server::MakeRoom(Entry& entry) {
   const size_t before = entry.workload.CountSampledPods();
-  entry.forgotten_until = std::max(entry.forgotten_until, entry.workload.ForgetPodsEndedBy(time));
+  const absl::Time now = Now();
+  entry.workload.ForgetSampledPodsIf([&](const engine::Pod& pod) {
+    const absl::Time last = ToTime(pod.last_heard());
+    if (now - last < kEndedAfter || entry.forgotten.size() >= kMaxForgottenPods) return false;
+    absl::Time& known = entry.forgotten[model::KeyOf(pod.name())];
+    known = std::max(known, last);
+    return true;
+  });
   if (entry.workload.CountSampledPods() == before) return;
   pods_ -= before - entry.workload.CountSampledPods();
+  entry.made_room_at = now;
   dir_->Mark(entry.file);
 }
 
@@ -192,6 +200,7 @@ void Server::Delete(Entry& entry) {
 
 void Server::Ingest(const api::Batch& batch, api::Receipt receipt, Done done) {
   const absl::Time now = Now();
+  made_room_ = false;
   // With whether the answer must wait for the disk.
   absl::flat_hash_map<Entry*, bool> touched;
   for (const auto& [name, tuning] : batch.workloads) {
@@ -258,10 +267,10 @@ bool Server::Publish(Entry& entry) {
 void Server::EndLoop() {
   const absl::Time now = Now();
   pods_ = 0;
-  made_room_ = false;
   for (const auto& [name, entry] : entries_) {
     engine::Workload& workload = entry->workload;
     const size_t pods_before = workload.CountSampledPods();
+    if (now - entry->made_room_at > kKeepForgotten) entry->forgotten = {};
     const bool expired = !workload.Tick(now).empty();
     pods_ += workload.CountSampledPods();
     const bool urgent = Publish(*entry);

@@ -59,9 +59,9 @@ class Server : public api::Backend {
   // Null if there is none.
   Entry* Lookup(const api::Name& name) const;
   absl::StatusOr<Entry*> Declare(const api::Name& name, const api::Tuning& tuning);
-  // Null if the item may be that of a pod that was forgotten, and so have been counted.
+  // Null if the item was counted before its pod was forgotten.
   absl::StatusOr<engine::Pod*> PodFor(Entry& entry, const api::Batch::Item& item);
-  void MakeRoom(Entry& entry, absl::Time time);
+  void MakeRoom(Entry& entry);
   void Delete(Entry& entry);
   // Tells the listener of a change. Returns whether a crash now would lose more than CPU samples.
   bool Publish(Entry& entry);
@@ -75,7 +75,7 @@ class Server : public api::Backend {
   absl::flat_hash_map<std::string, Entry*> by_file_;
   absl::flat_hash_set<std::string> foreign_files_;  // never written to
   size_t pods_ = 0;
-  bool made_room_ = false;  // in all workloads, since the last loop
+  bool made_room_ = false;  // in all workloads, for the present batch
   uint32_t next_slot_ = 0;
   std::unique_ptr<StateDir> dir_;
   net::Pending timer_;

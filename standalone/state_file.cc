@@ -139,13 +139,16 @@ std::string Hint(std::string_view name) {
 
 std::string EncodeWorkload(const api::Name& name, const api::Tuning& tuning,
                            const engine::Workload& workload, absl::Time now,
-                           absl::Time forgotten_until) {
+                           const ForgottenPods& forgotten) {
   Json json = {{"format", kFormat},     {"namespace", name.ns},
                {"name", name.name},     {"settings", TuningJson(tuning)},
                {"pods", Json::array()}, {"histories", Json::array()}};
-  // Rounded up, since times are stored in whole seconds.
-  if (forgotten_until != absl::InfinitePast())
-    json["forgotten_until"] = forgotten_until + absl::Seconds(1) - absl::Nanoseconds(1);
+  for (const auto& [pod, last] : forgotten) {
+    json["forgotten"].push_back(
+        {{"pod", pod},
+         {"until", absl::ToUnixSeconds(absl::Ceil(last - absl::UnixEpoch(), absl::Seconds(1)) +
+                                       absl::UnixEpoch())}});
+  }
   workload.ForEachSampledPod([&](const engine::Pod& pod) {
     json["pods"].push_back({{"name", pod.name()}, {"containers", pod.containers->names}});
   });
@@ -176,8 +179,10 @@ absl::StatusOr<StoredWorkload> DecodeWorkload(std::string_view text) {
         absl::StrCat("its format is ", Quoted(format), ", and this version reads ", kFormat));
   }
   StoredWorkload stored;
-  auto& [name, tuning, pods, histories, forgotten_until] = stored;
-  forgotten_until = root.Get("forgotten_until").Time().value_or(forgotten_until);
+  auto& [name, tuning, pods, histories, forgotten] = stored;
+  root.Get("forgotten").ForEachElement([&](Value entry) {
+    stored.forgotten[entry.Get("pod").Int()] = absl::FromUnixSeconds(entry.Get("until").Int());
+  });
   name = {std::string(root.Get("namespace").String()), std::string(root.Get("name").String())};
   RETURN_IF_ERROR(api::CheckName("namespace", name.ns));
   RETURN_IF_ERROR(api::CheckName("name", name.name));

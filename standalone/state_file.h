@@ -1,6 +1,7 @@
 // The stored form of a standalone workload. See docs/grpc.md.
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -14,6 +15,10 @@
 
 namespace vpa::standalone {
 
+// The last sample of each pod that was forgotten to make room, so that a resend counts once.
+using ForgottenPods = std::map<model::PodKey, absl::Time>;
+inline constexpr size_t kMaxForgottenPods = 100'000;
+
 struct StoredWorkload {
   struct Pod {
     std::string name;
@@ -24,12 +29,12 @@ struct StoredWorkload {
   api::Tuning tuning;
   std::vector<Pod> pods;
   std::vector<std::pair<std::string, model::Snapshot>> histories;  // by container
-  absl::Time forgotten_until = absl::InfinitePast();
+  ForgottenPods forgotten;
 };
 
 std::string EncodeWorkload(const api::Name& name, const api::Tuning& tuning,
                            const engine::Workload& workload, absl::Time now,
-                           absl::Time forgotten_until = absl::InfinitePast());
+                           const ForgottenPods& forgotten = {});
 // Gives the pods and histories to a workload that has been configured.
 absl::Status Restore(StoredWorkload stored, engine::Workload& workload, absl::Time now);
 // An error means that the file must be left as it is.

@@ -57,8 +57,8 @@ struct Recommender {
   std::string pod;  // namespace/name
   ServiceAccount account;
   std::vector<std::string> args;
-  // If set, there is no telling which cluster it serves, or under which account.
-  std::string kubeconfig;
+  // It has its own kubeconfig or server address, so there is no telling which cluster it serves.
+  bool own_credentials = false;
   recommender::Options options;  // only the fields that say which VPAs it serves
   kube::LeaseOptions lease;
   model::PerResource<std::string> external_metrics;
@@ -75,6 +75,8 @@ Check CheckPrometheus(const usage::PrometheusOptions& options, const std::string
 
 // Whether each recommender has the permissions that its flags need: permissions.cc.
 Check CheckPermissions(Kubectl& kubectl, std::span<const Recommender> recommenders);
+// The name that kube::LeaderElector would choose with those permissions; the usual one if unknown.
+std::string LeaseInUse(Kubectl& kubectl, const Recommender& recommender);
 
 // Whether two recommenders write to the same VPAs: recommenders.cc.
 Check CheckRecommenders(const absl::StatusOr<std::vector<Recommender>>& found);

@@ -100,7 +100,7 @@ struct Arguments {
 std::vector<doctor::Recommender> RecommendersToCheck(
     std::vector<doctor::Recommender> running, const std::optional<doctor::ServiceAccount>& named) {
   std::erase_if(running, [&](const auto& own) {
-    return !own.kubeconfig.empty() || (named && own.account != *named);
+    return own.own_credentials || (named && own.account != *named);
   });
   if (running.empty()) running.push_back({.account = named.value_or(doctor::ServiceAccount())});
   return running;
@@ -113,13 +113,12 @@ absl::StatusOr<int> RunChecks(const Arguments& arguments,
   const auto running = doctor::FindRecommenders(*kubectl);
   const std::vector<doctor::Recommender> recommenders =
       RecommendersToCheck(running.value_or(std::vector<doctor::Recommender>()), arguments.account);
-  const bool elsewhere =
-      !arguments.account && running.ok() && !running->empty() &&
-      std::ranges::none_of(*running, [](const auto& own) { return own.kubeconfig.empty(); });
+  const bool elsewhere = !arguments.account && running.ok() && !running->empty() &&
+                         std::ranges::all_of(*running, &doctor::Recommender::own_credentials);
   std::vector<Check> checks = {
       doctor::CheckCrds(*kubectl),
       elsewhere ? Check{.name = "permissions",
-                        .skipped = "the recommender has its own --kubeconfig; name its account "
+                        .skipped = "the recommender has its own kubeconfig; name its account "
                                    "with --service-account"}
                 : doctor::CheckPermissions(*kubectl, recommenders),
       doctor::CheckMetrics(*kubectl, recommenders),

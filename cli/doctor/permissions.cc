@@ -98,28 +98,13 @@ std::vector<Permission> PermissionsFor(const Recommender& recommender, const std
   return permissions;
 }
 
-// As kube::LeaderElector chooses it.
-absl::Status FindLeaseInUse(Kubectl& kubectl, Recommender& recommender) {
-  kube::LeaseOptions& lease = recommender.lease;
-  if (lease.fallback_name.empty() || !recommender.Has("--leader-elect")) return absl::OkStatus();
-  for (const std::string& name : {lease.name, lease.fallback_name}) {
-    const Permission read = {
-        .group = "coordination.k8s.io", .resource = "leases", .ns = lease.ns, .name = name};
-    ASSIGN_OR_RETURN(const bool allowed, IsAllowed(kubectl, recommender.account, read, "get"));
-    if (!allowed) continue;
-    lease.name = name;
-    break;
-  }
-  return absl::OkStatus();
-}
-
 std::string NameOf(const ServiceAccount& account) {
   return absl::StrCat("ServiceAccount ", account.ns, "/", account.name);
 }
 
 // `asked` holds the checks already made, since replicas and features share many.
-absl::Status FindRefusals(Kubectl& kubectl, Recommender recommender, std::set<std::string>& asked,
-                          Check& check) {
+absl::Status FindRefusals(Kubectl& kubectl, const Recommender& recommender,
+                          std::set<std::string>& asked, Check& check) {
   const ServiceAccount& account = recommender.account;
   if (absl::IsNotFound(kubectl.Send(
           {.path = kube::ObjectPath("v1", "serviceaccounts", account.ns, account.name)}))) {
@@ -129,7 +114,6 @@ absl::Status FindRefusals(Kubectl& kubectl, Recommender recommender, std::set<st
                               "--service-account NAMESPACE/NAME."});
     return absl::OkStatus();
   }
-  RETURN_IF_ERROR(FindLeaseInUse(kubectl, recommender));
   ASSIGN_OR_RETURN(const auto served, ServedVpaResources(kubectl));
   for (Permission& permission : PermissionsFor(recommender, kubectl.ns())) {
     if (permission.resource == recommender::kVpaStatusResource &&
@@ -166,6 +150,17 @@ absl::Status FindRefusals(Kubectl& kubectl, Recommender recommender, std::set<st
 }
 
 }  // namespace
+
+std::string LeaseInUse(Kubectl& kubectl, const Recommender& recommender) {
+  const kube::LeaseOptions& lease = recommender.lease;
+  if (lease.fallback_name.empty() || !recommender.Has("--leader-elect")) return lease.name;
+  const auto may_read = [&](const std::string& name) {
+    const Permission read = {
+        .group = "coordination.k8s.io", .resource = "leases", .ns = lease.ns, .name = name};
+    return IsAllowed(kubectl, recommender.account, read, "get").value_or(false);
+  };
+  return !may_read(lease.name) && may_read(lease.fallback_name) ? lease.fallback_name : lease.name;
+}
 
 Check CheckPermissions(Kubectl& kubectl, std::span<const Recommender> recommenders) {
   Check check = {"permissions"};

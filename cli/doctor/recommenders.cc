@@ -27,9 +27,12 @@ bool Serves(const Recommender& instance, const std::string& ns) {
 std::optional<Recommender> ReadRecommender(kube::Value container) {
   std::vector<std::string> command;
   std::vector<std::string> args;
+  bool redirected = false;
   container.ForEachField([&](const kube::Field& field) {
     if (field.Is(3, "command")) command.emplace_back(field.String());
     if (field.Is(4, "args")) args.emplace_back(field.String());
+    const std::string_view variable = field.Is(7, "env") ? field.Get(1, "name").String() : "";
+    redirected |= variable == "KUBECONFIG" || variable == "KUBERNETES_SERVICE_HOST";
   });
   if (!command.empty()) args.insert(args.begin(), command.begin() + 1, command.end());
   std::string_view image = container.Get(2, "image").String();
@@ -51,7 +54,8 @@ std::optional<Recommender> ReadRecommender(kube::Value container) {
   std::string ignored;
   FlagSet flags;
   instance.lease.name.clear();
-  flags.Add("kubeconfig", &instance.kubeconfig, "");
+  std::string kubeconfig;
+  flags.Add("kubeconfig", &kubeconfig, "");
   flags.Add("recommender-name", &options.name, "");
   flags.Add("vpa-object-namespace", &options.ns, "");
   flags.Add("ignored-vpa-object-namespaces", &ignored, "");
@@ -60,11 +64,13 @@ std::optional<Recommender> ReadRecommender(kube::Value container) {
   flags.Add("external-metrics-cpu-metric", &instance.external_metrics[model::kCpu], "");
   flags.Add("external-metrics-memory-metric", &instance.external_metrics[model::kMemory], "");
   ParseKnown(flags, instance.args);
+  instance.own_credentials = redirected || !kubeconfig.empty();
   if (instance.lease.name.empty()) {
     instance.lease.name = kube::LeaseOptions().name;
-    if (image == "snug") instance.lease.fallback_name = kube::kOldLeaseName;
-    if (tag.starts_with("1.2.") || tag.starts_with("v1.2."))
-      instance.lease.name = kube::kOldLeaseName;
+    // Upstream's images have its version for a tag. Snug's may have any name.
+    const std::string_view upstream = image == "snug" ? "" : absl::StripPrefix(tag, "v");
+    if (upstream.starts_with("1.2.")) instance.lease.name = kube::kOldLeaseName;
+    if (!upstream.starts_with("1.")) instance.lease.fallback_name = kube::kOldLeaseName;
   }
   options.ignored_namespaces = absl::StrSplit(ignored, ',', absl::SkipEmpty());
   return instance;
@@ -113,6 +119,7 @@ absl::StatusOr<std::vector<Recommender>> FindRecommenders(Kubectl& kubectl) {
         });
         return absl::OkStatus();
       }));
+  for (Recommender& instance : all) instance.lease.name = LeaseInUse(kubectl, instance);
   return all;
 }
 
@@ -122,10 +129,11 @@ Check CheckRecommenders(const absl::StatusOr<std::vector<Recommender>>& found) {
   std::vector<Recommender> writers = *found;
   std::erase_if(writers, [](const Recommender& instance) { return instance.Has("--shadow"); });
   std::erase_if(writers, [&](const Recommender& instance) {
-    if (instance.kubeconfig.empty()) return false;
+    if (!instance.own_credentials) return false;
     check.findings.push_back(
         {Severity::kInfo, "Pod " + instance.pod,
-         "It runs with --kubeconfig, so it may serve another cluster and is not checked.",
+         "It has its own kubeconfig or server address, so it may serve another cluster and is not "
+         "checked.",
          "If it serves this one, see that no other recommender has its --recommender-name."});
     return true;
   });

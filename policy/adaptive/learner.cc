@@ -23,8 +23,8 @@ constexpr int kReviseDayEveryHours = 6;
 constexpr double kLeastBytes = 1 << 20;
 // A container that dies before its first sample gives no hint of how much it lacks.
 constexpr double kBlindBump = 2;
-// How far a spike that no sample saw is believed to have gone past the last day's peak.
-constexpr model::Amount kUnseenSpike = 2;
+// A request this many times the last day's peak was hardly what ran out.
+constexpr model::Amount kFarAboveUsage = 8;
 
 Level MemoryLevel(model::Amount bytes) {
   return LevelOf(std::max(static_cast<double>(bytes), kLeastBytes));
@@ -100,9 +100,13 @@ void Learner::AddKill(const Kill& kill) {
 // follow requests, so a request that is set to a distant limit multiplies that limit.
 model::Amount Learner::SizeHit(const Kill& kill) const {
   const model::Amount used = AmountAt(memory_.hours().Peak(0, kHoursPerDay));
+  // A request that far above usage is only held, unless holding it has failed already.
+  if (used > 0 && kill.had_bytes > kFarAboveUsage * used &&
+      kill.had_bytes > 2 * AmountAt(held_[kMemory].desired.level)) {
+    return std::max(used, kill.rules.SizeAnsweredBy(kill.had_bytes));
+  }
   const model::Amount known = used > 0 ? used : kill.had_bytes;
-  return std::max(kill.had_bytes,
-                  known > 0 ? std::min(kUnseenSpike * known, kill.limit_bytes) : kill.limit_bytes);
+  return std::max(kill.had_bytes, std::min(model::kUnseenSpike * known, kill.limit_bytes));
 }
 
 // Kills start the clock too, but tell nothing of usage.

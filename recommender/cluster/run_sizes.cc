@@ -12,7 +12,8 @@ constexpr absl::Duration kLoopGap = absl::Minutes(30);
 
 constexpr model::Amount kLeastStep = 200 << 20;
 constexpr absl::Duration kStepEvery = absl::Minutes(15);
-constexpr double kMostSteps = 8;
+// No advice multiplies a size by this much, so someone has set it by hand.
+constexpr model::Amount kSetByHand = 6;
 
 // Zero is none, and so cannot be compared.
 model::Amount Lower(model::Amount before, model::Amount now) {
@@ -28,12 +29,12 @@ void RunSizes::Update(std::span<const std::string> containers, PodObject& pod) {
     if (known != containers.end()) {
       const auto [request, limit] = sizes_[known - containers.begin()];
       model::OomKill& kill = report.kill;
-      // A run that has just ended may have ended before or after a resize in the same update.
-      kill.memory_bytes = report.in_last_state ? request : Lower(request, kill.memory_bytes);
-      kill.limit_bytes = report.in_last_state ? limit : Lower(limit, kill.limit_bytes);
+      // The run may have ended before or after a resize in the same update.
+      kill.memory_bytes = Lower(request, kill.memory_bytes);
+      kill.limit_bytes = Lower(limit, kill.limit_bytes);
       kill.answered = false;
     }
-    if (report.kill.ran_for && report.kill.ran_for < kShortRun) BoundCrashLoop(report);
+    if (report.ran_for && report.ran_for < kShortRun) BoundCrashLoop(report);
   }
   sizes_ = std::move(pod.sizes);
 }
@@ -44,15 +45,20 @@ void RunSizes::Update(std::span<const std::string> containers, PodObject& pod) {
 void RunSizes::BoundCrashLoop(ReportedKill& report) {
   model::OomKill& kill = report.kill;
   if (!loops_) loops_ = std::make_unique<std::vector<CrashLoop>>();
-  const CrashLoop fresh = {
-      report.container, kill.time, kill.time, {kill.memory_bytes, kill.limit_bytes}};
+  const CrashLoop fresh = {report.container,
+                           kill.time,
+                           kill.time,
+                           {kill.memory_bytes, kill.limit_bytes},
+                           kill.memory_bytes};
   const auto loop = std::ranges::find(*loops_, report.container, &CrashLoop::container);
   if (loop == loops_->end()) return loops_->push_back(fresh);
-  if (kill.time - loop->last > kLoopGap) *loop = fresh;
+  if (kill.time - loop->last > kLoopGap ||
+      kill.memory_bytes > kSetByHand * std::max(loop->last_request, kLeastStep))
+    *loop = fresh;
   loop->last = std::max(loop->last, kill.time);
+  loop->last_request = kill.memory_bytes;
 
-  const double steps =
-      std::clamp(1 + absl::FDivDuration(kill.time - loop->first, kStepEvery), 1.0, kMostSteps);
+  const double steps = 1 + std::max(absl::FDivDuration(kill.time - loop->first, kStepEvery), 0.0);
   const auto bound = [&](model::Amount size, model::Amount first) {
     return std::min(
         size, first + model::ToAmount(steps * static_cast<double>(std::max(first, kLeastStep))));

@@ -27,6 +27,7 @@ class RunSizes {
     absl::Time first;
     absl::Time last;
     MemorySize first_size;
+    model::Amount last_request;
   };
 
   void BoundCrashLoop(ReportedKill& report);

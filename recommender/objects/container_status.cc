@@ -14,6 +14,11 @@ using kube::PodView;
 using kube::Value;
 using model::kMemory;
 
+// A run this short may have had no sample.
+constexpr absl::Duration kStartUp = absl::Minutes(2);
+// A run this long shows that the container can start.
+constexpr absl::Duration kSettled = absl::Hours(1);
+
 // Container runtimes write 1970 for a time that they do not know.
 std::optional<absl::Time> KnownTime(Value value) {
   const std::optional<absl::Time> time = value.Time();
@@ -30,17 +35,30 @@ bool FailedToStartForMemory(Value terminated) {
 }
 
 // The kill that a ContainerState shows, if any. `run` counts the container's runs from 0.
-std::optional<model::OomKill> ReadKill(Value state, int64_t run, absl::Time now) {
+std::optional<ReportedKill> ReadKill(Value state, int64_t run, absl::Time now) {
   const Value terminated = state.Get(3, "terminated");
   const bool never_ran = FailedToStartForMemory(terminated);
   if (!never_ran && terminated.Get(3, "reason").String() != "OOMKilled") return std::nullopt;
   const std::optional<absl::Time> start = KnownTime(terminated.Get(5, "startedAt"));
   const std::optional<absl::Time> end = KnownTime(terminated.Get(6, "finishedAt"));
-  model::OomKill kill = {.time = end.value_or(now),
-                         .id = end ? model::KillId(*end) : model::UndatedKillId(run)};
-  if (start && start <= end) kill.ran_for = *end - *start;
-  if (never_ran) kill.ran_for = absl::ZeroDuration();
-  return kill;
+  ReportedKill report = {.kill = {.time = end.value_or(now),
+                                  .id = end ? model::KillId(*end) : model::UndatedKillId(run)}};
+  if (start && start <= end) report.ran_for = *end - *start;
+  if (never_ran) report.ran_for = absl::ZeroDuration();
+  return report;
+}
+
+// Those with no request share evenly what the others leave of the pod's.
+model::Amount ShareOfPodRequest(const PodView& pod) {
+  model::Amount left = Resources::Read(pod.resources()).requests[kMemory];
+  int64_t sharers = 0;
+  for (const PodView::Container& container : pod.containers) {
+    if (container.role == PodView::Container::Role::kInit) continue;
+    const model::Amount request = Resources::Read(container.resources_in_force()).requests[kMemory];
+    left = std::max<model::Amount>(left - request, 0);
+    sharers += request == 0 ? 1 : 0;
+  }
+  return left / std::max<int64_t>(sharers, 1);
 }
 
 }  // namespace
@@ -60,23 +78,9 @@ Resources Resources::Read(Value requirements) {
 
 MemorySize ReadMemorySize(const PodView& pod, const PodView::Container& container) {
   const Resources own = Resources::Read(container.resources_in_force());
-  MemorySize size = {own.requests[kMemory], own.limits[kMemory]};
-  if (size.request > 0 && size.limit > 0) return size;
-  const Resources whole = Resources::Read(pod.resources());
-  if (size.limit == 0) size.limit = whole.limits[kMemory];
-  if (size.request > 0 || whole.requests[kMemory] == 0) return size;
-
-  // Those with no request share evenly what the others leave.
-  model::Amount left = whole.requests[kMemory];
-  int64_t sharers = 0;
-  for (const PodView::Container& other : pod.containers) {
-    if (other.role == PodView::Container::Role::kInit) continue;
-    const model::Amount request = Resources::Read(other.resources_in_force()).requests[kMemory];
-    left = std::max<model::Amount>(left - request, 0);
-    sharers += request == 0 ? 1 : 0;
-  }
-  size.request = left / std::max<int64_t>(sharers, 1);
-  return size;
+  const model::Amount limit = own.limits[kMemory];
+  return {own.requests[kMemory],
+          limit > 0 ? limit : Resources::Read(pod.resources()).limits[kMemory]};
 }
 
 void ReadKills(const PodView& pod, const PodView::Container& container, absl::Time now,
@@ -91,18 +95,26 @@ void ReadKills(const PodView& pod, const PodView::Container& container, absl::Ti
   });
   for (const bool in_last_state : {true, false}) {
     const bool restarted = in_last_state && !state.Get(1, "waiting").present();
-    std::optional<model::OomKill> kill =
+    std::optional<ReportedKill> report =
         ReadKill(in_last_state ? last_state : state, restarts - (restarted ? 1 : 0), now);
-    if (!kill) continue;
+    if (!report) continue;
+    report->container = container.name;
+    model::OomKill& kill = report->kill;
     const MemorySize size = ReadMemorySize(pod, container);
-    kill->memory_bytes = size.request;
-    kill->limit_bytes = size.limit;
+    kill.memory_bytes = size.request;
+    kill.limit_bytes = size.limit;
+    if (size.request == 0) kill.pod_share_bytes = ShareOfPodRequest(pod);
     // While a resize has not landed, the status still has the size from before it.
-    const Resources asked = Resources::Read(container.resources());
-    const Resources given = Resources::Read(container.resources_in_force());
-    kill->answered =
-        asked.requests[kMemory] == given.requests[kMemory] && pod.ResizedSince(kill->time);
-    kills.push_back({std::string(container.name), *kill, in_last_state});
+    kill.answered = Resources::Read(container.resources()).requests[kMemory] == size.request &&
+                    pod.MemoryResizedSince(container.name, kill.time);
+    if (report->ran_for) kill.at_start = report->ran_for < kStartUp;
+    // After a resize in place the size may not be real, and so must not be doubled again.
+    const absl::Time running_since =
+        KnownTime(state.Get(2, "running").Get(1, "startedAt")).value_or(now);
+    if (now - running_since > kSettled ||
+        pod.MemoryResizedSince(container.name, absl::InfinitePast()))
+      kill.at_start = false;
+    kills.push_back(*std::move(report));
   }
 }
 

@@ -1,6 +1,7 @@
 // Reads a container's size, and the OOM kills that its status shows.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,11 +27,11 @@ struct MemorySize {
 struct ReportedKill {
   std::string container;
   model::OomKill kill;
-  // The container has run again since, or is about to, perhaps with another size.
-  bool in_last_state = false;
+  // How long the run that it ended had lasted, if that is known.
+  std::optional<absl::Duration> ran_for;
 };
 
-// The size in force. Where the container has no request or limit of its own, the pod's stand in.
+// The size in force. Where the container has no limit of its own, the pod's stands in.
 MemorySize ReadMemorySize(const kube::PodView& pod, const kube::PodView::Container& container);
 
 // Appends the container's kills, oldest first, as of its present size. `now` dates one that has no

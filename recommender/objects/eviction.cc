@@ -31,9 +31,11 @@ absl::StatusOr<Eviction> ReadEviction(kube::Value event) {
   for (size_t i = 0; i < containers.size(); ++i) {
     const absl::StatusOr<kube::Quantity> usage = kube::Quantity::Parse(usages[i]);
     if (resources[i] != "memory" || !usage.ok()) continue;
-    eviction.kills.push_back(
-        {std::string(containers[i]),
-         {.time = *time, .id = model::EvictionId(*time), .memory_bytes = usage->Units()}});
+    eviction.kills.push_back({std::string(containers[i]),
+                              {.time = *time,
+                               .id = model::EvictionId(*time),
+                               .memory_bytes = usage->Units(),
+                               .at_start = false}});
   }
   return eviction;
 }

@@ -145,7 +145,7 @@ void StatusWriter::Finish(Vpa& vpa, VpaStatus written, bool after_kill,
   const bool write_again = in_flight_.extract(&vpa).mapped();
   telemetry_.CountWrite(Telemetry::Write::kStatus, result.ok());
   if (result.ok()) {
-    any_succeeded_ = true;
+    any_succeeded_ = ever_succeeded_ = true;
     not_found_.erase(&vpa);
     VLOG(5) << "Wrote the status of VPA " << vpa.ns() << "/" << vpa.name();
     // The watch will confirm this, or correct it. But a status that the server drops changes
@@ -158,12 +158,12 @@ void StatusWriter::Finish(Vpa& vpa, VpaStatus written, bool after_kill,
   }
   if (after_kill) NoteKill(vpa);
   vpa.workload().MarkChanged();
-  if (absl::IsNotFound(result)) {
-    subresource_.Check();
-    if (not_found_.insert(&vpa).second) return;  // if it was deleted, there is no second write
-  }
-  // A server that refuses one object still works.
-  any_failed_ |= !absl::IsInvalidArgument(result) && !absl::IsAborted(result);
+  // The role that goes with such a CRD has no rule for the subresource.
+  if (absl::IsNotFound(result) || absl::IsPermissionDenied(result)) subresource_.Check();
+  // If it was deleted, there is no second write.
+  if (absl::IsNotFound(result) && not_found_.insert(&vpa).second) return;
+  // A server that refuses one object still works, provided that it has ever taken one.
+  any_failed_ |= !ever_succeeded_ || !(absl::IsInvalidArgument(result) || absl::IsAborted(result));
   telemetry_.NoteError(Telemetry::Error::kStatusWrite);
   std::string_view fix;
   if (absl::IsPermissionDenied(result)) {

@@ -71,6 +71,7 @@ class StatusWriter {
   // With whether another write has come due meanwhile.
   absl::flat_hash_map<const Vpa*, bool> in_flight_;
   Gaps gaps_;
+  bool ever_succeeded_ = false;
   bool any_succeeded_ = false;
   bool any_failed_ = false;
 };

@@ -73,7 +73,8 @@ def test_alerts_and_dashboard(scene, install, tmp_path):
         eventually(lambda: len(select("snug_leader")), 3)
         eventually(lambda: {rule["health"] for rule in rules()}, {"ok"})
         eventually(lambda: len(select("count_over_time(snug_leader[1m]) > 2")), 3)
-        eventually(active, set())
+        # Between batches, the metrics server's replies are empty.
+        eventually(active, {"SnugEmptyUsageMetrics"})
 
         dashboard = json.loads(release.get("v1", "ConfigMap")["data"]["snug.json"])
         queries = [rule["query"] for rule in rules()] + [

@@ -1,11 +1,12 @@
 """CRDs, roles and Lease names as upstream 1.0 to 1.7 and vendors leave them."""
 
 import copy
+import json
 
 import pytest
 
 from expected import target_for
-from laptop import doctor
+from laptop import doctor, snug
 from scene import Scene, eventually, hour_of
 from testbed import objects, rbac
 from testbed.control_plane import ControlPlane
@@ -16,6 +17,11 @@ CRD = (
     "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/"
     "verticalpodautoscalers.autoscaling.k8s.io"
 )
+LEASE_OF_1_2 = [
+    rbac.rule(["coordination.k8s.io"], "leases", "get update", "vpa-recommender"),
+    rbac.rule(["coordination.k8s.io"], "leases", "create"),
+]
+STATUS = "verticalpodautoscalers/status"
 PATCH_VPAS = rbac.rule(["autoscaling.k8s.io"], "verticalpodautoscalers", "patch")
 
 
@@ -37,9 +43,9 @@ def scene(plane, metrics_server, request):
     """Requests may be refused here."""
     scene = Scene(plane, metrics_server, request.node.name[5:55].replace("_", "-").strip("-"))
     yield scene
-    for snug in scene.recommenders:
-        snug.kill()
-        print(snug.log()[-8000:])
+    for process in scene.recommenders:
+        process.kill()
+        print(process.log()[-8000:])
 
 
 def define_vpas(plane, subresource, observed_generation=True):
@@ -64,13 +70,17 @@ def expect_no_more_writes(scene, resource):
 
 def test_with_no_subresource_it_writes_to_the_object(scene):
     define_vpas(scene.plane, subresource=False)
-    rbac.grant(scene.api, scene.account.user, [PATCH_VPAS])
+    status_rule = [r for r in rbac.RECOMMENDER_RULES if STATUS in r["resources"]]
+    others = [r for r in rbac.RECOMMENDER_RULES if r not in status_rule]
+    scene.account = scene.plane.account([*others, PATCH_VPAS])  # the role that goes with such a CRD
+    scene.connect()
     web = scene.quiet_web()
     expect_no_more_writes(scene, "verticalpodautoscalers")
     assert scene.snug.healthy()
     assert doctor(scene)["crds"]["result"] == "warning"
 
     define_vpas(scene.plane, subresource=True)
+    rbac.grant(scene.api, scene.account.user, status_rule)
     scene.play(hour_of(web.pods, 2 * GI))
     scene.expect_memory(target_for(2 * GI))
 
@@ -89,16 +99,27 @@ def test_a_pruned_observed_generation_causes_no_writes(scene):
     define_vpas(scene.plane, subresource=True, observed_generation=False)
     scene.quiet_web()
     assert "observedGeneration" not in scene.vpa("web")["status"]
-    expect_no_more_writes(scene, "verticalpodautoscalers/status")
+    expect_no_more_writes(scene, STATUS)
 
 
 def test_a_role_that_allows_only_the_lease_of_1_2(scene):
     define_vpas(scene.plane, subresource=True)
     account = scene.plane.account(rbac.RECOMMENDER_RULES)
-    leases = (["coordination.k8s.io"], "leases")
-    rules = [rbac.rule(*leases, "get update", "vpa-recommender"), rbac.rule(*leases, "create")]
-    rbac.grant(scene.api, account.user, rules, "kube-system")
+    rbac.grant(scene.api, account.user, LEASE_OF_1_2, "kube-system")
     scene.connect({"token": account.token})
     scene.quiet_web("--leader-elect", "--feature-gates=InPlaceOrRecreate=true")
     held = scene.api.items("coordination.k8s.io/v1", "Lease", "kube-system")
     assert [n for n in map(objects.name_of, held) if "vpa" in n] == ["vpa-recommender"]
+
+
+def test_doctor_sees_that_snug_shares_the_lease_of_1_2(scene):
+    scene.api.create(objects.new("v1", "ServiceAccount", scene.name, "default"))
+    user = f"system:serviceaccount:{scene.name}:default"
+    rbac.grant(scene.api, user, rbac.RECOMMENDER_RULES)
+    rbac.grant(scene.api, user, LEASE_OF_1_2, "kube-system")
+    for name, tag in [("old", "1.2.1"), ("new", "snug-0.1.0")]:
+        own = {"image": f"example.invalid/vpa-recommender:{tag}", "args": ["--leader-elect"]}
+        scene.api.create(objects.pod(scene.name, name, {}, [objects.container() | own]))
+    checks = json.loads(snug(scene, "doctor", "-ojson").stdout)["checks"]
+    results = {check["name"]: check["result"] for check in checks}
+    assert (results["permissions"], results["recommenders"]) == ("ok", "ok")

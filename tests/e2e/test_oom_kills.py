@@ -5,6 +5,7 @@ import pytest
 from expected import target_after_kill, target_for
 from scene import NOW, QUIET, REQUEST, eventually, spike
 from testbed import objects
+from testbed.api import object_path
 from testbed.pod_metrics import steady
 from testbed.units import DAY, GI, HOUR, MINUTE
 
@@ -108,3 +109,23 @@ def test_a_kill_from_weeks_ago_raises_nothing(scene):
     eventually(lambda: scene.snug.metric("snug_oom_kills_total", outcome="stale"), 1)
     scene.snug.wait_loops(1)
     assert scene.memory_target("web") == target_for(QUIET)
+
+
+@pytest.mark.parametrize("resized", ["cpu", "memory"])
+def test_a_resize_from_before_snug_started_answers_a_kill_if_it_was_of_memory(scene, resized):
+    (pod,) = scene.workload("web", objects.container(cpu="1", memory="1Gi")).pods
+    scene.oom_kill(pod, NOW - HOUR)
+    container = objects.container(
+        **{"cpu": "1", "memory": "1Gi", resized: "2Gi" if resized == "memory" else "2"}
+    )
+    scene.api.call(
+        "PATCH",
+        f"{object_path(pod)}/resize",
+        {"spec": {"containers": [pod["spec"]["containers"][0] | container]}},
+    )
+    scene.start()
+    eventually(lambda: counted(scene), 1)
+    if resized == "cpu":
+        scene.expect_memory(target_after_kill(GI))
+    else:
+        eventually(lambda: 0.9 < scene.memory_target("web") / (2 * GI) < 1.01, True)

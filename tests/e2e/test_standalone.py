@@ -128,15 +128,19 @@ def test_bad_requests_get_the_right_codes_and_spoil_nothing_else(start):
 def test_a_back_fill_of_short_lived_pods_counts_once_and_locks_nothing_out(start):
     snug, api = start()
     usage = {"usage": {"memory_bytes": GI}}
-    runs = [item(NOW - n * MINUTE, pod=f"run-{n}", **usage) for n in range(7200, 0, -1)]
-    crowd = [item(NOW, "wide", pod=f"p-{n}", **usage) for n in range(2000)]
+    runs = [item(NOW - n * MINUTE, pod=f"run-{n}", **usage) for n in range(7200)]
+    halves = [{"usage": {"cpu_millicores": 500}}, usage]
+    crowd = [item(NOW, "wide", pod=f"p-{n}", **halves[n % 2]) for n in range(2000)]
     declare = [{"name": "web"}, {"name": "wide"}]
-    assert api.call("Ingest", workloads=declare, samples=runs + crowd) == {"accepted": 9202}
+    assert api.call("Ingest", workloads=declare, samples=runs[:6000]) == {"accepted": 6002}
+    assert api.call("Ingest", samples=runs[6000:] + crowd) == {"accepted": 3200}  # older ones
     assert snug.terminate() == 0
 
     _, api = start()
     assert api.call("Ingest", samples=runs + crowd) == {"repeated": 9200}
-    assert api.call("Ingest", samples=[item(NOW, pod="live", **usage)]) == {"accepted": 1}
+    kill = item(NOW - 1100 * MINUTE, pod="run-1100", memory_bytes=8 * GI)
+    live = item(NOW, pod="live", **usage)
+    assert api.call("Ingest", samples=[live], oom_kills=[kill]) == {"accepted": 2}
 
 
 def test_history_survives_a_kill_and_counts_once_when_sent_again(start, tmp_path):

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "base/read_file.h"
+#include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "recommender/inputs/pod_stores.h"
 #include "tests/model/fixture.h"
@@ -29,8 +30,9 @@ std::vector<ReportedKill> Replay(std::string_view name, int from = 0) {
   };
   PodStore pods(Clock::System(), options, cluster, sink);
   EvictionStore evictions(options, sink);
-  const std::vector<std::string> lines = absl::StrSplit(
-      ReadFile(absl::StrCat("tests/recordings/", name, ".jsonl"), 1 << 20).value(), '\n', absl::SkipEmpty());
+  const std::vector<std::string> lines =
+      absl::StrSplit(ReadFile(absl::StrCat("tests/recordings/", name, ".jsonl"), 1 << 20).value(),
+                     '\n', absl::SkipEmpty());
   for (auto line = from < 0 ? lines.end() + from : lines.begin(); line != lines.end(); ++line) {
     const kube::Value object = Json(*line).Get("object");
     const bool is_event = object.Get("kind").String() == "Event";
@@ -42,7 +44,7 @@ std::vector<ReportedKill> Replay(std::string_view name, int from = 0) {
 // "<container>:<request>/<limit>" for each, in MiB.
 std::string Sizes(const std::vector<ReportedKill>& kills) {
   std::string text;
-  for (const auto& [container, kill, in_last_state] : kills) {
+  for (const auto& [container, kill, ran_for] : kills) {
     absl::StrAppend(&text, text.empty() ? "" : " ", container, ":", kill.memory_bytes / model::kMi,
                     "/", kill.limit_bytes / model::kMi, kill.answered ? " (answered)" : "");
   }
@@ -56,7 +58,7 @@ TEST(RecordingsTest, EachKillHasTheSizeThatTheKernelEnforced) {
       {"kill-then-resize", "app:100/100"},
       {"crash-loop-while-resizing", "app:100/100 app:100/100 app:242/242 app:242/242"},
       {"native-sidecar-loop", "proxy:60/60 proxy:60/60 proxy:60/60"},
-      {"pod-level-limit", "app:400/400"},
+      {"pod-level-limit", "app:0/400"},
       {"infeasible-resize", "app:100/100"},
       {"start-error", "app:1/1 app:1/1 app:1/1"},
       {"eviction", "app:1905/0 helper:30/0"},
@@ -78,8 +80,21 @@ TEST(RecordingsTest, AKillFirstSeenAfterAResizeIsKnownToBeAnswered) {
 }
 
 TEST(RecordingsTest, TheLengthOfARunIsKnown) {
-  EXPECT_EQ(Replay("kill-then-resize").at(0).kill.ran_for, absl::Seconds(133));
-  EXPECT_EQ(Replay("start-error").at(0).kill.ran_for, absl::ZeroDuration());
+  EXPECT_EQ(Replay("kill-then-resize").at(0).ran_for, absl::Seconds(133));
+  EXPECT_EQ(Replay("start-error").at(0).ran_for, absl::ZeroDuration());
+}
+
+TEST(RecordingsTest, APodLevelRequestIsShared) {
+  EXPECT_EQ(Replay("pod-level-limit").at(0).kill.pod_share_bytes, 400 * model::kMi);
+}
+
+TEST(RecordingsTest, OnlyDeathsAtTheFirstSizeAreAtStartUp) {
+  std::vector<std::optional<bool>> at_start;
+  for (const ReportedKill& report : Replay("crash-loop-while-resizing"))
+    at_start.push_back(report.kill.at_start);
+  EXPECT_THAT(at_start, testing::ElementsAre(true, true, false, false));
+  EXPECT_EQ(Replay("kill-then-resize").at(0).kill.at_start, false);
+  EXPECT_EQ(Replay("eviction").at(0).kill.at_start, false);
 }
 
 }  // namespace

@@ -158,6 +158,24 @@ TEST(StatusWriterTest, RetriesAFailedWriteInTheNextLoop) {
   }
 }
 
+TEST(StatusWriterTest, RefusalsFailTheHealthCheckUnlessAWriteWasEverTaken) {
+  for (const StatusCode code : {StatusCode::kInvalidArgument, StatusCode::kNotFound}) {
+    Rig rig;
+    rig.AddApp("web");
+    rig.server.Fail(kStatusWrites, code);
+    rig.Start();
+    rig.RunLoops(20);
+    EXPECT_FALSE(rig.CheckHealth().ok()) << code;
+
+    rig.server.Heal();
+    rig.RunLoops(1);
+    rig.server.Fail(kStatusWrites, StatusCode::kInvalidArgument);
+    rig.SetUsage("web", 500, 2 * kGi);
+    rig.RunLoops(20);
+    EXPECT_EQ(rig.CheckHealth(), absl::OkStatus()) << code;
+  }
+}
+
 TEST(StatusWriterTest, RestoresAStatusThatSomeoneElseChanged) {
   Rig rig;
   rig.AddApp("web");

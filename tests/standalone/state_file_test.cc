@@ -21,7 +21,7 @@ std::string Golden() { return *ReadFile("tests/fuzz/corpus/state_file_fuzzer/v1.
 TEST(StateFileTest, ReadsVersion1) {
   const absl::StatusOr<StoredWorkload> stored = DecodeWorkload(Golden());
   ASSERT_TRUE(stored.ok()) << stored.status();
-  const auto& [name, tuning, pods, histories, forgotten_until] = *stored;
+  const auto& [name, tuning, pods, histories, forgotten] = *stored;
   EXPECT_EQ(name, (api::Name{"shop", "web"}));
   EXPECT_EQ(tuning.policy, policy::Kind::kClassic);
   EXPECT_EQ(tuning.risk, policy::Risk::kLow);

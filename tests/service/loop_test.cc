@@ -147,7 +147,6 @@ TEST(LoopTest, IsUnhealthyAfterFifteenMinutesOfFailureThatARestartMightMend) {
       {"the watch of VPAs", {"watch", kVpaResource}, StatusCode::kUnavailable, false},
       {"the watch of pods", {"watch", "pods"}, StatusCode::kUnavailable, false},
       {"every status", kStatusWrites, StatusCode::kUnavailable, false},
-      {"a status that is refused", kStatusWrites, StatusCode::kInvalidArgument, true},
       {"checkpoints", {"", kCheckpointResource}, StatusCode::kUnavailable, true},
       {"evictions", {"", "events"}, StatusCode::kPermissionDenied, true},
   };

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "absl/numeric/int128.h"
 #include "recommender/objects/container_status.h"
 
 namespace vpa::cli {
@@ -18,7 +17,7 @@ std::vector<model::Usage> RequestsInForce(const kube::PodView& pod,
   for (const model::Resource resource : model::kResources) {
     if (whole[resource] == 0) continue;
     model::Amount left = whole[resource];
-    std::vector<std::pair<size_t, model::Amount>> weights;
+    std::vector<std::pair<size_t, double>> weights;
     for (size_t i = 0; i < requests.size(); ++i) {
       if (pod.containers[i].role == kube::PodView::Container::Role::kInit) continue;
       left = std::max<model::Amount>(left - requests[i][resource], 0);
@@ -26,14 +25,15 @@ std::vector<model::Usage> RequestsInForce(const kube::PodView& pod,
                                          &overview::Container::name);
       const auto target =
           own == workload.containers.end() ? std::nullopt : own->resources[resource].published;
-      weights.emplace_back(i, std::clamp<model::Amount>(target.value_or(1), 1, model::kMaxAmount));
+      weights.emplace_back(i, static_cast<double>(std::clamp<model::Amount>(target.value_or(1), 1,
+                                                                            model::kMaxAmount)));
     }
     const auto has_own = [&](const auto& weight) { return requests[weight.first][resource] > 0; };
     if (!std::ranges::all_of(weights, has_own)) std::erase_if(weights, has_own);
-    absl::int128 total = 0;
+    double total = 0;
     for (const auto& [i, weight] : weights) total += weight;
     for (const auto& [i, weight] : weights) {
-      const auto share = static_cast<model::Amount>(absl::int128(left) * weight / total);
+      const model::Amount share = model::ToAmount(static_cast<double>(left) * (weight / total));
       requests[i][resource] += share;
       left -= share;
       total -= weight;

@@ -41,7 +41,7 @@ absl::StatusOr<usage::Survey> SurveyPrometheus(usage::PrometheusOptions options,
 
 absl::StatusOr<std::set<std::string, std::less<>>> ServedVpaResources(Kubectl& kubectl) {
   std::set<std::string, std::less<>> served;
-  const absl::Status status =
+  absl::Status status =
       kubectl.Get(absl::StrCat("/apis/", recommender::kVpaApiVersion), [&](kube::Value list) {
         list.Get("resources").ForEachElement([&](kube::Value resource) {
           served.emplace(resource.Get("name").String());

@@ -93,7 +93,7 @@ def test_alerts_and_dashboard(scene, install, tmp_path):
         assert [rule["name"] for rule in rules() if rule["name"] not in manual] == []
 
         scene.metrics_server.available = False
-        eventually(active, {"SnugNoUsageMetrics"})
+        eventually(active, {"SnugEmptyUsageMetrics", "SnugNoUsageMetrics"})
         standby.kill()
         snug.kill()
         eventually(lambda: "SnugNoLeader" in active(), True)

@@ -113,16 +113,16 @@ def test_a_kill_from_weeks_ago_raises_nothing(scene):
 
 @pytest.mark.parametrize("resized", ["cpu", "memory"])
 def test_a_resize_from_before_snug_started_answers_a_kill_if_it_was_of_memory(scene, resized):
-    (pod,) = scene.workload("web", objects.container(cpu="1", memory="1Gi")).pods
-    scene.oom_kill(pod, NOW - HOUR)
-    container = objects.container(
-        **{"cpu": "1", "memory": "1Gi", resized: "2Gi" if resized == "memory" else "2"}
-    )
-    scene.api.call(
-        "PATCH",
-        f"{object_path(pod)}/resize",
-        {"spec": {"containers": [pod["spec"]["containers"][0] | container]}},
-    )
+    before = objects.container(cpu="1", memory="1Gi")
+    after = objects.container(cpu="2", memory="1Gi")
+    if resized == "memory":
+        after = objects.container(cpu="1", memory="2Gi")
+    (pod,) = scene.workload("web", before).pods
+    killed = objects.killed_status("app", NOW - HOUR, 1)
+    scene.set_container_status(pod, killed | {"resources": before["resources"]})
+    spec = {"containers": [pod["spec"]["containers"][0] | after]}
+    scene.api.call("PATCH", f"{object_path(pod)}/resize", {"spec": spec})
+    scene.set_container_status(pod, killed | {"resources": after["resources"]})
     scene.start()
     eventually(lambda: counted(scene), 1)
     if resized == "cpu":

@@ -176,6 +176,8 @@ absl::StatusOr<engine::Pod*> Server::PodFor(Entry& entry, const api::Batch::Item
 
 // A back-fill brings days of short-lived pods before the first would be forgotten for its silence.
 void Server::MakeRoom(Entry& entry) {
+  // A full workload takes no new pod, so the next item of the batch would find no room either.
+  if (no_room_.contains(&entry)) return;
   const size_t before = entry.workload.CountSampledPods();
   const absl::Time now = Now();
   entry.workload.ForgetSampledPodsIf([&](const engine::Pod& pod) {
@@ -185,7 +187,10 @@ void Server::MakeRoom(Entry& entry) {
     known = std::max(known, last);
     return true;
   });
-  if (entry.workload.CountSampledPods() == before) return;
+  if (entry.workload.CountSampledPods() == before) {
+    if (before >= api::kMaxPodsPerWorkload) no_room_.insert(&entry);
+    return;
+  }
   pods_ -= before - entry.workload.CountSampledPods();
   entry.made_room_at = now;
   dir_->Mark(entry.file);
@@ -201,6 +206,7 @@ void Server::Delete(Entry& entry) {
 void Server::Ingest(const api::Batch& batch, api::Receipt receipt, Done done) {
   const absl::Time now = Now();
   made_room_ = false;
+  no_room_.clear();
   // With whether the answer must wait for the disk.
   absl::flat_hash_map<Entry*, bool> touched;
   for (const auto& [name, tuning] : batch.workloads) {

@@ -75,7 +75,8 @@ class Server : public api::Backend {
   absl::flat_hash_map<std::string, Entry*> by_file_;
   absl::flat_hash_set<std::string> foreign_files_;  // never written to
   size_t pods_ = 0;
-  bool made_room_ = false;  // in all workloads, for the present batch
+  bool made_room_ = false;                     // in all workloads, for the present batch
+  absl::flat_hash_set<const Entry*> no_room_;  // full, for the present batch
   uint32_t next_slot_ = 0;
   std::unique_ptr<StateDir> dir_;
   net::Pending timer_;

@@ -10,11 +10,6 @@ namespace {
 
 using absl::Hours;
 using absl::Minutes;
-using testing::AllOf;
-using testing::Ge;
-using testing::Le;
-
-auto Between(Amount least, Amount most) { return AllOf(Ge(least), Le(most)); }
 
 TEST(ComplaintsTest, ATripledLoadIsFollowedWithin15Minutes) {
   for (const int replicas : {1, 20}) {

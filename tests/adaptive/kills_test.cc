@@ -9,10 +9,6 @@ namespace {
 using absl::Hours;
 using absl::Minutes;
 
-auto Between(Amount least, Amount most) {
-  return testing::AllOf(testing::Ge(least), testing::Le(most));
-}
-
 model::OomKill KillAt(absl::Time time, Amount size) {
   return {.time = time, .id = 1, .memory_bytes = size, .limit_bytes = size};
 }

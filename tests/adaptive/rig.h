@@ -9,6 +9,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
+#include "gmock/gmock.h"
 #include "model/history_set.h"
 #include "model/pod.h"
 #include "tests/engine/advice_for.h"
@@ -25,6 +26,10 @@ inline constexpr Amount kGi = 1 << 30;
 inline constexpr absl::Duration kDay = absl::Hours(24);
 // A Monday, 00:00 UTC.
 inline constexpr absl::Time kStart = absl::FromUnixSeconds(1'704'067'200);
+
+inline auto Between(Amount least, Amount most) {
+  return testing::AllOf(testing::Ge(least), testing::Le(most));
+}
 
 class Rig {
  public:

@@ -16,7 +16,6 @@ dependencies:
   # Libraries. Bazel's own package fixes the versions of Abseil, protobuf and gRPC.
   - benchmark=1.9.5
   - cpp-httplib=0.43.2
-  - eigen=5.0.1
   - gmock=1.17.0
   - gtest=1.17.0
   - icu=78.3

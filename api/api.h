@@ -15,6 +15,7 @@
 #include "explain/explain.h"
 #include "explain/explanation.h"
 #include "model/resource.h"
+#include "model/size.h"
 #include "policy/settings.h"
 
 namespace vpa::api {
@@ -30,8 +31,7 @@ struct Name {
   }
 };
 
-// What the API tells of one workload. The recommender keeps no CPU requests, so current requests
-// are not here: read them from the pods.
+// What the API tells of one workload. Current requests are not here: read them from the pods.
 struct Report {
   std::string ns;
   std::string name;  // the VPA's, or that of an ingested workload
@@ -119,6 +119,10 @@ struct Batch {
     std::string container;
     std::optional<absl::Time> time;
     model::PerResource<std::optional<model::Amount>> amounts;
+    // Empty if the caller does not say. A kill has only the memory limit.
+    std::optional<model::Size> size;
+    std::optional<double> throttled;
+    std::optional<model::Amount> cache_bytes;
   };
 
   std::string ns;

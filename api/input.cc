@@ -52,6 +52,14 @@ absl::Status CheckObservation(const Batch::Item& item) {
   RETURN_IF_ERROR(CheckName("container", item.container));
   for (const Resource resource : kResources) {
     RETURN_IF_ERROR(CheckAmount(resource, item.amounts[resource].value_or(0)));
+    if (!item.size) continue;
+    RETURN_IF_ERROR(WithContext("request", CheckAmount(resource, item.size->request[resource])));
+    RETURN_IF_ERROR(WithContext("limit", CheckAmount(resource, item.size->limit[resource])));
+  }
+  RETURN_IF_ERROR(
+      WithContext("cache_bytes", CheckAmount(model::kMemory, item.cache_bytes.value_or(0))));
+  if (const double share = item.throttled.value_or(0); !(share >= 0 && share <= 1)) {
+    return Invalid("cpu_throttled is ", share, ", but must be from 0 to 1; 0.25 is a quarter");
   }
   if (item.is_kill && !item.time) return Invalid("it needs a time");
   if (!item.amounts[model::kCpu] && !item.amounts[model::kMemory]) {
@@ -186,15 +194,20 @@ void Count(const Batch::Item& item, model::Outcome outcome, Receipt& receipt) {
 }
 
 model::Observation ObservationOf(const Batch::Item& sample) {
-  return model::Observation::Of({sample.amounts[model::kCpu].value_or(model::kMissing),
-                                 sample.amounts[model::kMemory].value_or(model::kMissing)});
+  auto observed =
+      model::Observation::Of({sample.amounts[model::kCpu].value_or(model::kMissing),
+                              sample.amounts[model::kMemory].value_or(model::kMissing)});
+  observed.SetThrottled(sample.throttled.value_or(model::kMissing));
+  observed.SetCache(sample.cache_bytes.value_or(model::kMissing));
+  return observed;
 }
 
 model::OomKill KillOf(const Batch::Item& kill) {
-  return {.time = *kill.time,
-          .id = model::KillId(*kill.time),  // so that it counts once if a pod reports it too
-          .memory_bytes = *kill.amounts[model::kMemory],
-          .limit_bytes = *kill.amounts[model::kMemory]};
+  return {
+      .time = *kill.time,
+      .id = model::KillId(*kill.time),  // so that it counts once if a pod reports it too
+      .memory_bytes = *kill.amounts[model::kMemory],
+      .limit_bytes = kill.size ? kill.size->limit[model::kMemory] : *kill.amounts[model::kMemory]};
 }
 
 }  // namespace vpa::api

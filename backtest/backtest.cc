@@ -1,14 +1,17 @@
 #include "backtest/backtest.h"
 
+#include <algorithm>
 #include <atomic>
 #include <cmath>
 #include <condition_variable>
 #include <limits>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "backtest/limits.h"
 #include "backtest/replay.h"
 #include "backtest/updater.h"
 #include "usage/csv.h"
@@ -81,6 +84,7 @@ class WorkloadBacktest {
       ContainerState& state = containers_.emplace_back();
       state.scored_from_ms =
           container.samples.front().time_ms + absl::ToInt64Milliseconds(options.warm_up);
+      scored_from_ms_ = std::min(scored_from_ms_, state.scored_from_ms);
       if (!options.emit) continue;
       for (const std::string* name : {&trace.ns, &trace.name, &container.name}) {
         usage::AppendCell(*name, state.names += ',');
@@ -93,7 +97,7 @@ class WorkloadBacktest {
       RunPolicy(i, i == 0 && options_.emit ? &csv : nullptr);
     }
     for (size_t i = 0; i < containers_.size(); ++i) {
-      result_.containers[i].scores[0] = containers_[i].today.Finish();
+      result_.containers[i].scores[0] = containers_[i].today.Finish(ScoredHours());
     }
     return std::move(result_);
   }
@@ -107,43 +111,83 @@ class WorkloadBacktest {
     absl::flat_hash_map<uint32_t, Reading> request_of_pod;
     Reading newest_request = usage::kNoReading;
   };
-  // One container under one policy.
+  // The workload under one policy.
   struct PolicyRun {
-    Values advice;
-    Updater updater;
-    Scorer scorer;
+    engine::Settings settings;
+    // By container.
+    std::vector<Values> advice;
+    std::vector<Scorer> scorers;
+    struct Pod {
+      std::optional<SimulatedPod> pod;
+      int64_t updated_ms = -1;
+      int64_t resized_ms = -1;
+    };
+    std::vector<Pod> pods;
+    // Of the sample that is being played.
+    model::Usage request;
+    Limited limited;
   };
 
+  double ScoredHours() const {
+    return std::max(static_cast<double>(scored_to_ms_ - scored_from_ms_) / 3.6e6, 1.0 / 60);
+  }
+
   void RunPolicy(size_t index, std::string* csv) {
-    engine::Settings settings = options_.settings(trace_);
-    settings.policy.kind = options_.policies[index];
-    Replay replay(trace_, options_.engine, std::move(settings));
-    std::vector<PolicyRun> runs(containers_.size());
+    PolicyRun run = {options_.settings(trace_), std::vector<Values>(containers_.size()),
+                     std::vector<Scorer>(containers_.size()),
+                     std::vector<PolicyRun::Pod>(trace_.pods.size())};
+    run.settings.policy.kind = options_.policies[index];
+    Replay replay(trace_, options_.engine, run.settings);
     // Each sample meets the advice from before its own timestamp.
+    const auto size = [&](Played& played) { Size(played, run); };
     const auto score = [&](const Played& played) {
+      scored_to_ms_ = std::max<int64_t>(scored_to_ms_, played.sample.time_ms + played.covers_ms);
       if (index == 0) ScoreToday(played);
-      ScorePolicy(played, 1 + index, runs[played.container]);
+      ScorePolicy(played, 1 + index, run);
     };
-    while (replay.Step(score)) {
+    while (replay.Step(size, score)) {
+      const std::optional<engine::Advice> latest = replay.workload().UpdateAdvice();
+      if (!latest) continue;
       size_t i = 0;
-      const engine::Advice latest = replay.Advise();
-      for (const engine::ContainerAdvice& container : latest.containers) {
+      for (const engine::ContainerAdvice& container : latest->containers) {
         while (trace_.containers[i].name != container.name) ++i;
         const Values advice = Values::Of(container);
-        if (csv != nullptr && advice != runs[i].advice) {
+        if (csv != nullptr && advice != run.advice[i]) {
           AppendAdvice(replay.time_ms(), containers_[i].names, advice, *csv);
         }
-        runs[i].advice = advice;
+        run.advice[i] = advice;
       }
     }
-    for (size_t i = 0; i < runs.size(); ++i) {
-      result_.containers[i].scores[1 + index] = runs[i].scorer.Finish();
+    for (size_t i = 0; i < containers_.size(); ++i) {
+      result_.containers[i].scores[1 + index] = run.scorers[i].Finish(ScoredHours());
     }
+  }
+
+  // Closes the loop, once the warm-up is over: the sample gets the size that the advice has led to.
+  void Size(Played& played, PolicyRun& run) const {
+    const int64_t time_ms = played.sample.time_ms;
+    if (time_ms < scored_from_ms_) return;
+    auto& [pod, updated_ms, resized_ms] = run.pods[played.origin.pod];
+    if (!pod) pod.emplace(run.advice, time_ms);
+    if (std::exchange(updated_ms, time_ms) != time_ms &&
+        pod->Follow(run.advice, time_ms, run.settings.InPlace())) {
+      resized_ms = time_ms;
+    }
+    run.request = pod->RequestOf(played.container, model::ToUsage(played.origin.request));
+    const model::Size recorded = played.size;
+    played.size = Admit(recorded, run.request,
+                        run.settings.For(trace_.containers[played.container].name).limits_follow);
+    for (const Resource resource : kResources) {
+      run.request[resource] = std::min(run.request[resource], played.size.request[resource]);
+    }
+    run.limited = ApplyLimits(played.observed, recorded.limit, played.size.limit);
+    played.observed = run.limited.observed;
+    if (played.observed.oom_kills > 0) pod->NoteKill(time_ms);
   }
 
   void ScoreToday(const Played& played) {
     const Sample& sample = played.sample;
-    const auto& [pod, request] = trace_.containers[played.container].OriginOf(sample);
+    const auto& [pod, request, limit] = played.origin;
     ContainerState& state = containers_[played.container];
     if (Timeline& timeline = result_.containers[played.container].timeline; timeline.step_ms > 0) {
       Plot(timeline, sample.time_ms, sample.observed.usage, timeline.usage);
@@ -154,10 +198,14 @@ class WorkloadBacktest {
     // A rollout is one resize, however many pods it changes and however long old ones linger.
     Reading& known = state.request_of_pod.try_emplace(pod, usage::kNoReading).first->second;
     if (std::exchange(known, request) != request && request != state.newest_request) {
-      if (scored && state.newest_request != usage::kNoReading) state.today.CountResize();
+      if (scored && state.newest_request != usage::kNoReading) state.today.CountRollout();
       state.newest_request = request;
     }
-    if (scored) AddToScore(played, request, state.today);
+    if (!scored) return;
+    AddToScore(played, request, state.today);
+    const model::Usage limits = usage::SizeOf(request, limit).limit;
+    state.today.AddLimited(ApplyLimits(sample.observed, limits, limits),
+                           limits[model::kMemory] > 0);
   }
 
   void ScorePolicy(const Played& played, size_t contender, PolicyRun& run) {
@@ -166,14 +214,11 @@ class WorkloadBacktest {
     if (time_ms < containers_[played.container].scored_from_ms ||
         time_ms == container.samples.front().time_ms)
       return;
-    if (run.updater.Follow(run.advice, time_ms)) run.scorer.CountResize();
-    // What gets no advice keeps its own request.
-    Reading request = run.updater.request();
-    for (const Resource resource : kResources) {
-      if (request[resource] == usage::kMissing)
-        request[resource] = container.OriginOf(played.sample).request[resource];
-    }
-    AddToScore(played, request, run.scorer);
+    Scorer& scorer = run.scorers[played.container];
+    if (run.pods[played.origin.pod].resized_ms == time_ms) scorer.CountPodResize();
+    const Reading request = model::ToReading(run.request);
+    AddToScore(played, request, scorer);
+    scorer.AddLimited(run.limited, played.size.limit[model::kMemory] > 0);
     if (Timeline& timeline = result_.containers[played.container].timeline; timeline.step_ms > 0) {
       Plot(timeline, time_ms, request, timeline.requests[contender]);
     }
@@ -187,6 +232,8 @@ class WorkloadBacktest {
   const WorkloadTrace& trace_;
   const Options& options_;
   std::vector<ContainerState> containers_;
+  int64_t scored_from_ms_ = std::numeric_limits<int64_t>::max();
+  int64_t scored_to_ms_ = 0;
   WorkloadResult result_;
 };
 
@@ -235,7 +282,6 @@ void Backtest::Add(const usage::Trace& trace) {
 }
 
 Result Backtest::Finish() && {
-  result_.scored_time = result_.last - result_.first - options_.warm_up;
   for (size_t contender = 0; contender < result_.contenders.size(); ++contender) {
     std::vector<Score> all;
     for (WorkloadResult& workload : result_.workloads) {

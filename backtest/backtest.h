@@ -1,7 +1,6 @@
 // Compares today's requests with what each policy would have set, on past usage.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -69,14 +68,6 @@ struct Result {
   int64_t containers = 0;
   absl::Time first = absl::InfiniteFuture();
   absl::Time last = absl::InfinitePast();
-  // What the scores' hours are divided by to give fleet averages. Not positive if nothing is
-  // scored.
-  absl::Duration scored_time;
-
-  // The mean over the scored time of what adds up to these core-hours or byte-hours.
-  double Average(double hours) const {
-    return hours / std::max(absl::ToDoubleHours(scored_time), 1.0 / 60);
-  }
 };
 
 // Takes a history in parts, so that all of it need never be in memory. The result depends neither

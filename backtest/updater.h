@@ -1,28 +1,19 @@
-// The stock VPA updater, for one container.
+// The stock VPA admission controller and updater, for the pods of one workload.
 #pragma once
 
-#include <cmath>
 #include <cstdint>
+#include <span>
+#include <vector>
 
 #include "engine/advice.h"
+#include "model/observation.h"
 #include "model/resource.h"
-#include "usage/trace.h"
 
 namespace vpa::backtest {
 
 // One container's advice in millicores and bytes. Missing for a resource that has none.
 struct Values {
-  static Values Of(const engine::ContainerAdvice& advice) {
-    Values values;
-    for (const model::Resource resource : model::kResources) {
-      const auto& own = advice.resources[resource];
-      if (!own) continue;
-      values.target[resource] = AmountOf(resource, own->target);
-      values.lower[resource] = AmountOf(resource, own->lower);
-      values.upper[resource] = AmountOf(resource, own->upper);
-    }
-    return values;
-  }
+  static Values Of(const engine::ContainerAdvice& advice);
   friend bool operator==(const Values&, const Values&) = default;
 
   model::Usage target = model::kNoReading;
@@ -30,39 +21,35 @@ struct Values {
   model::Usage upper = model::kNoReading;
 };
 
-// Requests move to the target when one is outside its bounds, or when they are 12 hours old and
-// their relative distances from the target add up to 10%.
-class Updater {
+// Containers are indexes, the same in every argument.
+class SimulatedPod {
  public:
-  // Returns whether that resized the container. The first requests are no resize.
-  bool Follow(const Values& advice, int64_t time_ms) {
-    const bool first = set_at_ms_ < 0;
-    if (!first && !IsDue(advice, time_ms)) return false;
-    const bool resized = !first && request_ != advice.target;
-    request_ = advice.target;
-    set_at_ms_ = time_ms;
-    return resized;
-  }
+  // Admits it at the targets.
+  SimulatedPod(std::span<const Values> advice, int64_t time_ms);
 
-  usage::Reading request() const { return model::ToReading(request_); }
+  // Notes that the pod has that container, whose own spec requests `own`. Returns the request in
+  // force, which is missing if there is none.
+  model::Usage RequestOf(size_t container, const model::Usage& own);
+  void NoteKill(int64_t time_ms);
+
+  // The whole pod goes to the targets if a request is outside its bounds, if it is 12 hours old
+  // and its sums are 10% off, or if a run of under 10 minutes was OOM-killed. A resize `in_place`
+  // leaves its age alone. Returns whether any request changed.
+  bool Follow(std::span<const Values> advice, int64_t time_ms, bool in_place);
 
  private:
-  bool IsDue(const Values& advice, int64_t time_ms) const {
-    for (const model::Resource r : model::kResources) {
-      if (request_[r] < advice.lower[r] || request_[r] > advice.upper[r]) return true;
-    }
-    if (time_ms - set_at_ms_ < 12 * 3'600'000) return false;
-    double distance = 0;
-    for (const model::Resource r : model::kResources) {
-      if (advice.target[r] == request_[r]) continue;
-      distance +=
-          std::abs(model::InUnits(r, advice.target[r]) / model::InUnits(r, request_[r]) - 1);
-    }
-    return distance >= 0.1;
-  }
+  struct Container {
+    model::Usage set = model::kNoReading;  // by the admission controller or the updater
+    model::Usage request = model::kNoReading;
+    bool present = false;
+  };
 
-  model::Usage request_ = {};
-  int64_t set_at_ms_ = -1;
+  bool IsDue(std::span<const Values> advice, int64_t time_ms) const;
+
+  std::vector<Container> containers_;
+  int64_t started_ms_;
+  int64_t run_started_ms_;
+  bool quick_kill_ = false;
 };
 
 }  // namespace vpa::backtest

@@ -9,7 +9,6 @@ _LIBRARIES = {
     "abseil": {"abseil": ["absl_*"]},
     "benchmark": {"benchmark": ["benchmark_main", "benchmark"]},
     "curl": {"curl": ["curl"]},
-    "eigen": {"eigen": []},
     "googletest": {"googletest": ["gmock", "gtest"], "main": ["gmock_main"]},
     "grpc": {"grpc": ["grpc++", "grpc", "gpr", "protobuf"]},
     "httplib": {"httplib": []},
@@ -34,12 +33,10 @@ toolchain_config(name = "config", prefix = "{prefix}", arm64_prefix = "{arm64_pr
 
 filegroup(name = "none")
 
-filegroup(name = "headers", srcs = {headers})
-
 cc_toolchain(
     name = "clang",
-    all_files = ":headers",
-    compiler_files = ":headers",
+    all_files = ":none",
+    compiler_files = ":none",
     dwp_files = ":none",
     linker_files = ":none",
     objcopy_files = ":none",
@@ -80,7 +77,6 @@ def _toolchain_repository(ctx):
     ctx.file("BUILD.bazel", _TOOLCHAIN_BUILD.format(
         prefix = _prefix(ctx),
         arm64_prefix = _prefix(ctx, "SNUG_ARM64_ENV") if ctx.attr.arm64 else "",
-        headers = ["@snug//bazel:arm64/Eigen/Core"] if ctx.attr.arm64 else [],
     ))
 
 toolchain_repository = repository_rule(_toolchain_repository, attrs = {"arm64": attr.bool()})

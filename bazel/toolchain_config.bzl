@@ -29,8 +29,6 @@ def _arm64(prefix, libraries):
         compile = target + [
             "-fsigned-char",
             "-isystem",
-            "bazel/arm64",
-            "-isystem",
             libraries + "/include",
             # For the header-only libraries.
             "-idirafter",
@@ -58,8 +56,6 @@ def _toolchain_config(ctx):
                 # and its prebuilt libraries were compiled with NDEBUG and without one.
                 "-DNDEBUG",
                 "-DNDEBUG_SANITIZER",
-                "-isystem",
-                prefix + "/include/eigen3",
                 "-Wall",
                 "-Wextra",
                 "-Wshadow",

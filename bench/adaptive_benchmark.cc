@@ -40,7 +40,7 @@ void Loop(benchmark::State& state, policy::Kind policy, int minutes) {
           "app", now,
           model::Observation::Of({model::ToAmount(300 * load), model::ToAmount(1e8 * (5 + load))}),
           now, step);
-      benchmark::DoNotOptimize(workload.Advise());
+      benchmark::DoNotOptimize(workload.UpdateAdvice());
     }
   };
   while (minute < 9 * kMinutesPerDay) loop(60);

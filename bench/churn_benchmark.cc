@@ -29,7 +29,7 @@ void Replace(Namespace& ns, Churner& workload, int minute, absl::Time now) {
   ns.UpdatePod({.name = workload.pod,
                 .pod_template = {kube::Labels({{"app", workload.app}, {"run", workload.pod}}),
                                  {{"main", "sidecar"}}},
-                .sizes = MemorySizes(2),
+                .size = {.containers = {{1}, {2}}},
                 .controller = model::StableHash(workload.app)},
                now);
 }

@@ -8,6 +8,7 @@
 #include "base/status.h"
 #include "checkpoint/format.h"
 #include "cli/pod_requests.h"
+#include "cli/target_review.h"
 #include "cli/vpa_set.h"
 #include "recommender/objects/pod_object.h"
 #include "recommender/storage/checkpoint_object.h"
@@ -91,9 +92,17 @@ class ClusterReader {
                                  kubectl.ns(),
                                  [this](kube::Value object) { return AddCheckpoint(object); }));
     for (const auto& [key, vpa] : vpas_.all()) {
-      Recompute(*vpa, WithPolicyInUse(*vpa, notes_[vpa.get()], given), detail);
+      Recompute(*vpa, in_use_[vpa.get()] = WithPolicyInUse(*vpa, notes_[vpa.get()], given), detail);
     }
     return absl::OkStatus();
+  }
+
+  void ReviewTargets(Kubectl& kubectl) {
+    review_.ReadQuotas(kubectl);
+    review_.Run(vpas_, [this](const Vpa& vpa) -> TargetReview::Shown {
+      const auto found = in_use_.find(&vpa);
+      return {workloads_[&vpa], found != in_use_.end() ? found->second : vpa.workload().settings()};
+    });
   }
 
  private:
@@ -109,6 +118,9 @@ class ClusterReader {
     ASSIGN_OR_RETURN(const recommender::PodObject pod, recommender::ReadPod(view, now_));
     const recommender::VpaList matching = vpas_.Matching(pod.ns, pod.pod_template.labels);
     if (matching.empty()) return absl::OkStatus();
+    for (Vpa* vpa : matching) {
+      if (!pod.finished && !pod.pending) review_.AddPod(pod, *vpa);
+    }
     const std::vector<model::Usage> in_force = RequestsInForce(view, *workloads_[matching.front()]);
     for (size_t i = 0; i < view.containers.size(); ++i) {
       const std::string name(view.containers[i].name);
@@ -182,6 +194,8 @@ class ClusterReader {
   const absl::Time now_;
   std::map<const Vpa*, Workload*> workloads_;
   std::map<const Vpa*, checkpoint::PolicyNote> notes_;
+  std::map<const Vpa*, engine::Settings> in_use_;
+  TargetReview review_;
   std::map<std::pair<Workload*, std::string>, Tally> tallies_;  // by container
 };
 
@@ -200,6 +214,7 @@ absl::Status ReadOverview(Kubectl& kubectl, const recommender::Options& options,
     overview.NoteGap("Confidence and reasons are missing",
                      reader.ReadCheckpoints(kubectl, given, *detail));
   }
+  reader.ReviewTargets(kubectl);
   return absl::OkStatus();
 }
 

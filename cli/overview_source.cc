@@ -38,8 +38,15 @@ void AddReport(api::Report report, Overview& overview) {
     Container& container = place->FindOrAdd(reasons.name);
     if (container.pods == 0) container.pods = report.pods;
     for (const Resource resource : kResources) {
-      if (const auto& own = reasons.resources[resource]) {
-        container.resources[resource].live = own->target;
+      const auto& own = reasons.resources[resource];
+      if (!own) continue;
+      overview::Sizing& sizing = container.resources[resource];
+      sizing.live = own->target;
+      sizing.higher_limit = std::max(sizing.higher_limit, own->higher_limit);
+      // Only the server knows how long the history is.
+      if (reasons.last_sample - reasons.first_sample < absl::Hours(24) &&
+          sizing.safe_target() < sizing.request) {
+        sizing.safe = {engine::Step::kNoEvidence, sizing.request.value_or(0)};
       }
     }
     container.SetReasons(std::move(reasons));

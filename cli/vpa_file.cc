@@ -55,14 +55,14 @@ absl::Status VpaFile::Load(const engine::Options& options) {
   return WithContext(absl::StrCat("--vpa=", Printable(path_)), read());
 }
 
-engine::Settings VpaFile::For(const usage::WorkloadTrace& workload) const {
+const engine::Settings* VpaFile::Find(const usage::WorkloadTrace& workload) const {
   // The name has "kind/" before it if another kind has a namesake.
   const std::string name = workload.name.substr(workload.name.find('/') + 1);
   for (const std::string& ns : {workload.ns, std::string()}) {
     const auto found = settings_.find(Key(ns, workload.kind, name));
-    if (found != settings_.end()) return found->second;
+    if (found != settings_.end()) return &found->second;
   }
-  return {.size_sidecars = true};
+  return nullptr;
 }
 
 }  // namespace vpa::cli

@@ -17,8 +17,8 @@ class VpaFile {
   void AddFlag(FlagSet& flags);
   absl::Status Load(const engine::Options& options);
 
-  // Those of the VPA that targets the workload. With no VPA, every container is sized.
-  engine::Settings For(const usage::WorkloadTrace& workload) const;
+  // Those of the VPA that targets the workload. Null if there is none.
+  const engine::Settings* Find(const usage::WorkloadTrace& workload) const;
 
  private:
   std::string path_;

@@ -55,7 +55,10 @@ absl::Status VpaSet::ResolveTargets() {
       return true;
     }
     vpa->SetResolved(status.message());
-    if (target.ok()) vpa->set_selector((*target)->ParseSelector());
+    if (target.ok()) {
+      vpa->set_selector((*target)->ParseSelector());
+      vpa->set_replicas((*target)->replicas);
+    }
     if (vpa->selector()) indexes_[vpa->ns()].Add(*vpa);
     return true;
   };

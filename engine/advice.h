@@ -16,8 +16,7 @@
 
 namespace vpa::engine {
 
-// The policy's estimate, then the guards in the order in which they run. The gRPC API has the same
-// list.
+// The policy's estimate, and the guards. The gRPC API has the same list, so add at the end.
 enum class Step : uint8_t {
   kEstimate,
   kFloor,
@@ -26,7 +25,25 @@ enum class Step : uint8_t {
   kMinAllowed,
   kMaxAllowed,
   kLimitRange,
-  kNodeFit
+  kNodeFit,
+  kQuota,
+  kRecentUsage,
+  kRecurringPeak,
+  kLimitHeadroom,
+  kFollowsLimit,
+  kOomKill,
+  kGrowthCap,
+  kHeap,
+  kCpuLimit,
+  kNoEvidence,
+  kResizeCost,
+  kResizeBudget,
+};
+
+// Where a step left a target.
+struct Adjustment {
+  Step step = Step::kEstimate;
+  model::Amount target = 0;
 };
 
 struct ResourceAdvice {
@@ -43,6 +60,10 @@ struct ResourceAdvice {
   bool measured = false;
   // The last step that changed the target.
   Step decided_by = Step::kEstimate;
+  // The last safety guard that changed it, if any did.
+  Adjustment guard;
+  // Where limits do not follow requests: what the present one should be raised to, or else 0.
+  model::Amount higher_limit = 0;
   // What had too little room, such as "node a", if that decided.
   std::string bound_by;
 };
@@ -57,7 +78,7 @@ struct ContainerAdvice {
 
 // Something about one container that its owner should know.
 struct Warning {
-  enum Kind : uint8_t { kShortHistory, kGrowthCapped };
+  enum Kind : uint8_t { kShortHistory, kGrowthCapped, kLimitTooLow };
   Kind kind;
   std::string container;
 };

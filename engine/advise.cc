@@ -1,20 +1,48 @@
 #include "engine/advise.h"
 
 #include <algorithm>
+#include <vector>
 
+#include "engine/guards/safety.h"
+#include "model/history_set.h"
+#include "model/pod.h"
 #include "policy/policy.h"
 
 namespace vpa::engine {
 namespace {
 
+using guards::Draft;
+using guards::Sizing;
+using model::History;
 using model::kResources;
 using model::Resource;
+
+// Of the running pods, taken together. It has no containers if none is known.
+model::PodSize PresentSize(Histories histories) {
+  model::PodSize widest;
+  if (histories.empty()) return widest;
+  const model::PodSize* last = nullptr;
+  for (const model::Pod* pod : histories.front()->set().pods()) {
+    if (!pod->running() || !pod->size() || pod->size().get() == last) continue;
+    last = pod->size().get();
+    widest.Widen(*last);
+  }
+  return widest;
+}
 
 // The flags and one workload's settings, resolved for each of its containers.
 class Resolved {
  public:
   Resolved(Histories histories, const Options& options, const Settings& settings)
-      : options_(options), settings_(settings), policy_(policy::Get(settings.KindUnder(options))) {
+      : options_(options),
+        settings_(settings),
+        policy_(policy::Get(settings.KindUnder(options))),
+        inputs_{.options = options.policy,
+                .settings = settings.policy,
+                .risk = settings.RiskUnder(options),
+                .lasting = settings.update_mode == UpdateMode::kOff ||
+                           settings.update_mode == UpdateMode::kInitial,
+                .guarded = settings.GuardedUnder(options)} {
     const size_t sharers = std::ranges::count_if(histories, [&](const auto& history) {
       return IsAdvised(*history) && SharesFloor(*history);
     });
@@ -24,35 +52,52 @@ class Resolved {
   }
 
   const policy::Policy& policy() const { return policy_; }
-  policy::Risk risk() const { return settings_.policy.risk.value_or(options_.policy.risk); }
-  bool IsAdvised(const model::History& history) const {
+  const policy::Inputs& inputs() const { return inputs_; }
+  bool IsAdvised(const History& history) const {
     return !history.retired() && !settings_.For(history.name()).off;
   }
-  model::Usage FloorOf(const model::History& history) const {
+  model::Usage FloorOf(const History& history) const {
     return SharesFloor(history) ? floor_ : model::Usage();
   }
 
-  policy::Inputs InputsFor(const model::History& history) const {
+  // The policy's forecast, ready for the safety guards.
+  Draft DraftOf(const History& history, const model::PodSize& pod) const {
     const ContainerPolicy& own = settings_.For(history.name());
-    policy::Inputs inputs = {.options = options_.policy,
-                             .settings = settings_.policy,
-                             .risk = risk(),
-                             .in_place = settings_.update_mode >= UpdateMode::kInPlaceOrRecreate,
-                             .least = FloorOf(history),
-                             .controlled = own.controlled};
+    const policy::Forecast forecast = policy_.Predict(history, inputs_);
+    Draft draft = {*forecast.evidence, own.limits_follow && !settings_.limits_stay};
+    policy::Memo& memo = draft.evidence.memo;
+    if (const model::Size* size = pod.Find(history.name())) memo.size = *size;
+    if (memo.given_memory == 0) memo.given_memory = memo.size.request[model::kMemory];
     for (const Resource resource : kResources) {
+      if (!own.controlled[resource]) continue;
+      Sizing& sizing = draft.resources[resource].emplace(Sizing::Of(forecast.estimates[resource]));
+      sizing.floor = FloorOf(history)[resource];
       if (const auto& min = own.min_allowed[resource]) {
-        inputs.least[resource] = std::max(inputs.least[resource], AmountOf(resource, *min));
+        sizing.floor = std::max(sizing.floor, AmountOf(resource, *min));
       }
       if (const kube::Quantity max = guards::MaxFor(own, resource, options_); !max.IsZero()) {
-        inputs.most[resource] = AmountOf(resource, max);
+        sizing.ceiling = AmountOf(resource, max);
+      }
+      if (memo.hold.inherited) {
+        const policy::Inputs plain = {options_.policy, settings_.policy};
+        sizing.classic = policy::Classic().Predict(history, plain).estimates[resource];
       }
     }
-    return inputs;
+    return draft;
+  }
+
+  guards::ResizeInputs ResizeInputsFor(const History& history) const {
+    const auto pods = history.set().pods();
+    const auto first =
+        static_cast<uint64_t>(history.aggregate().first_sample.time_since_epoch().count());
+    return {
+        options_.policy.adaptive, settings_.InPlace(),
+        static_cast<uint8_t>(1 + 2 * static_cast<int>(inputs_.risk) + (inputs_.lasting ? 1 : 0)),
+        model::StableHash(pods.empty() ? history.name() : pods.front()->name(), first) >> 16};
   }
 
  private:
-  bool SharesFloor(const model::History& history) const {
+  bool SharesFloor(const History& history) const {
     return std::ranges::count(settings_.sidecars, history.name()) == 0 ||
            policy_.traits().sizes_sidecars;
   }
@@ -60,57 +105,148 @@ class Resolved {
   const Options& options_;
   const Settings& settings_;
   const policy::Policy& policy_;
+  const policy::Inputs inputs_;
   model::Usage floor_;
 };
 
-void AddForecast(const model::History& history, const Resolved& resolved, Advice& advice) {
-  const policy::Inputs inputs = resolved.InputsFor(history);
-  const model::PerResource<policy::Estimate> estimates =
-      resolved.policy().Forecast(history, inputs);
+// One draft for each history that is advised on.
+std::vector<Draft> RunSafetyGuards(Histories histories, const Resolved& resolved,
+                                   Remember remember) {
+  const model::PodSize pod = PresentSize(histories);
+  std::vector<Draft> drafts;
+  drafts.reserve(histories.size());
+  for (const auto& history : histories) {
+    if (!resolved.IsAdvised(*history)) continue;
+    Draft& draft = drafts.emplace_back(resolved.DraftOf(*history, pod));
+    for (const auto guard : guards::kSafetyGuards) guard(draft);
+  }
+  if (resolved.policy().traits().always_guarded && !drafts.empty()) {
+    guards::PlanResizes(resolved.ResizeInputsFor(*histories.front()), drafts);
+  }
+  auto draft = drafts.begin();
+  for (const auto& history : histories) {
+    if (remember == Remember::kNo || !resolved.IsAdvised(*history)) continue;
+    *policy::MemoOf(*history) = draft++->evidence.memo;
+  }
+  return drafts;
+}
+
+ContainerAdvice& AddContainer(const History& history, Advice& advice) {
   ContainerAdvice& container = advice.containers.emplace_back(history.name());
   for (const model::KnownKill& kill : history.kills()) {
     if (kill.bumped_bytes > 0) container.last_kill = kill;
   }
-  bool young = false;
-  bool growth_capped = false;
+  return container;
+}
+
+ResourceAdvice AdviceOf(const History& history, Resource resource, const Sizing& own,
+                        model::Amount floor) {
+  const kube::Quantity target = QuantityOf(resource, own.target);
+  return {.lower = QuantityOf(resource, own.lower),
+          .target = target,
+          .upper = QuantityOf(resource, own.upper),
+          .uncapped_target = target,
+          .estimate = own.estimate,
+          .floor = floor,
+          .measured = !history.aggregate().histograms[resource].empty(),
+          .decided_by = own.decided_by,
+          .guard = own.guard,
+          .higher_limit = own.higher_limit};
+}
+
+void AddDraft(const History& history, const Draft& draft, const model::Usage& floor,
+              Advice& advice) {
+  ContainerAdvice& container = AddContainer(history, advice);
+  std::array<bool, 3> warnings = {};
   for (const Resource resource : kResources) {
-    if (!inputs.controlled[resource]) continue;
-    const policy::Estimate& estimate = estimates[resource];
-    const kube::Quantity target = QuantityOf(resource, estimate.target);
-    container.resources[resource] = {.lower = QuantityOf(resource, estimate.lower),
-                                     .target = target,
-                                     .upper = QuantityOf(resource, estimate.upper),
-                                     .uncapped_target = target,
-                                     .estimate = estimate,
-                                     .floor = resolved.FloorOf(history)[resource],
-                                     .measured = !history.aggregate().histograms[resource].empty()};
-    young |= estimate.IsYoung();
-    growth_capped |= estimate.IsGrowthCapped();
+    const std::optional<Sizing>& own = draft.resources[resource];
+    if (!own) continue;
+    container.resources[resource] = AdviceOf(history, resource, *own, floor[resource]);
+    warnings[Warning::kShortHistory] |= draft.young();
+    warnings[Warning::kGrowthCapped] |= own->estimate.IsGrowthCapped();
+    warnings[Warning::kLimitTooLow] |= own->higher_limit > 0;
   }
-  if (young) advice.warnings.push_back({Warning::kShortHistory, container.name});
-  if (growth_capped) advice.warnings.push_back({Warning::kGrowthCapped, container.name});
+  for (size_t kind = 0; kind < warnings.size(); ++kind) {
+    if (warnings[kind])
+      advice.warnings.push_back({static_cast<Warning::Kind>(kind), container.name});
+  }
+}
+
+void AddUnguarded(const History& history, const Resolved& resolved, const Settings& settings,
+                  Advice& advice) {
+  const policy::Forecast forecast = resolved.policy().Predict(history, resolved.inputs());
+  ContainerAdvice& container = AddContainer(history, advice);
+  for (const Resource resource : kResources) {
+    if (!settings.For(history.name()).controlled[resource]) continue;
+    container.resources[resource] =
+        AdviceOf(history, resource, Sizing::Of(forecast.estimates[resource]),
+                 resolved.FloorOf(history)[resource]);
+  }
 }
 
 }  // namespace
 
 void PreparePolicy(Histories histories, const Options& options, const Settings& settings) {
-  const Resolved resolved(histories, options, settings);
-  for (const auto& history : histories) {
-    resolved.policy().Prepare(*history, resolved.InputsFor(*history));
-  }
+  const Resolved resolved({}, options, settings);
+  for (const auto& history : histories) resolved.policy().Prepare(*history, resolved.inputs());
 }
 
-Advice Advise(Histories histories, const guards::Inputs& inputs) {
+Advice Advise(Histories histories, const guards::Inputs& inputs, Remember remember) {
   const Resolved resolved(histories, inputs.options, inputs.settings);
+  const bool guarded = resolved.inputs().guarded;
   Advice advice = {.policy = inputs.settings.KindUnder(inputs.options)};
-  if (resolved.policy().traits().uses_risk) advice.risk = resolved.risk();
+  if (resolved.policy().traits().uses_risk) advice.risk = resolved.inputs().risk;
+  const std::vector<Draft> drafts =
+      guarded ? RunSafetyGuards(histories, resolved, remember) : std::vector<Draft>();
   advice.containers.reserve(histories.size());
   for (const auto& history : histories) {
-    if (resolved.IsAdvised(*history)) AddForecast(*history, resolved, advice);
+    if (!resolved.IsAdvised(*history)) continue;
+    if (guarded) {
+      AddDraft(*history, drafts[advice.containers.size()], resolved.FloorOf(*history), advice);
+    } else {
+      AddUnguarded(*history, resolved, inputs.settings, advice);
+    }
   }
   for (const guards::Guard& guard : guards::kGuards) {
     if (guard.apply != nullptr) guard.apply(inputs, advice);
   }
+  return advice;
+}
+
+void Settle(Histories histories, const guards::Inputs& inputs) {
+  RunSafetyGuards(histories, Resolved(histories, inputs.options, inputs.settings), Remember::kYes);
+}
+
+Advice Review(Histories histories, const guards::Inputs& inputs, const Targets& targets) {
+  Settings settings = inputs.settings;
+  settings.for_person = true;
+  const Resolved resolved(histories, inputs.options, settings);
+  const model::PodSize pod = PresentSize(histories);
+  Advice advice = {.policy = settings.KindUnder(inputs.options)};
+  for (const auto& history : histories) {
+    const auto published = targets.find(history->name());
+    if (published == targets.end()) continue;
+    Draft draft = resolved.DraftOf(*history, pod);
+    if (history->empty()) draft.evidence.minutes = INT32_MAX;
+    for (const Resource resource : kResources) {
+      const model::Amount target = published->second[resource];
+      draft.resources[resource].reset();
+      if (target < 0) continue;
+      draft.resources[resource] = Sizing::Of({target, target, target, 0, /*usage=*/target});
+    }
+    for (const auto guard : guards::kSafetyGuards) guard(draft);
+    // Such a policy has been through them, and its targets may stand a little off what they ask.
+    for (const Resource resource : kResources) {
+      std::optional<Sizing>& own = draft.resources[resource];
+      const model::Amount target = published->second[resource];
+      if (own && resolved.policy().traits().always_guarded && target >= own->least) {
+        own->target = target;
+        own->decided_by = Step::kEstimate;
+      }
+    }
+    AddDraft(*history, draft, {}, advice);
+  }
+  guards::FitQuotas(inputs, advice);
   return advice;
 }
 

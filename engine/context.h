@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "model/resource.h"
+#include "model/size.h"
 
 namespace vpa::engine {
 
@@ -17,6 +18,23 @@ struct Context {
     Amounts amounts = {};
   };
 
+  // What a ResourceQuota leaves for each pod, over all its containers. Negative is no limit.
+  struct Quota {
+    friend bool operator==(const Quota&, const Quota&) = default;
+
+    std::string name;
+    Amounts requests = {-1, -1};
+    Amounts limits = {-1, -1};
+  };
+
+  struct Quotas {
+    friend bool operator==(const Quotas&, const Quotas&) = default;
+
+    std::vector<Quota> all;
+    // Of the pods that those shares were reckoned from, which may have gone since.
+    model::PodSize pod;
+  };
+
   friend bool operator==(const Context&, const Context&) = default;
 
   // The containers that run side by side, with their present requests.
@@ -26,6 +44,7 @@ struct Context {
   // The namespace's LimitRange. Zero is no limit.
   Amounts container_max = {};
   Amounts pod_max = {};
+  Quotas quotas;
 };
 
 }  // namespace vpa::engine

@@ -11,6 +11,7 @@
 #include "kube/quantity.h"
 #include "model/history_set.h"
 #include "model/options.h"
+#include "policy/policy.h"
 #include "policy/settings.h"
 
 namespace vpa::engine {
@@ -41,6 +42,8 @@ struct ContainerPolicy {
   // Zero is no limit.
   Limits min_allowed;
   Limits max_allowed;
+  // Whoever applies a target keeps each limit in proportion: not controlledValues RequestsOnly.
+  bool limits_follow = true;
 
   friend bool operator==(const ContainerPolicy&, const ContainerPolicy&) = default;
 };
@@ -69,6 +72,14 @@ struct Settings {
   policy::Kind KindUnder(const Options& options) const {
     return policy.kind.value_or(options.policy.kind);
   }
+  policy::Risk RiskUnder(const Options& options) const {
+    return policy.risk.value_or(options.policy.risk);
+  }
+  bool InPlace() const { return update_mode >= UpdateMode::kInPlaceOrRecreate; }
+  // Whether the safety guards run.
+  bool GuardedUnder(const Options& options) const {
+    return for_person || policy::Get(KindUnder(options)).traits().always_guarded;
+  }
 
   policy::Settings policy;
   std::vector<ContainerPolicy> containers;
@@ -82,6 +93,10 @@ struct Settings {
   // the other containers' advice stays the same.
   bool size_sidecars = false;
   UpdateMode update_mode = UpdateMode::kUnset;
+  // A person will act on the advice, so the safety guards run under either policy.
+  bool for_person = false;
+  // The advice is for a patch, which moves no limit in proportion.
+  bool limits_stay = false;
 
   friend bool operator==(const Settings&, const Settings&) = default;
 };

@@ -5,7 +5,6 @@
 
 #include "absl/strings/str_format.h"
 #include "base/status.h"
-#include "engine/advise.h"
 #include "policy/policy.h"
 
 namespace vpa::engine {
@@ -32,6 +31,7 @@ Workload::Workload(const Options& options, Observer* observer)
     : options_(options), observer_(observer), histories_(options.model, this) {
   static const auto kDefaults = std::make_shared<const Settings>();
   settings_ = kDefaults;
+  guarded_ = settings_->GuardedUnder(options_);
 }
 
 Workload::~Workload() = default;
@@ -39,6 +39,7 @@ Workload::~Workload() = default;
 void Workload::Configure(std::shared_ptr<const Settings> settings) {
   const bool followed_sidecars = FollowsSidecars();
   std::swap(settings_, settings);
+  guarded_ = settings_->GuardedUnder(options_);
   histories_.SetOverrides(settings_->memory_rules);
   PreparePolicy(histories(), options_, *settings_);
   MarkChanged();
@@ -60,9 +61,27 @@ void Workload::Configure(std::shared_ptr<const Settings> settings) {
 }
 
 void Workload::SetContext(Context context) {
+  if (context_) context.quotas = context_->quotas;
   if (context_ && *context_ == context) return;
-  context_ = std::make_unique<const Context>(std::move(context));
+  context_ = std::make_unique<Context>(std::move(context));
   MarkChanged();
+}
+
+void Workload::SetQuotas(Context::Quotas quotas) {
+  if (context_ ? context_->quotas == quotas : quotas.all.empty()) return;
+  if (!context_) context_ = std::make_unique<Context>();
+  context_->quotas = std::move(quotas);
+  MarkChanged();
+}
+
+void Workload::SetGivenMemory(absl::FunctionRef<model::Amount(model::PodSize::Key)> given) {
+  if (!guarded_) return;
+  for (const auto& history : histories()) {
+    const model::Amount bytes = given(model::PodSize::KeyOf(history->name()));
+    if (bytes > 0 && std::exchange(policy::MemoOf(*history)->given_memory, bytes) != bytes) {
+      MarkChanged();
+    }
+  }
 }
 
 bool Workload::FollowsSidecars() const {
@@ -90,12 +109,17 @@ Pod& Workload::Observe(std::string_view pod, std::string_view container) {
 
 absl::Duration Workload::ObservePast(std::string_view pod, std::string_view container,
                                      absl::Time time, const model::Observation& observed,
-                                     absl::Duration spacing) {
+                                     const model::Size& size, absl::Duration spacing) {
   sampled_pods().AdvanceTo(time);
   Pod& own = Observe(pod, container);
   const absl::Duration covered = sampled_->pods.Cover(own, container, time, spacing);
   const auto minutes = static_cast<int>(absl::ToInt64Minutes(covered + absl::Seconds(30)));
+  if (guarded_) own.SetSize(container, size);
   own.AddSample(container, time, observed, time, std::max(1, minutes));
+  if (observed.oom_kills > 0) {
+    own.AddKill(container, {time, model::KillId(time), size.request[kMemory], size.limit[kMemory]},
+                time);
+  }
   return covered;
 }
 
@@ -159,9 +183,6 @@ std::vector<std::string> Workload::Tick(absl::Time now) {
   }
   std::vector<std::string> expired = histories_.EndLoop(now);
   if (!expired.empty()) DropContainers();
-  // A container that retires or returns changes the others' share of the floor.
-  const auto retired = static_cast<uint16_t>(std::ranges::count_if(histories(), &History::retired));
-  if (std::exchange(retired_, retired) != retired) PreparePolicy(histories(), options_, *settings_);
   if (--ticks_until_save_ == 0) {
     ticks_until_save_ = ticks_between_saves_;
     MakeSavesDue();
@@ -190,14 +211,31 @@ void Workload::DropContainers() {
   });
 }
 
-Advice Workload::Preview(const Settings& settings) const {
+guards::Inputs Workload::InputsUnder(const Settings& settings) const {
   static const Context kEmpty;
-  return engine::Advise(histories(), {options_, settings, context_ ? *context_ : kEmpty});
+  return {options_, settings, context_ ? *context_ : kEmpty};
+}
+
+Advice Workload::Preview(const Settings& settings) const {
+  return engine::Advise(histories(), InputsUnder(settings));
+}
+
+Advice Workload::Review(const Settings& settings, const Targets& targets) const {
+  return engine::Review(histories(), InputsUnder(settings), targets);
+}
+
+void Workload::BeforeLearning(Instant time) {
+  const auto minute = static_cast<int32_t>(
+      std::chrono::floor<std::chrono::minutes>(time).time_since_epoch().count());
+  if (unsettled_ && minute > sample_minute_) Settle(histories(), InputsUnder(*settings_));
+  sample_minute_ = std::max(sample_minute_, minute);
+  unsettled_ = true;
 }
 
 std::optional<Advice> Workload::UpdateAdvice() {
   if (!histories_.TakeChanged()) return std::nullopt;
-  Advice advice = Advise();
+  Advice advice = engine::Advise(histories(), InputsUnder(*settings_), Remember::kYes);
+  unsettled_ = false;
   for (Container& container : containers_) {
     const ContainerAdvice* own = advice.Find(container.history->name());
     const model::Usage before = std::exchange(container.target, UncappedTargets(own));
@@ -214,7 +252,7 @@ std::optional<Advice> Workload::UpdateAdvice() {
 void Workload::OnAdded(size_t index) {
   containers_.insert(containers_.begin() + static_cast<ptrdiff_t>(index),
                      {histories()[index].get()});
-  PreparePolicy(histories(), options_, *settings_);
+  PreparePolicy(histories().subspan(index, 1), options_, *settings_);
 }
 
 void Workload::OnSample(const History& history, model::Resource resource, model::Amount amount,

@@ -13,6 +13,7 @@
 #include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "engine/advice.h"
+#include "engine/advise.h"
 #include "engine/context.h"
 #include "engine/pod.h"
 #include "engine/sampled_pods.h"
@@ -48,10 +49,15 @@ class Workload : private model::HistorySet::Owner {
   void Configure(Settings settings) {
     Configure(std::make_shared<const Settings>(std::move(settings)));
   }
+  // Each leaves the other's part as it is.
   void SetContext(Context context);
+  void SetQuotas(Context::Quotas quotas);
+  // The memory request that the owner gave a container, by PodSize::KeyOf; 0 if there is none.
+  void SetGivenMemory(absl::FunctionRef<model::Amount(model::PodSize::Key)> given);
   const Settings& settings() const { return *settings_; }
-  bool has_context() const { return context_ != nullptr; }
-  policy::Risk risk() const { return settings_->policy.risk.value_or(options_.policy.risk); }
+  bool has_context() const { return context_ && !context_->containers.empty(); }
+  policy::Risk risk() const { return settings_->RiskUnder(options_); }
+  bool guarded() const { return guarded_; }
   policy::Kind policy() const { return settings_->KindUnder(options_); }
 
   // --- Observe.
@@ -65,9 +71,11 @@ class Workload : private model::HistorySet::Owner {
   // pod to feed, which is valid until the next tick. See SampledPods for when it ends.
   Pod& Observe(std::string_view pod, std::string_view container);
   // The same for stored usage, oldest first. Feeds the sample as the service would have seen it,
-  // and returns the time that it stands for. `spacing` is the distance between samples, if known.
+  // with its kills, and returns the time that it stands for. `size` is the container's then, and
+  // `spacing` the distance between samples, if those are known.
   absl::Duration ObservePast(std::string_view pod, std::string_view container, absl::Time time,
-                             const model::Observation& observed, absl::Duration spacing = {});
+                             const model::Observation& observed, const model::Size& size = {},
+                             absl::Duration spacing = {});
   void ForgetSampledPodsIf(absl::FunctionRef<bool(const Pod&)> ended) {
     sampled_pods().ForgetIf(ended);
   }
@@ -107,6 +115,8 @@ class Workload : private model::HistorySet::Owner {
   Advice Advise() const { return Preview(*settings_); }
   // What other settings would give from now on.
   Advice Preview(const Settings& settings) const;
+  // See engine::Review.
+  Advice Review(const Settings& settings, const Targets& targets) const;
   // If anything has happened since the last call: advises, and keeps the targets as the last
   // advice.
   std::optional<Advice> UpdateAdvice();
@@ -165,7 +175,9 @@ class Workload : private model::HistorySet::Owner {
   void OnAdded(size_t index) override;
   void OnSample(const model::History& history, model::Resource resource, model::Amount amount,
                 bool is_oom) override;
+  void BeforeLearning(Instant time) override;
 
+  guards::Inputs InputsUnder(const Settings& settings) const;
   bool FollowsSidecars() const;
   // Call when the set may have dropped histories.
   void DropContainers();
@@ -175,13 +187,17 @@ class Workload : private model::HistorySet::Owner {
   const Options& options_;
   Observer* const observer_;
   std::shared_ptr<const Settings> settings_;
-  std::unique_ptr<const Context> context_;
+  std::unique_ptr<Context> context_;
   model::HistorySet histories_;
   std::vector<Container> containers_;  // in the order of the histories
   std::unique_ptr<Sampled> sampled_;   // null in a cluster
   int32_t ticks_between_saves_ = 1;
   int32_t ticks_until_save_ = 1;
-  uint16_t retired_ = 0;  // containers, at the last tick
+  // Resizes are decided as the samples' time passes, however often anyone asks for advice. This is
+  // the latest minute that a sample was of, and whether any has come since the last decision.
+  int32_t sample_minute_ = INT32_MIN;
+  bool unsettled_ = true;
+  bool guarded_ = false;
   bool has_advised_ = false;
 };
 

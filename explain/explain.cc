@@ -86,7 +86,9 @@ Resource ExplainResource(model::Resource resource, const engine::ResourceAdvice&
           .estimate = estimate.target,
           .floor = advice.floor,
           .decided_by = advice.decided_by,
-          .bound_by = advice.bound_by};
+          .bound_by = advice.bound_by,
+          .guard = advice.guard,
+          .higher_limit = advice.higher_limit};
 }
 
 Explanation Explain(const engine::Workload& workload, const engine::Advice& advice, Detail detail) {
@@ -114,8 +116,17 @@ std::string Sentence(const Resource& reasons, absl::FunctionRef<std::string(mode
                            reasons.margin < 0 ? "less" : "plus", vowel ? "an" : "a", percent,
                            show(reasons.estimate));
   }
-  return text + absl::Substitute(engine::guards::Of(reasons.decided_by).phrase,
-                                 show(reasons.target), reasons.bound_by);
+  const auto add = [&](engine::Step step, model::Amount target) {
+    absl::SubstituteAndAppend(&text, engine::guards::Of(step).phrase, show(target),
+                              reasons.bound_by);
+  };
+  if (reasons.guard.step != reasons.decided_by) add(reasons.guard.step, reasons.guard.target);
+  add(reasons.decided_by, reasons.target);
+  if (reasons.higher_limit > 0) {
+    absl::StrAppend(&text, "; its limit is too low and will not follow, so raise that to ",
+                    show(reasons.higher_limit));
+  }
+  return text;
 }
 
 }  // namespace vpa::explain

@@ -53,7 +53,11 @@ struct Resource {
   // `uncapped_target`, and then the caps. A cap that decided the target equals it.
   model::Amount floor = 0;
   engine::Step decided_by = engine::Step::kEstimate;
-  std::string bound_by;  // the node or LimitRange, if one decided
+  std::string bound_by;  // the node, LimitRange or quota, if one decided
+  // Before all of those come the safety guards: the last that changed the target, if any did.
+  engine::Adjustment guard;
+  // What the limit should be raised to, where it does not follow the request; else 0.
+  model::Amount higher_limit = 0;
 
   // Adjacent buckets from the lowest occupied to the highest: of CPU samples, or of memory peaks.
   std::vector<Bucket> histogram;

@@ -47,8 +47,9 @@ void History::MarkUnsaved(Unsaved what) {
   set_->MarkChanged();
 }
 
-Outcome History::AddSample(Window& window, Instant time, Observation observed, Instant now,
-                           int minutes, int pod_minutes) {
+Outcome History::AddSample(Window& window, Learner::Sample sample, Instant now) {
+  const Instant time = sample.time;
+  Observation& observed = sample.observed;
   if (IsFarAhead(time, now)) return Outcome::kFuture;
   if (ClockWasCorrected(std::max(window.last_cpu, window.last_memory), time, now)) {
     window.last_cpu = window.last_memory = kNever;
@@ -59,14 +60,15 @@ Outcome History::AddSample(Window& window, Instant time, Observation observed, I
   observed.usage[kMemory] = std::min(observed.usage[kMemory], kMaxAmount);
   if (observed.usage[kCpu] != kMissing) {
     window.last_cpu = time;
-    AddCpu(time, millicores, minutes);
+    AddCpu(time, millicores, sample.minutes);
   }
   if (bytes >= 0 && time >= window.last_memory) {
     AddMemory(window, time, std::min(bytes, kMaxAmount), /*is_oom=*/false);
   }
   if (observed.usage == kNoReading) return Outcome::kRepeated;
   if (learner_) {
-    learner_->AddSample({time, observed, minutes, pod_minutes});
+    BeforeLearning(time);
+    learner_->AddSample(sample);
     MarkUnsaved(Unsaved::kSamples);
   }
   return Outcome::kCounted;
@@ -104,6 +106,7 @@ Outcome History::AddKill(PodKey pod, Window& window, const OomKill& kill, Instan
   const Amount base =
       kill.answered ? rules.SizeAnsweredBy(size) : std::max(size, window.usage_peak);
   if (learner_) {
+    BeforeLearning(time);
     learner_->AddKill({time, base, kill.answered ? 0 : std::min(kill.limit_bytes, kMaxAmount),
                        at_start && !kill.answered, rules});
   }
@@ -112,6 +115,18 @@ Outcome History::AddKill(PodKey pod, Window& window, const OomKill& kill, Instan
   Remember({pod, kill.id, time, bumped});
   MarkUnsaved(Unsaved::kEvent);
   return Outcome::kCounted;
+}
+
+void History::BeforeLearning(Instant time) {
+  if (set_->owner_ != nullptr) set_->owner_->BeforeLearning(time);
+}
+
+Amount History::OpenPeak() const {
+  Amount peak = 0;
+  ForEachWindow([&](PodKey, const Window& window) {
+    if (window.end >= aggregate_.last_sample) peak = std::max(peak, window.usage_peak);
+  });
+  return peak;
 }
 
 bool History::WasSampled(PodKey pod, const Window& window) const {

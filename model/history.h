@@ -55,6 +55,8 @@ class History {
   }
   // Oldest first. Holds the latest few of each live pod, and the latest few overall.
   std::span<const KnownKill> kills() const;
+  // The highest usage in the memory windows that were open at the last sample; 0 if there is none.
+  Amount OpenPeak() const;
   // Retires it at once, unless some pod has it.
   void Retire();
   // Gone from the workload's pods. The history is kept a while in case it comes back.
@@ -96,14 +98,14 @@ class History {
     LearnerState dormant;
   };
 
-  Outcome AddSample(Window& window, Instant time, Observation observed, Instant now, int minutes,
-                    int pod_minutes);
+  Outcome AddSample(Window& window, Learner::Sample sample, Instant now);
   Outcome AddKill(PodKey pod, Window& window, const OomKill& kill, Instant now);
   // A container starts or stops feeding this history.
   Window Attach(PodKey pod);
   void Detach() { --containers_; }
   void EndLoop(bool pods_run, Instant now);
 
+  void BeforeLearning(Instant time);
   void AddCpu(Instant time, Amount millicores, int minutes);
   void AddMemory(Window& window, Instant time, Amount bytes, bool is_oom);
   void AddPeak(const Window& window);

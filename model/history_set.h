@@ -45,6 +45,8 @@ class HistorySet {
     // Sees each amount that goes into a histogram.
     virtual void OnSample(const History& history, Resource resource, Amount amount,
                           bool is_oom) = 0;
+    // A learner is about to get a sample or a kill of that time.
+    virtual void BeforeLearning(Instant time) = 0;
   };
 
   // The arguments must outlive the set.

@@ -7,6 +7,7 @@
 #include "histogram/instant.h"
 #include "model/observation.h"
 #include "model/options.h"
+#include "model/size.h"
 
 namespace vpa::model {
 
@@ -23,6 +24,8 @@ class Learner {
     int minutes = 1;
     // How long its pod has run, as far as its samples tell.
     int pod_minutes = 0;
+    // That the container had; null if it is not known.
+    const Size* size = nullptr;
 
     Amount usage(Resource resource) const { return ToUsage(observed.usage)[resource]; }
   };

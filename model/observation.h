@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 
@@ -41,10 +42,34 @@ struct Observation {
       ours = std::max(ours, theirs);
     };
     for (const Resource resource : kResources) merge(usage[resource], other.usage[resource]);
+    cache_kib = std::max(cache_kib, other.cache_kib);
+    throttled = std::max(throttled, other.throttled);
+    oom_kills = std::max(oom_kills, other.oom_kills);
     return disagreed;
   }
 
+  // These two are negative where that was not measured. Setting a negative value changes nothing.
+  // The part of the memory usage that is page cache.
+  int64_t cache_bytes() const { return int64_t{cache_kib} * 1024; }
+  void SetCache(int64_t bytes) {
+    if (bytes >= 0) cache_kib = static_cast<int32_t>(std::min<int64_t>(bytes / 1024, INT32_MAX));
+  }
+  // The share of CFS periods in which the CPU limit stopped the container.
+  double throttled_share() const { return static_cast<double>(throttled) / kThrottledSteps; }
+  void SetThrottled(double share) {
+    if (share >= 0) {
+      throttled = static_cast<int16_t>(std::lround(std::min(share, 1.0) * kThrottledSteps));
+    }
+  }
+
+  static constexpr int kThrottledSteps = 10'000;
+
   Reading usage = kNoReading;
+  // Narrow, since a trace holds millions.
+  int32_t cache_kib = kMissing;
+  int16_t throttled = kMissing;
+  // Since the observation before. Only stored history has them here; live ones come as OomKills.
+  uint16_t oom_kills = 0;
 };
 
 struct OomKill {

@@ -59,6 +59,22 @@ void Pod::SetRunning(bool running) {
   }
 }
 
+void Pod::SetSize(std::shared_ptr<const PodSize> size) {
+  if (size == size_) return;
+  size_ = std::move(size);
+  for (const Track& track : tracks_) {
+    if (track.history->learner() != nullptr) track.history->set_->MarkChanged();
+  }
+}
+
+void Pod::SetSize(std::string_view container, const Size& size) {
+  const Size* known = size_ ? size_->Find(container) : nullptr;
+  if (known != nullptr ? *known == size : size == Size()) return;
+  auto changed = std::make_shared<PodSize>(size_ ? *size_ : PodSize());
+  changed->FindOrAdd(PodSize::KeyOf(container)) = size;
+  SetSize(std::move(changed));
+}
+
 Outcome Pod::AddSample(std::string_view container, absl::Time time, const Observation& observed,
                        absl::Time now, int minutes) {
   const Instant instant = ToInstant(time);
@@ -66,8 +82,9 @@ Outcome Pod::AddSample(std::string_view container, absl::Time time, const Observ
   Outcome outcome = Outcome::kUntracked;
   for (auto& [history, window] : tracks_) {
     if (history->name() != container) continue;
-    outcome = std::max(outcome, history->AddSample(window, instant, observed, ToInstant(now),
-                                                   minutes, MinutesRun(instant, window)));
+    const Size* size = size_ && history->learner() != nullptr ? size_->Find(container) : nullptr;
+    const Learner::Sample sample = {instant, observed, minutes, MinutesRun(instant, window), size};
+    outcome = std::max(outcome, history->AddSample(window, sample, ToInstant(now)));
   }
   return outcome;
 }

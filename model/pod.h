@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -11,6 +12,7 @@
 #include "absl/time/time.h"
 #include "model/history.h"
 #include "model/resource.h"
+#include "model/size.h"
 #include "model/snapshot.h"
 
 namespace vpa::model {
@@ -39,6 +41,12 @@ class Pod {
 
   // False once it has succeeded or failed.
   void SetRunning(bool running);
+  bool running() const { return running_; }
+
+  // Null if it is not known.
+  const std::shared_ptr<const PodSize>& size() const { return size_; }
+  void SetSize(std::shared_ptr<const PodSize> size);
+  void SetSize(std::string_view container, const Size& size);
 
   // `now` only guards against wrong clocks. A point of stored
   // history stands for the `minutes` before it, and counts as that many live samples.
@@ -64,6 +72,7 @@ class Pod {
 
   std::string name_;
   std::vector<Track> tracks_;  // those of one workload are adjacent
+  std::shared_ptr<const PodSize> size_;
   // Minutes since 1970 at its first sample. Fits in the padding.
   int32_t started_ = kNotStarted;
   bool running_ = true;

@@ -43,6 +43,12 @@ Json ToJson(const Container& container, absl::Time now) {
         {"change", OrNull(own.Change())},   {"published", OrNull(own.published)},
         {"lower_bound", OrNull(own.lower)}, {"upper_bound", OrNull(own.upper)},
         {"live", OrNull(own.live)},         {"explained", container.IsExplained(resource)}};
+    const engine::Step guard = container.GuardOf(resource);
+    json[kResourceNames[resource]].update(
+        {{"safe_target", OrNull(own.safe_target())},
+         {"guard",
+          guard != engine::Step::kEstimate ? Json(engine::guards::Of(guard).name) : Json()},
+         {"higher_limit", own.higher_limit > 0 ? Json(own.higher_limit) : Json()}});
   }
   return json;
 }
@@ -64,6 +70,11 @@ Json ToJson(const explain::Resource& own) {
                {"floor", own.floor},
                {"decided_by", engine::guards::Of(own.decided_by).name}});
   if (!own.bound_by.empty()) json["bound_by"] = own.bound_by;
+  if (own.guard.step != engine::Step::kEstimate) {
+    json.update(
+        {{"guard", engine::guards::Of(own.guard.step).name}, {"guarded_target", own.guard.target}});
+  }
+  if (own.higher_limit > 0) json["higher_limit"] = own.higher_limit;
   Json& histogram = json["histogram"] = Json::array();
   for (const auto& [start, end, share] : own.histogram) {
     histogram.push_back({{"start", start}, {"end", end}, {"share", share}});

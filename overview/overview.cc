@@ -4,19 +4,27 @@
 #include <limits>
 
 #include "absl/strings/str_cat.h"
+#include "engine/guards/guards.h"
 
 namespace vpa::overview {
 namespace {
 
+using engine::Step;
 using model::kResources;
 using model::Resource;
+
+std::optional<double> ChangeTo(std::optional<model::Amount> wanted,
+                               std::optional<model::Amount> request) {
+  if (!wanted || !request || *request == 0) return std::nullopt;
+  return static_cast<double>(*wanted - *request) / static_cast<double>(*request);
+}
 
 // The largest change of either resource: infinite if one has a target and no request at all.
 double Growth(const Container& container) {
   double growth = -1;
   for (const Sizing& own : container.resources) {
     if (own.request == 0 && own.target() > 0) return std::numeric_limits<double>::infinity();
-    growth = std::max(growth, own.Change().value_or(-1));
+    growth = std::max(growth, own.SafeChange().value_or(-1));
   }
   return growth;
 }
@@ -28,11 +36,9 @@ double Urgency(const Entry& entry) {
 
 }  // namespace
 
-std::optional<double> Sizing::Change() const {
-  const std::optional<model::Amount> wanted = target();
-  if (!wanted || !request || *request == 0) return std::nullopt;
-  return static_cast<double>(*wanted - *request) / static_cast<double>(*request);
-}
+std::optional<double> Sizing::Change() const { return ChangeTo(target(), request); }
+
+std::optional<double> Sizing::SafeChange() const { return ChangeTo(safe_target(), request); }
 
 std::string_view NameOf(Verdict verdict) {
   constexpr std::string_view kNames[] = {"oom_killed", "needs_more", "can_shrink", "fits",
@@ -49,6 +55,15 @@ const explain::Resource* Container::ReasonsFor(Resource resource) const {
 bool Container::IsExplained(Resource resource) const {
   const explain::Resource* own = ReasonsFor(resource);
   return own != nullptr && own->target == resources[resource].target();
+}
+
+engine::Step Container::GuardOf(Resource resource) const {
+  const Sizing& own = resources[resource];
+  if (own.safe) return own.safe->step;
+  if (own.higher_limit > 0) return resource == model::kCpu ? Step::kCpuLimit : Step::kOomKill;
+  if (!IsExplained(resource)) return Step::kEstimate;
+  const explain::Resource& why = *ReasonsFor(resource);
+  return engine::guards::Of(why.decided_by).label.empty() ? why.guard.step : why.decided_by;
 }
 
 std::optional<double> Container::Confidence() const {
@@ -88,9 +103,17 @@ Verdict Container::Judge(absl::Time now) const {
   if (!kills.empty() && now - kills.back() < kRecentKill) return Verdict::kOomKilled;
   if (IsUnmeasured()) return Verdict::kUnknown;
   if (Growth(*this) > kTolerance) return Verdict::kNeedsMore;
+  const auto any = [&](auto holds) { return std::ranges::any_of(kResources, holds); };
+  // No target may show what these two lack.
+  if (any([&](Resource r) {
+        return resources[r].higher_limit > 0 || GuardOf(r) == Step::kQuota;
+      })) {
+    return Verdict::kNeedsMore;
+  }
+  if (any([&](Resource r) { return GuardOf(r) == Step::kNoEvidence; })) return Verdict::kUnknown;
   Verdict verdict = Verdict::kUnknown;
   for (const Sizing& own : resources) {
-    if (const std::optional<double> change = own.Change()) {
+    if (const std::optional<double> change = own.SafeChange()) {
       verdict = std::min(verdict, *change < -kTolerance ? Verdict::kCanShrink : Verdict::kFits);
     }
   }
@@ -111,7 +134,7 @@ void Totals::Add(const Container& container) {
   if (container.IsUnmeasured()) return;
   for (const Resource resource : kResources) {
     const Sizing& own = container.resources[resource];
-    const std::optional<model::Amount> target = own.target();
+    const std::optional<model::Amount> target = own.safe_target();
     if (!own.request || !target) continue;
     const double requested = model::InUnits(resource, own.counted_requests);
     const double recommended =

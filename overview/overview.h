@@ -33,12 +33,20 @@ struct Sizing {
   std::optional<model::Amount> uncapped;
   // From the server.
   std::optional<model::Amount> live;
+  // What the guards make of the target, if that is something else: the guard and its value.
+  std::optional<engine::Adjustment> safe;
+  std::string bound_by;  // the quota, if that is the guard
+  // As in engine::ResourceAdvice.
+  model::Amount higher_limit = 0;
   // What each policy that is not in use makes of the same checkpoint.
   std::vector<std::pair<policy::Kind, model::Amount>> alternatives;
 
   std::optional<model::Amount> target() const { return published ? published : live; }
   // From request to target, as a fraction. Empty without both, or with a request of 0.
   std::optional<double> Change() const;
+  // Verdicts and totals go by these two.
+  std::optional<model::Amount> safe_target() const { return safe ? safe->target : target(); }
+  std::optional<double> SafeChange() const;
 };
 
 // In the order that they are listed.
@@ -62,6 +70,8 @@ struct Container {
   const explain::Resource* ReasonsFor(model::Resource resource) const;
   // Whether there are reasons, and they lead to the target.
   bool IsExplained(model::Resource resource) const;
+  // The guard that changed the target or finds it unsafe; kEstimate if there is none.
+  engine::Step GuardOf(model::Resource resource) const;
   // The lower of the two resources'.
   std::optional<double> Confidence() const;
   // Whether its targets are only the floors that a container gets before its first sample.
@@ -99,7 +109,7 @@ struct Overview {
   void NoteGap(std::string_view what, const absl::Status& why);
 };
 
-// In cores or bytes, over the pods of measured containers that have a request and a target.
+// In cores or bytes, over the pods of measured containers that have a request and a safe target.
 struct Total {
   double requested = 0;
   double recommended = 0;

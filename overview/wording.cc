@@ -8,7 +8,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/substitute.h"
 #include "base/text.h"
+#include "engine/guards/guards.h"
 #include "explain/explain.h"
 #include "explain/units.h"
 #include "policy/policy.h"
@@ -32,6 +34,16 @@ std::string Disagreement(const Workload& workload, model::Resource resource, mod
       workload.live ? "Its write is pending, or another recommender publishes."
                     : "The recommender has newer samples, or other flags: pass the same here, or "
                       "use --server.");
+}
+
+std::string Unsafe(model::Resource resource, const Sizing& own) {
+  const engine::guards::Guard& guard = engine::guards::Of(own.safe->step);
+  const std::string value = Show(resource, own.safe->target);
+  return absl::StrCat("That target is not safe to apply as it is. It should be",
+                      guard.phrase.empty()
+                          ? absl::StrCat(" ", value, " (", guard.label, ")")
+                          : absl::Substitute(guard.phrase.substr(1), value, own.bound_by),
+                      ".");
 }
 
 void AddKills(const Container& container, policy::Kind policy,
@@ -76,11 +88,27 @@ std::string ShowConfidence(std::optional<double> confidence) {
 
 std::string ShowVerdict(const Entry& entry) {
   constexpr std::string_view kWords[] = {"OOM-killed", "needs more", "can shrink", "fits"};
+  std::vector<std::string_view> guards;
+  for (const model::Resource resource : model::kResources) {
+    if (entry.container == nullptr) break;
+    const engine::Step step = entry.container->GuardOf(resource);
+    const std::string_view label = engine::guards::Of(step).label;
+    const bool is_news = step != engine::Step::kOomKill || entry.verdict != Verdict::kOomKilled;
+    if (!label.empty() && is_news && std::ranges::count(guards, label) == 0)
+      guards.push_back(label);
+  }
+  const std::string why =
+      guards.empty() ? "" : absl::StrCat(" (", absl::StrJoin(guards, ", "), ")");
   if (entry.verdict != Verdict::kUnknown) {
-    return std::string(kWords[static_cast<int>(entry.verdict)]);
+    return absl::StrCat(kWords[static_cast<int>(entry.verdict)], why);
   }
   if (!entry.workload->problem.empty()) return "broken target";
   if (entry.container != nullptr && entry.container->IsUnmeasured()) return "no history";
+  if (entry.container != nullptr &&
+      std::ranges::any_of(entry.container->resources,
+                          [](const Sizing& own) { return own.SafeChange().has_value(); })) {
+    return "wait" + why;
+  }
   const auto has_target = [](const Sizing& own) { return own.target().has_value(); };
   return entry.container != nullptr && std::ranges::any_of(entry.container->resources, has_target)
              ? "request unknown"
@@ -123,11 +151,11 @@ std::vector<std::string> Reasons(const Workload& workload, const Container& cont
     if (!own.live && own.published && own.published < own.uncapped &&
         own.published < reasons->target) {
       // A checkpoint knows nothing of nodes, or of the recommender's flags.
-      sentences.push_back(absl::StrCat("The recommender lowered the target from ",
-                                       Show(resource, own.uncapped), " to ",
-                                       Show(resource, own.published),
-                                       " to fit a node, a LimitRange or its own maximum; the VPA's "
-                                       "Events or --server say which."));
+      sentences.push_back(
+          absl::StrCat("The recommender lowered the target from ", Show(resource, own.uncapped),
+                       " to ", Show(resource, own.published),
+                       " to fit a node, a LimitRange, a quota or its own maximum; the VPA's "
+                       "Events or --server say which."));
     } else if (own.published && *own.published != reasons->target) {
       sentences.push_back(Disagreement(workload, resource, reasons->target, *own.published));
     }
@@ -135,6 +163,11 @@ std::vector<std::string> Reasons(const Workload& workload, const Container& cont
         explain::Sentence(*reasons, [&](model::Amount amount) { return Show(resource, amount); });
     sentence[0] = absl::ascii_toupper(sentence[0]);
     sentences.push_back(sentence + ".");
+  }
+  if (own.safe) sentences.push_back(Unsafe(resource, own));
+  if (own.higher_limit > 0 && (reasons == nullptr || reasons->higher_limit == 0)) {
+    sentences.push_back(absl::StrCat("Its limit is too low and will not follow, so raise that to ",
+                                     Show(resource, own.higher_limit), "."));
   }
   if (resource == model::kMemory) AddKills(container, workload.policy, sentences);
   const auto bounds = [&](std::string_view whose, model::Amount lower, model::Amount upper) {

@@ -15,7 +15,8 @@ std::string Show(model::Resource resource, std::optional<model::Amount> amount);
 std::string ShowChange(std::optional<double> change);
 // "low" under a day of history, "medium" under three days, then "high"; "-" if empty.
 std::string ShowConfidence(std::optional<double> confidence);
-// "needs more"; for an unknown verdict, what is lacking.
+// "needs more", and in brackets the guards that bear on that; for an unknown verdict, what is
+// lacking.
 std::string ShowVerdict(const Entry& entry);
 // Its target, update mode and where its reasons come from.
 std::string Describe(const Workload& workload);

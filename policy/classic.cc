@@ -11,6 +11,8 @@ namespace {
 using model::Amount;
 using model::ToAmount;
 
+constexpr double kPeakMargin = 0.05;
+
 double Confidence(const model::Aggregate& aggregate, absl::Duration interval) {
   if (aggregate.first_sample == kNever || aggregate.last_sample <= aggregate.first_sample) return 0;
   const auto nanos = static_cast<double>(absl::ToInt64Nanoseconds(interval));
@@ -63,14 +65,18 @@ ClassicOptions OptionsFor(std::string_view container, const Inputs& inputs) {
 class ClassicPolicy : public Policy {
  public:
   Traits traits() const override { return {.kill_is_peak = true}; }
-  void Prepare(model::History& history, const Inputs& /*inputs*/) const override {
-    history.RemoveLearner();
+  void Prepare(model::History& history, const Inputs& inputs) const override {
+    inputs.guarded ? Adaptive().Prepare(history, inputs) : history.RemoveLearner();
   }
-  model::PerResource<Estimate> Forecast(const model::History& history,
-                                        const Inputs& inputs) const override {
+  Forecast Predict(const model::History& history, const Inputs& inputs) const override {
     const ClassicOptions options = OptionsFor(history.name(), inputs);
-    return {EstimateClassic(history.aggregate(), model::kCpu, options),
-            EstimateClassic(history.aggregate(), model::kMemory, options)};
+    Forecast forecast = {{EstimateClassic(history.aggregate(), model::kCpu, options),
+                          EstimateClassic(history.aggregate(), model::kMemory, options)}};
+    if (!inputs.guarded) return forecast;
+    // Margins are this policy's own business, so a guard adds only the least that is safe.
+    forecast.evidence = Adaptive().Predict(history, inputs).evidence;
+    forecast.evidence->memory.margin = forecast.evidence->memory.least_margin = kPeakMargin;
+    return forecast;
   }
 };
 

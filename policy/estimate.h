@@ -9,22 +9,16 @@
 
 namespace vpa::policy {
 
-// The usage that a target rests on. The adaptive policy stores these numbers: add at the end.
+// The usage that a target rests on.
 enum class Basis : uint8_t {
   kPercentile,  // classic's only one
   kNoData,
-  // The forecasts that compete.
   kRecentHours,
-  kDayMedian,
   kDayHigh,
-  kDayPeak,
-  kWeekPeak,
-  kUsualPeak,
-  kDailyProfile,
-  kQuietHours,
-  // What overrules the winner.
   kSurge,
+  kUsualPeak,
   kRecentPeak,
+  kWeekPeak,
   kWeeklyPeak,
   kOomKill,
   kGrowthCap,
@@ -38,16 +32,12 @@ inline constexpr struct BasisText {
     {"percentile", "a percentile of the decayed history"},
     {"no_data", "no samples yet"},
     {"recent_hours", "usage in the last few hours"},
-    {"day_median", "the last day's median hour"},
     {"day_high", "usage in the busier hours"},
-    {"day_peak", "the last day's peak"},
-    {"week_peak", "the last eight days' peak"},
-    {"usual_peak", "the usual daily peak"},
-    {"daily_profile", "usage in the coming hours on recent days"},
-    {"quiet_hours", "the usual peak of this part of the day"},
     {"surge", "a surge that is under way"},
-    {"recent_peak", "a peak of the last few hours"},
-    {"weekly_peak", "a peak that came at this time last week"},
+    {"usual_peak", "the usual peak of an hour"},
+    {"recent_peak", "the last day's peak"},
+    {"week_peak", "a peak of the last few days"},
+    {"weekly_peak", "a peak that recurs and is due"},
     {"oom_kill", "the bump after an OOM kill"},
     {"growth_cap", "demand beyond the cap on growth per day"},
 };
@@ -72,12 +62,12 @@ struct Estimate {
   model::Amount usage = 0;
   double margin = 0;
   // How much history there is; 1 is one confidence interval of steady samples for classic, and
-  // a day from the first sample to the last for adaptive.
+  // a day for adaptive.
   double confidence = 0;
   Basis basis = Basis::kPercentile;
+  // A request below this should not wait for a resize to pay.
+  model::Amount least = 0;
 
-  // Never true of classic, whose statuses are upstream's.
-  bool IsYoung() const { return basis != Basis::kPercentile && confidence < 1; }
   bool IsGrowthCapped() const { return basis == Basis::kGrowthCap; }
 };
 

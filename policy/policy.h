@@ -2,10 +2,12 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "model/history.h"
 #include "model/resource.h"
 #include "policy/estimate.h"
+#include "policy/evidence.h"
 #include "policy/settings.h"
 
 namespace vpa::policy {
@@ -15,13 +17,15 @@ struct Inputs {
   const Options& options;
   const Settings& settings;
   Risk risk;
-  // A resize leaves the container running.
-  bool in_place;
-  // Guards will keep its targets within these, so a move beyond them changes no pod. A `most` of
-  // zero is no limit.
-  model::Usage least;
-  model::Usage most;
-  model::PerResource<bool> controlled;
+  // Nothing will resize the pods, so a size must last through the week.
+  bool lasting;
+  // The safety guards will run, and need evidence.
+  bool guarded;
+};
+
+struct Forecast {
+  model::PerResource<Estimate> estimates;
+  std::optional<Evidence> evidence;  // if it is guarded
 };
 
 // Stateless: what a policy learns lives in the history, as its model::Learner.
@@ -33,19 +37,21 @@ class Policy {
     bool sizes_sidecars = false;
     // An OOM kill counts as the memory peak in KnownKill::bumped_bytes, and in no other way.
     bool kill_is_peak = false;
+    // Its estimates move all the time and have no bounds. The safety guards always run, and the
+    // last of them decides when pods are resized.
+    bool always_guarded = false;
   };
 
   virtual ~Policy() = default;
   virtual Traits traits() const = 0;
 
   // Called before the history's first sample and whenever `inputs` may have changed. Another policy
-  // may have had it until now. Repeating it changes nothing.
+  // may have had it until now. Repeating it changes nothing. The options must outlive the history.
   virtual void Prepare(model::History& history, const Inputs& inputs) const = 0;
 
   // The history may have been prepared with other inputs or by another policy. The result is then
   // what these would give from now on.
-  virtual model::PerResource<Estimate> Forecast(const model::History& history,
-                                                const Inputs& inputs) const = 0;
+  virtual Forecast Predict(const model::History& history, const Inputs& inputs) const = 0;
 };
 
 // Each is defined beside its arithmetic.
@@ -56,5 +62,8 @@ inline const Policy& Get(Kind kind) {
   constexpr std::array<const Policy& (*)(), kKinds.size()> kPolicies = {Classic, Adaptive};
   return kPolicies[static_cast<int>(kind)]();
 }
+
+// What later evidence will have as its memo. Null unless the history was prepared as guarded.
+Memo* MemoOf(model::History& history);
 
 }  // namespace vpa::policy

@@ -11,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "model/resource.h"
+#include "policy/tuning.h"
 
 namespace vpa::policy {
 
@@ -64,6 +65,7 @@ struct Options {
   Kind kind = Kind::kClassic;
   Risk risk = Risk::kBalanced;
   ClassicOptions classic;
+  Tuning adaptive;
 };
 
 // One of classic's numbers, set for one VPA.

@@ -56,8 +56,13 @@ struct Options {
   bool use_checkpoints = true;
   // Where the history of a VPA without a checkpoint comes from.
   std::optional<usage::PrometheusOptions> prometheus;
+  // Where throttling and page cache come from.
+  std::optional<usage::PrometheusOptions> live_signals;
   // Empty: metrics-server.
   std::optional<ExternalMetricsOptions> external_metrics;
+
+  // Keep targets within ResourceQuotas.
+  bool fit_quotas = false;
 
   // The node side; see docs/capacity.md and docs/openshift.md.
   bool sync_machinesets = false;

@@ -66,6 +66,8 @@ Recommender::Recommender(kube::Client& client, Options options, Telemetry& telem
   }
   if (options_.shadow) shadow_.emplace(telemetry.registry());
   if (options_.fit_nodes || options_.capacity_metrics) nodes_.emplace(client, options_, telemetry);
+  if (options_.fit_quotas) quotas_.emplace(client, options_);
+  if (options_.live_signals) usage_->AddSignals(signals_.emplace(client, options_, cluster_));
   if (options_.sync_machinesets) machinesets_.emplace(client, options_, may_write_);
   ContinueStartUp();
 }
@@ -97,7 +99,7 @@ bool Recommender::PhaseIsDone() {
         nodes_->WatchPods(nullptr);
         WatchOwnPods();
       }
-      return pod_feed_->synced() && (!nodes_ || nodes_->ready());
+      return pod_feed_->synced() && (!nodes_ || nodes_->ready()) && (!quotas_ || quotas_->ready());
     default:
       // Without checkpoints we can still sample, and serve the VPAs that have nothing to lose.
       return !checkpoints_ || checkpoints_->feed().synced() ||
@@ -147,6 +149,7 @@ void Recommender::BeginLoop() {
   for (const auto& ns : cluster_.namespaces()) ns->ForgetGonePods(now);
   EndStep("LoadPods");
 
+  if (signals_) signals_->BeginLoop();
   fetching_ = true;
   usage_->Fetch([this](const absl::Status& metrics) {
     fetching_ = false;
@@ -219,6 +222,7 @@ void Recommender::UpdateVpas() {
                      .checkpoints = checkpoints_ && !checkpoints_->feed().synced()});
   if (seeder_) seeder_->MarkOverdue();
   if (nodes_) nodes_->Update(cluster_, now);
+  if (quotas_) quotas_->Update(cluster_);
   VpaCounts counts;
   size_t vpas = 0;
   for (const auto& ns : cluster_.namespaces()) {
@@ -303,7 +307,9 @@ void Recommender::PublishAndSave(Vpa& vpa) {
   if (!has_looped_) return;  // the first loop is about to, with samples
   DecideSeeding(vpa);
   // A new VPA gets its context in the next loop.
-  if (!options_.fit_nodes || vpa.workload().has_context()) statuses_.Update(vpa);
+  const bool has_context = (!options_.fit_nodes || vpa.workload().has_context()) &&
+                           (!quotas_ || vpa.workload().has_advised());
+  if (has_context) statuses_.Update(vpa);
   if (checkpoints_) checkpoints_->SaveIfNeeded(vpa);
 }
 

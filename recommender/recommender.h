@@ -15,7 +15,9 @@
 #include "recommender/cluster/cluster.h"
 #include "recommender/cluster_backend.h"
 #include "recommender/inputs/kill_queue.h"
+#include "recommender/inputs/live_signals.h"
 #include "recommender/inputs/pod_stores.h"
+#include "recommender/inputs/quota_feed.h"
 #include "recommender/inputs/usage_source.h"
 #include "recommender/inputs/vpa_store.h"
 #include "recommender/nodes/machineset_sync.h"
@@ -82,6 +84,7 @@ class Recommender {
   KillQueue kills_;
   TargetResolver targets_;
   StatusWriter statuses_;
+  std::optional<LiveSignals> signals_;
   std::unique_ptr<UsageSource> usage_;
   VpaStore vpa_store_;
   PodStore pod_store_;
@@ -94,6 +97,7 @@ class Recommender {
   std::optional<kube::Feed> own_pod_feed_;
   std::optional<kube::Feed> eviction_feed_;
   std::optional<NodeFeatures> nodes_;
+  std::optional<QuotaFeed> quotas_;
   std::optional<MachineSetSync> machinesets_;
   std::optional<CheckpointKeeper> checkpoints_;  // stays empty with --storage=prometheus
   std::optional<Seeder> seeder_;

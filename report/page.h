@@ -70,7 +70,7 @@ struct Column {
   Unit unit = Unit::kText;
   std::string group;  // a heading over neighbours that share it
   std::string help;
-  std::vector<std::string> alarms;  // texts that are bad news
+  std::vector<std::string> alarms;  // how the texts that are bad news begin
 };
 
 struct Row {

@@ -227,6 +227,7 @@ void Server::Ingest(const api::Batch& batch, api::Receipt receipt, Done done) {
       Count(item, model::Outcome::kRepeated, receipt);
       continue;
     }
+    if (item.size && !item.is_kill) (*pod)->SetSize(item.container, *item.size);
     Count(item,
           item.is_kill ? (*pod)->AddKill(item.container, KillOf(item), now)
                        : (*pod)->AddSample(item.container, *item.time, ObservationOf(item), now),

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
@@ -151,6 +152,25 @@ absl::StatusOr<int64_t> ParseReading(model::Resource resource, std::string_view 
                cpu ? "is over 100,000 cores; check the unit" : "is over 100 TB; check the unit");
   }
   return cpu ? std::llround(reading) : static_cast<int64_t>(std::ceil(reading));
+}
+
+absl::StatusOr<double> ParseShare(std::string_view text) {
+  std::string_view digits = text;
+  const double whole = absl::ConsumeSuffix(&digits, "%") ? 100 : 1;
+  const std::string plain = absl::StrReplaceAll(digits.substr(0, kMaxLength), {{",", "."}});
+  double number = 0;
+  if (absl::SimpleAtod(plain, &number) && number >= 0 && number <= whole) return number / whole;
+  return Bad(text, "is not a share; write one from 0 to 1, like 0.25, or 25%");
+}
+
+absl::StatusOr<int64_t> ParseCount(std::string_view text) {
+  // A spreadsheet may add decimals that are all zero.
+  const size_t mark = std::min(text.find_first_of(".,"), text.size());
+  const bool is_whole =
+      text.find_first_not_of('0', mark + 1) == text.npos && text.size() != mark + 4;
+  int64_t count = 0;
+  if (is_whole && absl::SimpleAtoi(text.substr(0, mark), &count) && count >= 0) return count;
+  return Bad(text, "is not a count; write a whole number, like 0 or 2");
 }
 
 }  // namespace vpa::usage

@@ -17,4 +17,9 @@ absl::StatusOr<int64_t> ParseTimeMs(std::string_view text);
 // comma and grouped digits are read where they can mean only one thing.
 absl::StatusOr<int64_t> ParseReading(model::Resource resource, std::string_view text);
 
+// From 0 to 1, or a percentage with its sign.
+absl::StatusOr<double> ParseShare(std::string_view text);
+// A whole number from 0.
+absl::StatusOr<int64_t> ParseCount(std::string_view text);
+
 }  // namespace vpa::usage

@@ -95,7 +95,18 @@ std::vector<Lookup> ObjectSeries::PodLookups() {
   std::vector<Lookup> lookups;
   Plan("kube_pod_owner", read_owner, lookups);
   Plan("kube_pod_init_container_info", read_init_container, lookups);
-  Plan(kRequestsMetric, [this](const Series& series) { ReadRequest(series); }, lookups);
+  const auto read_request = [this](const Series& series) {
+    survey_.has_requests |= FindPod(series) != nullptr;
+    NoteShape(series);
+  };
+  Plan(kRequestsMetric, read_request, lookups);
+  const auto read_kill = [this](const Series& series) {
+    if (auto* const pod = FindPod(series)) pod->second.killed = true;
+    NoteShape(series);
+  };
+  for (const std::string_view metric : kReasonMetrics) {
+    Plan(metric, read_kill, lookups, R"(,reason="OOMKilled")");
+  }
   PlanPodLabels(lookups);
   return lookups;
 }
@@ -145,10 +156,10 @@ std::string ObjectSeries::InNamespace(std::string_view label) const {
   return label.starts_with("exported_") ? own : absl::StrCat(own, ",exported_", label, R"(="")");
 }
 
-void ObjectSeries::Plan(std::string_view metric, const Read& read,
-                        std::vector<Lookup>& lookups) const {
+void ObjectSeries::Plan(std::string_view metric, const Read& read, std::vector<Lookup>& lookups,
+                        std::string_view matchers) const {
   for (const std::string_view label : {"namespace", "exported_namespace"}) {
-    lookups.push_back({.selector = absl::StrCat(metric, "{", InNamespace(label), "}"),
+    lookups.push_back({.selector = absl::StrCat(metric, "{", InNamespace(label), matchers, "}"),
                        .read = read,
                        .in_windows = in_windows_,
                        .optional = true});
@@ -175,7 +186,7 @@ void ObjectSeries::PlanPodLabels(std::vector<Lookup>& lookups) {
   }
 }
 
-void ObjectSeries::ReadRequest(const Series& series) {
+void ObjectSeries::NoteShape(const Series& series) {
   const auto* const pod = FindPod(series);
   if (pod == nullptr) return;
   namesakes_.Add(pod->first, "", series);
@@ -183,7 +194,7 @@ void ObjectSeries::ReadRequest(const Series& series) {
                        ActualLabel(series, "container")};
   // Labels that were not renamed sort last.
   const auto rank = [](const SeriesShape& s) { return std::tie(s.matchers, s.pod_label); };
-  if (rank(shape) > rank(survey_.requests)) survey_.requests = std::move(shape);
+  if (rank(shape) > rank(survey_.objects)) survey_.objects = std::move(shape);
 }
 
 void ObjectSeries::ReadPodLabels(size_t source, const Series& series) {

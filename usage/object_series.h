@@ -1,4 +1,5 @@
-// Reads pods' owners, labels and init containers from kube-state-metrics, and finds their requests.
+// Reads pods' owners, labels and init containers from kube-state-metrics, and finds their requests
+// and OOM kills.
 #pragma once
 
 #include <functional>
@@ -36,9 +37,11 @@ class ObjectSeries {
   Pods::value_type* FindPod(const Series& series, std::string_view namespace_label = "namespace",
                             std::string_view pod_label = "pod");
   std::string InNamespace(std::string_view label) const;
-  void Plan(std::string_view metric, const Read& read, std::vector<Lookup>& lookups) const;
+  // `matchers` are more, each with a comma before it.
+  void Plan(std::string_view metric, const Read& read, std::vector<Lookup>& lookups,
+            std::string_view matchers = "") const;
   void PlanPodLabels(std::vector<Lookup>& lookups);
-  void ReadRequest(const Series& series);
+  void NoteShape(const Series& series);
   void ReadPodLabels(size_t source, const Series& series);
 
   const PrometheusSchema& schema_;

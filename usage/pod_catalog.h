@@ -37,6 +37,7 @@ struct PodFacts {
   // Its controller; with an empty name if it is known to have had none.
   std::optional<Owner> owner;
   std::vector<kube::Labels> labels;  // each set that it has had, with folded keys
+  bool killed = false;               // some container's run has ended as OOMKilled
 };
 
 struct PodCatalog {

@@ -57,20 +57,18 @@ std::map<std::string, std::pair<Owner, std::vector<Member>>> GroupPods(const Pod
 // container has no CPU rate yet, so its memory goes into the next row.
 class RowJoiner {
  public:
-  // False if the point is held back.
+  // False if the point is held back. One with a kill never is.
   bool Complete(Point& point) {
+    if (point.observed.oom_kills > 0) return true;
     const auto key = std::pair(point.pod, point.container);
-    int64_t& memory = point.observed.usage[model::kMemory];
-    if (const auto held = held_.find(key); held != held_.end()) {
-      memory = std::max(memory, held->second);
-      held_.erase(held);
-    }
-    if (point.observed.usage[model::kCpu] == kMissing) held_[key] = memory;
-    return point.observed.usage[model::kCpu] != kMissing && memory != kMissing;
+    if (const auto held = held_.extract(key)) point.observed.Merge(held.mapped());
+    const auto [cpu, memory] = point.observed.usage;
+    if (cpu == kMissing) held_[key] = point.observed;
+    return cpu != kMissing && memory != kMissing;
   }
 
  private:
-  std::map<std::pair<size_t, std::string_view>, int64_t> held_;
+  std::map<std::pair<size_t, std::string_view>, model::Observation> held_;
 };
 
 class Fetcher {
@@ -146,16 +144,16 @@ class Fetcher {
                           size_t pods_done) {
     TraceBuilder builder;
     RowJoiner joiner;
-    UsageRequest request = {.end = options_.end, .with_requests = true};
+    UsageRequest request = {.end = options_.end, .with_signals = true};
     for (const Member& member : members) request.pods.push_back(member.pod);
     request.step = [&](int64_t time_ms, std::span<const Point> points) {
       for (Point point : points) {
         if (!joiner.Complete(point)) continue;
         const auto& [pod, facts, workload] = members[point.pod];
-        RETURN_IF_ERROR(
-            builder.Add({time_ms, survey.ns, workload->name, pod, point.container, point.observed,
-                         point.request, workload->kind,
-                         std::ranges::count(facts->init_containers, point.container) > 0}));
+        RETURN_IF_ERROR(builder.Add(
+            {time_ms, survey.ns, workload->name, pod, point.container, point.observed,
+             point.request, workload->kind,
+             std::ranges::count(facts->init_containers, point.container) > 0, point.limit}));
       }
       return absl::OkStatus();
     };

@@ -17,6 +17,12 @@ namespace vpa::usage {
 
 inline constexpr size_t kMaxPodsInNamespace = 200'000;
 inline constexpr std::string_view kRequestsMetric = "kube_pod_container_resource_requests";
+inline constexpr std::string_view kLimitsMetric = "kube_pod_container_resource_limits";
+inline constexpr std::string_view kRestartsMetric = "kube_pod_container_status_restarts_total";
+// Of a container's last run that ended, and of a run that nothing has followed.
+inline constexpr std::string_view kReasonMetrics[] = {
+    "kube_pod_container_status_last_terminated_reason",
+    "kube_pod_container_status_terminated_reason"};
 
 // How to ask for one namespace's containers.
 struct SeriesShape {
@@ -28,7 +34,8 @@ struct SeriesShape {
 struct Survey {
   std::string ns;
   SeriesShape usage;
-  SeriesShape requests;  // with no matchers if there are none
+  SeriesShape objects;  // of kube-state-metrics; with no matchers if it has no requests or kills
+  bool has_requests = false;
   PodCatalog catalog;
 };
 

@@ -12,7 +12,7 @@
 namespace vpa::usage {
 namespace {
 
-static_assert(sizeof(Sample) == 24);
+static_assert(sizeof(Sample) == 32);
 
 void SortPods(WorkloadTrace& workload) {
   std::vector<std::string> sorted = workload.pods;
@@ -32,7 +32,8 @@ int64_t SortSamples(ContainerTrace& container) {
     if (a.time_ms != b.time_ms) return a.time_ms < b.time_ms;
     const Origin& x = container.OriginOf(a);
     const Origin& y = container.OriginOf(b);
-    return std::tie(x.pod, y.request) < std::tie(y.pod, x.request);  // the highest request first
+    return std::tie(x.pod, y.request, y.limit) <
+           std::tie(y.pod, x.request, x.limit);  // the highest first
   };
   if (!std::ranges::is_sorted(samples, before)) std::ranges::sort(samples, before);
 
@@ -63,7 +64,7 @@ absl::Status TooMany(int64_t limit, std::string_view what) {
 absl::Status TraceBuilder::Add(const Row& row) {
   if (++rows_ > kMaxRows) return TooMany(kMaxRows, "rows");
   const std::string_view names[] = {row.ns, row.workload, row.pod, row.container};
-  size_t size = sizeof(row.request);
+  size_t size = sizeof(row.request) + sizeof(row.limit);
   for (const std::string_view name : names) size += sizeof(uint32_t) + name.size();
   key_.resize(size);
   char* out = key_.data();
@@ -73,6 +74,7 @@ absl::Status TraceBuilder::Add(const Row& row) {
     out = std::ranges::copy(name, out + sizeof(length)).out;
   }
   std::memcpy(out, &row.request, sizeof(row.request));
+  std::memcpy(out + sizeof(row.request), &row.limit, sizeof(row.limit));
 
   auto found = places_.find(key_);
   if (found == places_.end()) {
@@ -112,7 +114,7 @@ absl::Status TraceBuilder::AddOrigin(const Row& row, size_t workload_key_size, P
   const auto [pod, is_new] = draft->pods.try_emplace(row.pod, workload.pods.size());
   if (is_new) workload.pods.emplace_back(row.pod);
   place = {&workload, container, static_cast<uint32_t>(origins.size())};
-  origins.push_back({pod->second, row.request});
+  origins.push_back({pod->second, row.request, row.limit});
   return absl::OkStatus();
 }
 

@@ -1,6 +1,7 @@
-// Past usage, held in memory at 24 bytes a row.
+// Past usage, held in memory at 32 bytes a row.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <string>
@@ -10,6 +11,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
 #include "model/observation.h"
+#include "model/size.h"
 
 namespace vpa::usage {
 
@@ -20,6 +22,16 @@ using model::Reading;
 
 inline double InUnits(model::Resource resource, int64_t reading) {
   return static_cast<double>(reading) / static_cast<double>(kReadingPerUnit[resource]);
+}
+
+inline model::Size SizeOf(const Reading& request, const Reading& limit) {
+  model::Size size = {model::ToUsage(request), model::ToUsage(limit)};
+  for (const model::Resource resource : model::kResources) {
+    size.limit[resource] = std::max<model::Amount>(size.limit[resource], 0);
+    // As the API server does, for a container with a limit alone.
+    if (size.request[resource] < 0) size.request[resource] = size.limit[resource];
+  }
+  return size;
 }
 
 // One container of one pod at one time.
@@ -33,6 +45,7 @@ struct Row {
   Reading request = kNoReading;
   std::string_view kind;  // of the workload; empty if not known
   bool init = false;      // known to be an init container or a native sidecar
+  Reading limit = kNoReading;
 };
 
 struct Sample {
@@ -47,6 +60,7 @@ struct Sample {
 struct Origin {
   uint32_t pod = 0;  // an index into WorkloadTrace::pods
   Reading request = kNoReading;
+  Reading limit = kNoReading;
 };
 
 struct ContainerTrace {
@@ -79,7 +93,7 @@ struct Trace {
 class TraceBuilder {
  public:
   static constexpr int64_t kMaxRows = 200'000'000;
-  // Distinct sets of names and requests.
+  // Distinct sets of names, requests and limits.
   static constexpr size_t kMaxOrigins = 5'000'000;
   static constexpr size_t kMaxContainersPerWorkload = 1000;
 

@@ -21,11 +21,34 @@
 namespace vpa::usage {
 namespace {
 
-enum Column { kTime, kNamespace, kWorkload, kPod, kContainer, kUsage, kRequest = kUsage + 2 };
-constexpr std::array<std::string_view, 9> kColumns = {
-    "timestamp",    "namespace",         "workload",
-    "pod",          "container",         "cpu_cores",
-    "memory_bytes", "cpu_request_cores", "memory_request_bytes"};
+// Those from kRequest on are optional.
+enum Column {
+  kTime,
+  kNamespace,
+  kWorkload,
+  kPod,
+  kContainer,
+  kUsage,
+  kRequest = kUsage + 2,
+  kLimit = kRequest + 2,
+  kKills = kLimit + 2,
+  kThrottled,
+  kCache
+};
+constexpr std::array<std::string_view, kCache + 1> kColumns = {"timestamp",
+                                                               "namespace",
+                                                               "workload",
+                                                               "pod",
+                                                               "container",
+                                                               "cpu_cores",
+                                                               "memory_bytes",
+                                                               "cpu_request_cores",
+                                                               "memory_request_bytes",
+                                                               "cpu_limit_cores",
+                                                               "memory_limit_bytes",
+                                                               "oom_kills",
+                                                               "cpu_throttled_share",
+                                                               "memory_cache_bytes"};
 constexpr size_t kAbsent = std::string_view::npos;
 constexpr size_t kProblemsShown = 10;
 constexpr int64_t kMaxUnusableLines = 1'000'000;
@@ -41,13 +64,28 @@ bool Names(std::string_view cell, std::string_view column) {
   return column.empty();
 }
 
-// How tools write that a container has no request.
+// How tools write that a container has no request, limit or measurement.
 bool MeansNone(std::string_view cell) {
   if (cell.empty() || absl::ascii_isdigit(cell[0])) return cell.empty();
-  static constexpr std::string_view kWords[] = {"-",    "NA",   "N/A",    "#N/A", "NaN",
-                                                "null", "none", "<none>", "\\N"};
+  static constexpr std::string_view kWords[] = {"-",         "NA",   "N/A",    "#N/A", "NaN",
+                                                "null",      "none", "<none>", "\\N",  "max",
+                                                "unlimited", "Inf",  "+Inf"};
   return std::ranges::any_of(
       kWords, [&](std::string_view word) { return absl::EqualsIgnoreCase(cell, word); });
+}
+
+absl::Status ParseSignal(int column, std::string_view text, model::Observation& observed) {
+  if (column == kKills) {
+    ASSIGN_OR_RETURN(const int64_t kills, ParseCount(text));
+    observed.oom_kills = static_cast<uint16_t>(std::min<int64_t>(kills, UINT16_MAX));
+  } else if (column == kThrottled) {
+    ASSIGN_OR_RETURN(const double share, ParseShare(text));
+    observed.SetThrottled(share);
+  } else {
+    ASSIGN_OR_RETURN(const int64_t bytes, ParseReading(model::kMemory, text));
+    observed.SetCache(bytes);
+  }
+  return absl::OkStatus();
 }
 
 const std::string* FindOddName(const Trace& trace) {
@@ -251,16 +289,21 @@ class Reader {
       }
       ++column;
     }
-    for (Reading* reading : {&row.observed.usage, &row.request}) {
+    for (Reading* reading : {&row.observed.usage, &row.request, &row.limit}) {
       for (const model::Resource resource : model::kResources) {
         const std::string_view text = cell(column++);
-        if (reading == &row.request ? MeansNone(text) : text.empty()) continue;
+        if (reading == &row.observed.usage ? text.empty() : MeansNone(text)) continue;
         const absl::StatusOr<int64_t> value = ParseReading(resource, text);
         if (!value.ok()) return WithContext(kColumns[column - 1], value.status());
         (*reading)[resource] = *value;
       }
     }
-    if (row.observed.usage == kNoReading) {
+    for (; column < std::ssize(kColumns); ++column) {
+      if (MeansNone(cell(column))) continue;
+      RETURN_IF_ERROR(
+          WithContext(kColumns[column], ParseSignal(column, cell(column), row.observed)));
+    }
+    if (row.observed.usage == kNoReading && row.observed.oom_kills == 0) {
       return absl::InvalidArgumentError("cpu_cores and memory_bytes are both empty");
     }
     return absl::OkStatus();
@@ -354,13 +397,19 @@ void WriteRows(const Trace& trace, absl::FunctionRef<void(std::string_view)> wri
         line.clear();
         AppendDecimal(sample.time_ms, 1000, line);
         line += names[sample.origin];
-        for (const Reading* reading : {&sample.observed.usage, &origin.request}) {
+        const auto add = [&](int64_t value, int64_t scale) {
+          line += ',';
+          if (value >= 0) AppendDecimal(value, scale, line);
+        };
+        const model::Observation& observed = sample.observed;
+        for (const Reading* reading : {&observed.usage, &origin.request, &origin.limit}) {
           for (const model::Resource resource : model::kResources) {
-            line += ',';
-            if ((*reading)[resource] == kMissing) continue;
-            AppendDecimal((*reading)[resource], kReadingPerUnit[resource], line);
+            add((*reading)[resource], kReadingPerUnit[resource]);
           }
         }
+        add(observed.oom_kills > 0 ? observed.oom_kills : kMissing, 1);
+        add(observed.throttled, model::Observation::kThrottledSteps);
+        add(observed.cache_bytes(), 1);
         write(line += '\n');
       }
     }

@@ -16,14 +16,13 @@
 #include "absl/strings/str_format.h"
 #include "base/duration.h"
 #include "usage/counter_steps.h"
+#include "usage/kill_counter.h"
 #include "usage/promql.h"
 #include "usage/series_scan.h"
+#include "usage/signals.h"
 
 namespace vpa::usage {
 namespace {
-
-using model::kCpu;
-using model::kMemory;
 
 constexpr int64_t kGridCells = 400'000;
 constexpr int64_t kFewestStepsInChunk = 4;
@@ -37,13 +36,23 @@ constexpr size_t kMostPodsInQuery = 100;
 constexpr size_t kPointsInOneTurn = 5000;
 constexpr size_t kParallelQueries = 3;
 
-enum class Measure : uint8_t {
+enum Measure : uint8_t {
   kMeanCpu,
   kRawCpu,
-  kPeakMemory,
   kLatestCpu,
+  kPeakMemory,
+  // The signals, without which the load goes on.
+  kThrottled,
+  kCache,
+  kRss,
+  // Those from kube-state-metrics.
   kCpuRequest,
-  kMemoryRequest
+  kMemoryRequest,
+  kCpuLimit,
+  kMemoryLimit,
+  kRestarts,
+  kOomKilled,
+  kMeasures
 };
 
 struct Task {
@@ -56,10 +65,14 @@ struct Task {
   int64_t size() const { return steps() * std::ssize(pods); }
 };
 
-struct Cell {
-  Reading usage = kNoReading;
-  Reading request = kNoReading;
-};
+// The three ways to measure CPU fill one grid.
+constexpr Measure GridOf(Measure measure) { return measure <= kLatestCpu ? kMeanCpu : measure; }
+
+// Such a measure is held in billionths.
+constexpr bool IsFractional(Measure measure) {
+  return measure <= kLatestCpu || measure == kThrottled || measure == kCpuRequest ||
+         measure == kCpuLimit;
+}
 
 class Loader : public net::Operation {
  public:
@@ -81,6 +94,7 @@ class Loader : public net::Operation {
         containers_.push_back({pod, container});
       }
     }
+    kills_.resize(containers_.size());
     timer_ = client_.loop().After(absl::ZeroDuration(), [this] { StartChunk(); });
   }
 
@@ -95,7 +109,11 @@ class Loader : public net::Operation {
     Finish(done_, status);
   }
 
-  Cell& At(size_t row, int64_t step) { return grid_[row * width_ + (step - origin_)]; }
+  size_t IndexOf(size_t row, int64_t step) const { return row * width_ + (step - origin_); }
+  int64_t At(Measure measure, size_t row, int64_t step) const {
+    const std::vector<int64_t>& grid = grids_[GridOf(measure)];
+    return grid.empty() ? kMissing : grid[IndexOf(row, step)];
+  }
 
   void StartChunk() {
     if (next_ == steps_ || containers_.empty()) return End(absl::OkStatus());
@@ -107,24 +125,28 @@ class Loader : public net::Operation {
     // One more step on each side shows where a series starts or stops.
     origin_ = next_ - 1;
     width_ = chunk_end_ + 1 - origin_;
-    grid_.assign(containers_.size() * width_, {});
+    for (std::vector<int64_t>& grid : grids_) grid.clear();
     refined_ = raw_cpu_;
 
-    Task all = {raw_cpu_ ? Measure::kRawCpu : Measure::kMeanCpu,
-                {},
-                origin_,
-                std::min(chunk_end_, steps_ - 1)};
+    Task all = {raw_cpu_ ? kRawCpu : kMeanCpu, {}, origin_, std::min(chunk_end_, steps_ - 1)};
     for (size_t pod = 0; pod < request_.pods.size(); ++pod) all.pods.push_back(pod);
     Plan(all);
-    all.measure = Measure::kPeakMemory;
+    all.measure = kPeakMemory;
     Plan(all);
-    if (request_.with_requests && !survey_.requests.matchers.empty()) {
-      for (const Measure measure : {Measure::kCpuRequest, Measure::kMemoryRequest}) {
-        all.measure = measure;
-        Plan(all);
-      }
-    }
+    if (request_.with_signals) PlanSignals(std::move(all));
     Dispatch();
+  }
+
+  void PlanSignals(Task task) {
+    for (int measure = kThrottled; measure < kMeasures; ++measure) {
+      task.measure = static_cast<Measure>(measure);
+      if (measure == kRestarts) {
+        std::erase_if(task.pods, [&](size_t pod) {
+          return !survey_.catalog.pods.find(request_.pods[pod])->second.killed;
+        });
+      }
+      if (!ShapeOf(task.measure).matchers.empty() && !refused_[measure]) Plan(task);
+    }
   }
 
   void Plan(const Task& task) {
@@ -138,18 +160,18 @@ class Loader : public net::Operation {
   // A rate needs two scrapes within its step, and is too low in a step that the container did not
   // run through, as a short job never does. There the last two scrapes are asked for as well.
   bool NeedsLatestCpu(size_t row, int64_t step) {
-    const auto ran = [&](int64_t at) { return At(row, at).usage[kMemory] != kMissing; };
-    return ran(step) && (At(row, step).usage[kCpu] == kMissing || !ran(step - 1) ||
+    const auto ran = [&](int64_t at) { return At(kPeakMemory, row, at) != kMissing; };
+    return ran(step) && (At(kMeanCpu, row, step) == kMissing || !ran(step - 1) ||
                          (step + 1 < steps_ && !ran(step + 1)));
   }
 
   void PlanLatestCpu() {
-    Task task = {Measure::kLatestCpu, {}, chunk_end_, next_};
-    wants_latest_.assign(grid_.size(), false);
+    Task task = {kLatestCpu, {}, chunk_end_, next_};
+    wants_latest_.assign(containers_.size() * width_, false);
     for (size_t row = 0; row < containers_.size(); ++row) {
       for (int64_t step = next_; step < chunk_end_; ++step) {
         if (!NeedsLatestCpu(row, step)) continue;
-        wants_latest_[row * width_ + (step - origin_)] = true;
+        wants_latest_[IndexOf(row, step)] = true;
         const size_t pod = containers_[row].pod;
         if (task.pods.empty() || task.pods.back() != pod) task.pods.push_back(pod);
         task.first = std::min(task.first, step);
@@ -201,14 +223,23 @@ class Loader : public net::Operation {
     if (absl::IsResourceExhausted(status) && task.size() > 1) {
       refused_size_ = std::min(refused_size_, task.size());
       Split(task);
-    } else if (!status.ok() && task.measure == Measure::kRawCpu && !absl::IsUnavailable(status)) {
+    } else if (!status.ok() && task.measure == kRawCpu && !absl::IsUnavailable(status)) {
       return GiveUpRawCpu();
+    } else if (!status.ok() && task.measure >= kThrottled && !IsRequest(task.measure) &&
+               !absl::IsUnavailable(status)) {
+      GiveUp(task.measure, status);
     } else if (!status.ok()) {
       return End(status);
     } else if (++successes_ % 32 == 0 && refused_size_ < kGridCells * 4) {
       refused_size_ *= 2;  // what was refused may have been one dense stretch
     }
     Dispatch();
+  }
+
+  void GiveUp(Measure signal, const absl::Status& status) {
+    if (std::exchange(refused_[signal], true)) return;
+    std::erase_if(tasks_, [&](const Task& task) { return task.measure == signal; });
+    client_.Warn(absl::StrCat(status.message(), "; going on without it"));
   }
 
   // A proxy may allow only range queries.
@@ -226,9 +257,11 @@ class Loader : public net::Operation {
 
   absl::Time EndOf(int64_t step) const { return absl::FromUnixMillis(first_ms_ + step * step_ms_); }
 
-  static bool IsRequest(Measure measure) { return measure >= Measure::kCpuRequest; }
+  static bool IsRequest(Measure measure) {
+    return measure == kCpuRequest || measure == kMemoryRequest;
+  }
   const SeriesShape& ShapeOf(Measure measure) const {
-    return IsRequest(measure) ? survey_.requests : survey_.usage;
+    return measure >= kCpuRequest ? survey_.objects : survey_.usage;
   }
 
   Query QueryFor(const Task& task) const {
@@ -248,30 +281,49 @@ class Loader : public net::Operation {
     const absl::Duration step = options_.resolution;
     std::string values;
     switch (task.measure) {
-      case Measure::kMeanCpu:
+      case kMeanCpu:
         values = over("rate", schema.cpu_metric, step);
         break;
-      case Measure::kRawCpu: {
+      case kRawCpu: {
         const absl::Duration span = task.steps() * step + absl::Milliseconds(kLongestScrapeGapMs);
         values = absl::StrCat(schema.cpu_metric, "{", matchers, "}[",
                               FormatPrometheusDuration(span), "]");
         return Query{"query", {{"query", values}}}.At(EndOf(task.last));
       }
-      case Measure::kPeakMemory:
+      case kPeakMemory:
         values = over("max_over_time", schema.memory_metric, step);
         break;
-      case Measure::kLatestCpu:
+      case kLatestCpu:
         values =
             absl::StrCat(over("irate", schema.cpu_metric, step + std::max(step, absl::Minutes(30))),
                          " and ", over("count_over_time", schema.cpu_metric, step));
         break;
-      case Measure::kCpuRequest:
-      case Measure::kMemoryRequest:
-        absl::StrAppend(
-            &matchers, ",",
-            promql::Is("resource", task.measure == Measure::kCpuRequest ? "cpu" : "memory"));
-        values = over("max_over_time", kRequestsMetric, step);
+      case kThrottled: {
+        const absl::Duration span = std::max(step, kShortestRateStep);
+        values = absl::StrCat(over("rate", kThrottledMetric, span), " / ",
+                              over("rate", kPeriodsMetric, span), " >= 0");
         break;
+      }
+      case kCache:
+        values = absl::StrCat(over("max_over_time", kActiveFileMetric, step), " or ",
+                              over("max_over_time", kCacheMetric, step));
+        break;
+      case kRss:
+        values = over("max_over_time", kRssMetric, step);
+        break;
+      case kRestarts:
+        values = over("max_over_time", kRestartsMetric, step);
+        break;
+      case kOomKilled:
+        absl::StrAppend(&matchers, ",", promql::Is("reason", "OOMKilled"));
+        values = absl::StrCat(over("max_over_time", kReasonMetrics[0], step), " > 0 or ",
+                              over("max_over_time", kReasonMetrics[1], step));
+        break;
+      default:
+        absl::StrAppend(&matchers, ",",
+                        promql::Is("resource", IsFractional(task.measure) ? "cpu" : "memory"));
+        values =
+            over("max_over_time", IsRequest(task.measure) ? kRequestsMetric : kLimitsMetric, step);
     }
     // The maximum, not the sum, since a container may be scraped more than once.
     Query query = {"query_range",
@@ -286,28 +338,45 @@ class Loader : public net::Operation {
     const auto found =
         rows_.find({series.Label(shape.pod_label), series.Label(shape.container_label)});
     if (found == rows_.end()) return;
-    const bool memory = measure == Measure::kPeakMemory || measure == Measure::kMemoryRequest;
+    std::vector<int64_t>& grid = grids_[GridOf(measure)];
+    grid.resize(containers_.size() * width_, kMissing);
     const int64_t origin_ms = first_ms_ + origin_ * step_ms_;
     const auto put = [&](int64_t time_ms, double value) {
       // A caching front end may move the steps back to multiples of their length.
       const int64_t offset_ms = time_ms - origin_ms + step_ms_ - 1;
       // Microcores, so that the noise of a division never rounds up to another millicore.
-      const double reading = memory ? std::ceil(value) : std::round(value * 1e6) * 1e3;
+      const double reading =
+          IsFractional(measure) ? std::round(value * 1e6) * 1e3 : std::ceil(value);
       if (offset_ms < 0 || offset_ms / step_ms_ >= width_ || value < 0 ||
           reading > static_cast<double>(model::kMaxAmount)) {
         return;
       }
       const size_t index = found->second * width_ + offset_ms / step_ms_;
-      if (measure == Measure::kLatestCpu && !wants_latest_[index]) return;
-      Cell& cell = grid_[index];
-      int64_t& held = (IsRequest(measure) ? cell.request : cell.usage)[memory ? kMemory : kCpu];
-      held = std::max(held, static_cast<int64_t>(reading));
+      if (measure == kLatestCpu && !wants_latest_[index]) return;
+      grid[index] = std::max(grid[index], static_cast<int64_t>(reading));
     };
-    if (measure != Measure::kRawCpu) return series.ForEachPoint(put);
+    if (measure != kRawCpu) return series.ForEachPoint(put);
     ForEachStepRate(series, origin_ms, step_ms_, [&](int64_t time_ms, double rate) {
       // Earlier steps are in the reply only in part.
       if (time_ms >= first_ms_ + first_step * step_ms_) put(time_ms, rate);
     });
+  }
+
+  // Call for each step in turn.
+  Point TakePoint(size_t row, int64_t step) {
+    const auto at = [&](Measure measure) { return At(measure, row, step); };
+    Point point = containers_[row];
+    model::Observation& observed = point.observed;
+    observed.usage = {at(kMeanCpu), at(kPeakMemory)};
+    point.request = {at(kCpuRequest), at(kMemoryRequest)};
+    point.limit = {at(kCpuLimit), at(kMemoryLimit)};
+    observed.SetThrottled(static_cast<double>(at(kThrottled)) / 1e9);
+    if (at(kPeakMemory) >= 0 && at(kCache) >= 0) {
+      observed.SetCache(at(kPeakMemory) - WithoutCache(at(kPeakMemory), at(kCache), at(kRss)));
+    }
+    const int64_t kills = kills_[row].Add(at(kRestarts), at(kOomKilled) > 0, delivered_any_);
+    observed.oom_kills = static_cast<uint16_t>(std::min<int64_t>(kills, UINT16_MAX));
+    return point;
   }
 
   void Deliver() {
@@ -315,12 +384,12 @@ class Loader : public net::Operation {
     for (size_t count = 0; next_ < chunk_end_ && count < kPointsInOneTurn; ++next_) {
       points.clear();
       for (size_t row = 0; row < containers_.size(); ++row) {
-        const Cell& cell = At(row, next_);
-        if (cell.usage == kNoReading) continue;
-        points.push_back(
-            {containers_[row].pod, containers_[row].container, {cell.usage}, cell.request});
+        const Point point = TakePoint(row, next_);
+        if (point.observed.usage != kNoReading || point.observed.oom_kills > 0)
+          points.push_back(point);
       }
       if (points.empty()) continue;
+      delivered_any_ = true;
       count += points.size();
       if (const absl::Status status = request_.step(first_ms_ + next_ * step_ms_, points);
           !status.ok()) {
@@ -349,9 +418,13 @@ class Loader : public net::Operation {
   int64_t chunk_end_ = 0;
   int64_t origin_ = 0;  // the step of the grid's first column
   int64_t width_ = 0;
-  std::vector<Cell> grid_;
+  // A value for each container and step. Empty until a series has filled some.
+  std::array<std::vector<int64_t>, kMeasures> grids_;
   std::vector<bool> wants_latest_;  // for each cell
   bool refined_ = false;
+  std::array<bool, kMeasures> refused_ = {};
+  std::vector<KillCounter> kills_;  // for each container
+  bool delivered_any_ = false;
 
   std::deque<Task> tasks_;
   int running_ = 0;

@@ -20,18 +20,20 @@
 namespace vpa::usage {
 
 // One container over one step of the resolution: its mean CPU and its peak memory. The CPU may be
-// missing.
+// missing, and with a kill both may.
 struct Point {
   size_t pod = 0;  // an index into UsageRequest::pods
   std::string_view container;
   model::Observation observed;
   Reading request = kNoReading;
+  Reading limit = kNoReading;
 };
 
 struct UsageRequest {
   std::vector<std::string_view> pods;  // distinct; of the survey's catalog
   absl::Time end;
-  bool with_requests = false;
+  // Also requests, limits, OOM kills, throttling and page cache, where Prometheus has them.
+  bool with_signals = false;
   // Gets the points of each step that has any, in the order of `pods`, with the time at its end.
   // An error ends the load.
   std::function<absl::Status(int64_t time_ms, std::span<const Point>)> step;

@@ -63,6 +63,11 @@ void WriteReasons(const explain::Resource& own, pb::Reasons& out) {
   out.set_floor(own.floor);
   out.set_decided_by(ToEnum<pb::Reasons::Step>(own.decided_by));
   out.set_bound_by(own.bound_by);
+  if (own.guard.step != engine::Step::kEstimate) {
+    out.set_guard(ToEnum<pb::Reasons::Step>(own.guard.step));
+    out.set_guarded_target(own.guard.target);
+  }
+  out.set_higher_limit(own.higher_limit);
   for (const auto& [start, end, share] : own.histogram) {
     pb::Reasons::Bucket& bucket = *out.add_histogram();
     bucket.set_start(start);
@@ -84,25 +89,29 @@ void WriteHistory(const explain::Container& container, pb::History& out) {
   }
 }
 
+engine::Step ReadStep(pb::Reasons::Step step) {
+  return FromEnum<engine::Step>(step, pb::Reasons::Step_MAX).value_or(engine::Step::kEstimate);
+}
+
 explain::Resource ReadResource(const pb::ResourceRecommendation& message) {
   const pb::Reasons& reasons = message.reasons();
-  explain::Resource own = {
-      .target = message.target(),
-      .lower = message.lower_bound(),
-      .upper = message.upper_bound(),
-      .uncapped_target = message.uncapped_target(),
-      .target_quantity = message.target_quantity(),
-      .confidence = message.confidence(),
-      .basis = reasons.basis(),
-      .basis_description = reasons.basis_description(),
-      .percentile = reasons.percentile(),
-      .usage = reasons.usage(),
-      .margin = reasons.margin(),
-      .estimate = reasons.estimate(),
-      .floor = reasons.floor(),
-      .decided_by = FromEnum<engine::Step>(reasons.decided_by(), pb::Reasons::Step_MAX)
-                        .value_or(engine::Step::kEstimate),
-      .bound_by = reasons.bound_by()};
+  explain::Resource own = {.target = message.target(),
+                           .lower = message.lower_bound(),
+                           .upper = message.upper_bound(),
+                           .uncapped_target = message.uncapped_target(),
+                           .target_quantity = message.target_quantity(),
+                           .confidence = message.confidence(),
+                           .basis = reasons.basis(),
+                           .basis_description = reasons.basis_description(),
+                           .percentile = reasons.percentile(),
+                           .usage = reasons.usage(),
+                           .margin = reasons.margin(),
+                           .estimate = reasons.estimate(),
+                           .floor = reasons.floor(),
+                           .decided_by = ReadStep(reasons.decided_by()),
+                           .bound_by = reasons.bound_by(),
+                           .guard = {ReadStep(reasons.guard()), reasons.guarded_target()},
+                           .higher_limit = reasons.higher_limit()};
   for (const pb::Reasons::Bucket& bucket : reasons.histogram()) {
     own.histogram.push_back({bucket.start(), bucket.end(), bucket.share()});
   }
@@ -240,11 +249,17 @@ absl::StatusOr<Batch> Read(const pb::IngestRequest& message) {
     const pb::Amounts& usage = sample.usage();
     if (usage.has_cpu_millicores()) item.amounts[kCpu] = usage.cpu_millicores();
     if (usage.has_memory_bytes()) item.amounts[kMemory] = usage.memory_bytes();
+    if (sample.has_request() || sample.has_limit()) {
+      item.size = {ReadLimits(sample.request()), ReadLimits(sample.limit())};
+    }
+    if (sample.has_cpu_throttled()) item.throttled = sample.cpu_throttled();
+    if (sample.has_cache_bytes()) item.cache_bytes = sample.cache_bytes();
   }
   for (const pb::IngestRequest::OomKill& kill : message.oom_kills()) {
     Batch::Item& item = batch.observations.emplace_back(ReadItem(kill));
     item.is_kill = true;
     item.amounts[kMemory] = kill.memory_bytes();
+    if (kill.has_limit_bytes()) item.size = {.limit = {0, kill.limit_bytes()}};
   }
   batch.deletions.assign(message.delete_workloads().begin(), message.delete_workloads().end());
   return batch;

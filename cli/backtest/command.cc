@@ -53,7 +53,8 @@ absl::Status Backtest(Arguments& arguments) {
   backtest::Options& options = arguments.options;
   RETURN_IF_ERROR(arguments.vpas.Load(options.engine));
   options.settings = [&](const usage::WorkloadTrace& workload) {
-    engine::Settings settings = arguments.vpas.For(workload);
+    const engine::Settings* own = arguments.vpas.Find(workload);
+    engine::Settings settings = own != nullptr ? *own : engine::Settings{.size_sidecars = true};
     if (arguments.in_place) settings.update_mode = engine::UpdateMode::kInPlace;
     return settings;
   };

@@ -1,5 +1,6 @@
 #include "cli/backtest/output.h"
 
+#include <algorithm>
 #include <optional>
 
 #include "absl/strings/str_cat.h"
@@ -18,12 +19,20 @@ using model::kResources;
 using model::Resource;
 using Cells = std::vector<std::string>;
 
+bool KnowsLimits(const Result& result) {
+  return std::ranges::any_of(result.totals,
+                             [](const Score& own) { return own.oom_kills || own.throttled; });
+}
+
 // Two header lines, after the `leading` columns.
-std::vector<Cells> Header(const Cells& leading) {
+std::vector<Cells> Header(const Result& result, const Cells& leading) {
   std::vector<Cells> rows = {Cells(leading.size()), leading};
   rows[0].insert(rows[0].end(), {"CPU", "", "", "", "MEMORY", "", "", "OVERRUN", "RESIZES"});
   rows[1].insert(rows[1].end(), {"RESERVED", "/USED", "IDLE", "SHORT", "RESERVED", "/USED", "IDLE",
                                  "DAYS", "A DAY"});
+  if (!KnowsLimits(result)) return rows;
+  rows[0].insert(rows[0].end(), {"OOM", "TIME"});
+  rows[1].insert(rows[1].end(), {"KILLS", "THROTTLED"});
   return rows;
 }
 
@@ -34,17 +43,20 @@ Cells Row(const Result& result, Cells cells, const Score& score) {
       cells.insert(cells.end(), 4, "-");
       continue;
     }
-    cells.insert(cells.end(), {explain::FormatUnits(resource, result.Average(own->requested_hours)),
+    cells.insert(cells.end(), {explain::FormatUnits(resource, own->requested_amount),
                                absl::StrFormat("%.2fx", own->reserved),
                                absl::StrFormat("%.0f%%", own->idle * 100),
                                absl::StrFormat("%.1f%%", own->overrun * 100)});
   }
   cells.push_back(absl::StrFormat("%.2f", score.resizes_per_day));
+  if (!KnowsLimits(result)) return cells;
+  cells.push_back(score.oom_kills ? absl::StrCat(*score.oom_kills) : "-");
+  cells.push_back(score.throttled ? absl::StrFormat("%.1f%%", *score.throttled * 100) : "-");
   return cells;
 }
 
 // A resource that was not scored has null for each figure.
-void AddResource(const Result& result, Resource resource, const Score& score, Json& json) {
+void AddResource(Resource resource, const Score& score, Json& json) {
   const bool cpu = resource == model::kCpu;
   const ResourceScore own = score.resources[resource].value_or(ResourceScore());
   const auto add = [&](std::string_view name, double value) {
@@ -54,9 +66,9 @@ void AddResource(const Result& result, Resource resource, const Score& score, Js
   add("reserved", own.reserved);
   add("idle", own.idle);
   add(cpu ? "short" : "overrun_days", own.overrun);
-  add(cpu ? "reserved_cores" : "reserved_bytes", result.Average(own.requested_hours));
-  add(cpu ? "used_cores" : "used_bytes", result.Average(own.used_hours));
-  add(cpu ? "idle_cores" : "idle_bytes", result.Average(own.idle_hours));
+  add(cpu ? "reserved_cores" : "reserved_bytes", own.requested_amount);
+  add(cpu ? "used_cores" : "used_bytes", own.used_amount);
+  add(cpu ? "idle_cores" : "idle_bytes", own.idle_amount);
 }
 
 Json ToJson(const Result& result, const std::vector<Score>& scores) {
@@ -65,8 +77,10 @@ Json ToJson(const Result& result, const std::vector<Score>& scores) {
     Json& own = json[result.contenders[i]];  // null unless it was scored
     if (scores[i].containers == 0) continue;
     own["containers"] = scores[i].containers;
-    for (const Resource resource : kResources) AddResource(result, resource, scores[i], own);
+    for (const Resource resource : kResources) AddResource(resource, scores[i], own);
     own["resizes_per_day"] = JsonNumber(scores[i].resizes_per_day);
+    own["oom_kills"] = scores[i].oom_kills ? Json(*scores[i].oom_kills) : Json();
+    own["cpu_throttled"] = scores[i].throttled ? JsonNumber(*scores[i].throttled) : Json();
   }
   return json;
 }
@@ -84,8 +98,8 @@ std::string BacktestTable(const Result& result) {
   for (const std::string& caveat : BacktestCaveats(result)) caveats += caveat + "\n";
   if (result.totals.back().containers == 0) return summary + caveats;
 
-  std::vector<Cells> workloads = Header({"NAMESPACE", "WORKLOAD", "REQUESTS"});
-  std::vector<Cells> totals = Header({"TOTAL", "CONTAINERS"});
+  std::vector<Cells> workloads = Header(result, {"NAMESPACE", "WORKLOAD", "REQUESTS"});
+  std::vector<Cells> totals = Header(result, {"TOTAL", "CONTAINERS"});
   for (const backtest::WorkloadResult& workload : result.workloads) {
     for (size_t i = 0; i < result.contenders.size(); ++i) {
       if (workload.scores[i].containers == 0) continue;
@@ -102,8 +116,8 @@ std::string BacktestTable(const Result& result) {
   }
   return absl::StrCat(
       FormatTable(workloads, 3), "\n", summary, "\n", FormatTable(totals, 1),
-      "\nRESERVED is the average request of all pods together; the other figures are "
-      "means over containers.\n",
+      "\nRESERVED is the average request of all pods together, over each workload's own time; "
+      "the other\nshares and ratios are means over containers.\n",
       caveats);
 }
 

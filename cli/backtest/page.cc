@@ -62,11 +62,20 @@ class PageBuilder {
           title + " reserved, on average", report::UnitOf(resource));
       AddBars(reserved, [&](const Score& score) { return Reserved(score, resource); });
       reserved.bars.push_back(
-          {"Used", Average(result_.totals.back(), resource, &ResourceScore::used_hours)});
+          {"Used", Average(result_.totals.back(), resource, &ResourceScore::used_amount)});
     }
     for (const Resource resource : kResources) {
       AddBars(section.comparisons.emplace_back(std::string(kOverrunTitles[resource]), Unit::kShare),
               [&](const Score& score) { return Overrun(score, resource); });
+    }
+    if (result_.totals.back().oom_kills) {
+      AddBars(section.comparisons.emplace_back("OOM kills", Unit::kCount), [](const Score& score) {
+        return score.oom_kills ? static_cast<double>(*score.oom_kills) : kUnknown;
+      });
+    }
+    if (result_.totals.back().throttled) {
+      AddBars(section.comparisons.emplace_back("Time throttled", Unit::kShare),
+              [](const Score& score) { return score.throttled.value_or(kUnknown); });
     }
     return section;
   }
@@ -75,12 +84,12 @@ class PageBuilder {
   static constexpr model::PerResource<std::string_view> kOverrunTitles = {
       "Samples with CPU above the request", "Days with memory above the request"};
 
-  double Average(const Score& score, Resource resource, double ResourceScore::* hours) const {
+  static double Average(const Score& score, Resource resource, double ResourceScore::* amount) {
     const std::optional<ResourceScore>& own = score.resources[resource];
-    return own ? result_.Average(*own.*hours) : kUnknown;
+    return own ? *own.*amount : kUnknown;
   }
-  double Reserved(const Score& score, Resource resource) const {
-    return Average(score, resource, &ResourceScore::requested_hours);
+  static double Reserved(const Score& score, Resource resource) {
+    return Average(score, resource, &ResourceScore::requested_amount);
   }
   static double Overrun(const Score& score, Resource resource) {
     const std::optional<ResourceScore>& own = score.resources[resource];

@@ -122,7 +122,7 @@ Check CheckPrometheus(const usage::PrometheusOptions& options, const std::string
   }
   check.passed =
       absl::StrCat("Prometheus has recent usage and requests for namespace ", survey->ns, ".");
-  if (survey->requests.matchers.empty()) {
+  if (!survey->has_requests) {
     check.findings.push_back(
         {.severity = Severity::kWarning,
          .message =

@@ -9,8 +9,9 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "backtest/replay.h"
+#include "backtest/proposal.h"
 #include "base/json.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -18,6 +19,7 @@
 #include "cli/terminal.h"
 #include "cli/usage_source.h"
 #include "cli/vpa_file.h"
+#include "engine/guards/guards.h"
 #include "explain/units.h"
 
 namespace vpa::cli {
@@ -52,18 +54,52 @@ bool CanPatch(const Proposal& proposal) {
   return std::ranges::count(kKinds, proposal.kind) > 0;
 }
 
-// Memory is rounded up to a whole MiB.
-Json PatchJson(const Proposal& proposal) {
+// Memory is rounded up to a whole MiB, but not past the limit that will be in force.
+Json ResourcesJson(const ContainerProposal& container) {
   constexpr int64_t kMiB = 1 << 20;
+  model::Usage requests = container.advice.target;
+  model::Usage limits = container.higher_limit;
+  for (model::Amount* bytes : {&requests[model::kMemory], &limits[model::kMemory]}) {
+    if (*bytes > 0) *bytes = (*bytes + kMiB - 1) / kMiB * kMiB;
+  }
+  const model::Amount limit = std::max(limits[model::kMemory], container.limit[model::kMemory]);
+  if (limit > 0) requests[model::kMemory] = std::min(requests[model::kMemory], limit);
+  Json json = {{"requests", AmountsJson(requests)}};
+  if (limits != model::kNoReading) json["limits"] = AmountsJson(limits);
+  return json;
+}
+
+// Of the guards that changed a target, and of the limits that rise.
+std::string Notes(const ContainerProposal& container) {
+  std::vector<std::string> notes;
+  for (const Resource resource : kResources) {
+    const std::string label(engine::guards::Of(container.guards[resource]).label);
+    if (!label.empty() && std::ranges::count(notes, label) == 0) notes.push_back(label);
+    if (const model::Amount limit = container.higher_limit[resource]; limit > 0) {
+      notes.push_back(absl::StrCat(model::kResourceNames[resource], " limit to ",
+                                   explain::FormatAmount(resource, limit)));
+    }
+  }
+  if (container.oom_kills > 0) notes.push_back(Count(container.oom_kills, "OOM kill") + " seen");
+  return absl::StrJoin(notes, ", ");
+}
+
+Json GuardsJson(const ContainerProposal& container) {
+  Json json = Json::object();
+  for (const Resource resource : kResources) {
+    if (container.guards[resource] == engine::Step::kEstimate) continue;
+    json[model::kResourceNames[resource]] = engine::guards::Of(container.guards[resource]).name;
+  }
+  return json;
+}
+
+Json PatchJson(const Proposal& proposal) {
   Json pod = Json::object();
   for (const bool init : {false, true}) {
     for (const ContainerProposal& container : proposal.containers) {
       if (container.init != init) continue;
-      model::Usage target = container.advice.target;
-      if (model::Amount& bytes = target[model::kMemory]; bytes > 0)
-        bytes = (bytes + kMiB - 1) / kMiB * kMiB;
       pod[init ? "initContainers" : "containers"].push_back(
-          {{"name", container.name}, {"resources", {{"requests", AmountsJson(target)}}}});
+          {{"name", container.name}, {"resources", ResourcesJson(container)}});
     }
   }
   Json spec = {{"template", {{"spec", pod}}}};
@@ -87,9 +123,11 @@ std::string Span(absl::Duration span) {
 }
 
 std::string ProposalsTable(std::span<const Proposal> proposals) {
-  std::vector<std::vector<std::string>> rows = {{"NAMESPACE", "WORKLOAD", "CONTAINER", "CPU NOW",
-                                                 "CPU", "MEMORY NOW", "MEMORY", "HISTORY",
-                                                 "LAST SEEN (UTC)"}};
+  std::vector<std::vector<Cell>> rows(1);
+  for (const char* title : {"NAMESPACE", "WORKLOAD", "CONTAINER", "CPU NOW", "CPU", "MEMORY NOW",
+                            "MEMORY", "HISTORY", "LAST SEEN (UTC)", "NOTES"}) {
+    rows[0].push_back({title});
+  }
   for (const Proposal& proposal : proposals) {
     for (const ContainerProposal& container : proposal.containers) {
       std::vector<std::string> row = {proposal.ns, proposal.name, container.name};
@@ -102,10 +140,16 @@ std::string ProposalsTable(std::span<const Proposal> proposals) {
       }
       row.push_back(Span(container.last_sample - container.first_sample));
       row.push_back(absl::FormatTime("%F %H:%M", container.last_sample, absl::UTCTimeZone()));
-      rows.push_back(std::move(row));
+      row.push_back(Notes(container));
+      std::vector<Cell>& cells = rows.emplace_back();
+      for (std::string& text : row) cells.push_back({std::move(text)});
     }
   }
-  return FormatTable(rows, 3);
+  if (std::ranges::all_of(std::span(rows).subspan(1),
+                          [](const auto& row) { return row.back().text.empty(); })) {
+    for (std::vector<Cell>& row : rows) row.pop_back();
+  }
+  return FormatTable(rows, "lllrrrrrrl");
 }
 
 std::string ProposalsJson(std::span<const Proposal> proposals) {
@@ -118,6 +162,11 @@ std::string ProposalsJson(std::span<const Proposal> proposals) {
                             {"target", AmountsJson(container.advice.target)},
                             {"lower_bound", AmountsJson(container.advice.lower)},
                             {"upper_bound", AmountsJson(container.advice.upper)},
+                            {"limit", AmountsJson(model::ToUsage(container.limit))},
+                            {"higher_limit", AmountsJson(container.higher_limit)},
+                            {"guards", GuardsJson(container)},
+                            {"short_history", container.short_history},
+                            {"oom_kills", container.oom_kills},
                             {"from", container.first_sample},
                             {"to", container.last_sample}});
     }
@@ -164,6 +213,19 @@ std::string Format(const std::vector<Proposal>& proposals, std::string_view form
   return lines;
 }
 
+// A guard can keep only a request that it knows of.
+void WarnOfBlindAdvice(std::span<const Proposal> proposals, Progress& progress) {
+  const auto count = std::ranges::count_if(proposals, [](const Proposal& proposal) {
+    return std::ranges::any_of(proposal.containers, [](const ContainerProposal& container) {
+      return container.short_history && container.request == usage::kNoReading;
+    });
+  });
+  if (count == 0) return;
+  progress.Warn(absl::StrCat("under a day of history and no known requests for ",
+                             Count(count, "workload"),
+                             "; do not lower a request to those values yet"));
+}
+
 absl::Status Recommend(Arguments& arguments) {
   RETURN_IF_ERROR(arguments.vpas.Load(arguments.options));
   Progress progress(arguments.source.quiet());
@@ -171,8 +233,12 @@ absl::Status Recommend(Arguments& arguments) {
   absl::Status loaded = arguments.source.Load(progress, [&](const usage::Trace& trace) {
     for (const usage::WorkloadTrace& workload : trace.workloads) {
       if (!arguments.workload.empty() && workload.name != arguments.workload) continue;
+      // With no VPA, nothing will resize the pods later.
+      const engine::Settings alone = {.size_sidecars = true,
+                                      .update_mode = engine::UpdateMode::kOff};
+      const engine::Settings* own = arguments.vpas.Find(workload);
       proposals.push_back(
-          backtest::Propose(workload, arguments.options, arguments.vpas.For(workload)));
+          backtest::Propose(workload, arguments.options, own != nullptr ? *own : alone));
     }
   });
   if (!arguments.source.IsUsable(loaded)) return loaded;
@@ -181,6 +247,7 @@ absl::Status Recommend(Arguments& arguments) {
                                             Quoted(arguments.workload),
                                             "; leave out --workload to see them all"));
   }
+  if (!arguments.source.quiet()) WarnOfBlindAdvice(proposals, progress);
   RETURN_IF_ERROR(Print(Format(proposals, arguments.format, progress)));
   return loaded;
 }

@@ -64,7 +64,9 @@ void ServeFlags::AddScopeFlags(FlagSet& flags) {
 
 void ServeFlags::AddWriteFlags(FlagSet& flags) {
   recommender::Options& options = options_.recommender;
-  flags.Group("Nodes (each needs permissions of its own)");
+  flags.Group("Quotas and nodes (each needs permissions of its own)");
+  flags.Add("fit-quotas", &options.fit_quotas,
+            "Cap recommendations so that the namespace's ResourceQuotas admit every resized pod.");
   flags.Add("fit-nodes", &options.fit_nodes,
             "Cap a pod's recommendation to the largest node that it may run on, less DaemonSets, "
             "and to its namespace's LimitRange.");
@@ -102,6 +104,8 @@ void ServeFlags::AddSourceFlags(FlagSet& flags) {
             "\"prometheus\" loads every VPA's history from there and keeps no checkpoints.");
   flags.Add("seed-from-prometheus", &seed_,
             "Keep checkpoints, and load history from Prometheus for each VPA that has none.");
+  flags.Add("live-signals", &live_signals_,
+            "Poll Prometheus for CPU throttling and page cache, for the adaptive policy's guards.");
   flags.Add("use-external-metrics", &use_external_metrics_,
             "Read usage from external.metrics.k8s.io instead of metrics-server.");
   flags.Add("external-metrics-cpu-metric", &external_metrics_[model::kCpu],
@@ -118,6 +122,9 @@ absl::Status ServeFlags::ResolveSources(recommender::Options& options) const {
                           "keeps no checkpoints, but --seed-from-prometheus does; remove one"));
   if (seed_ || !options.use_checkpoints) {
     ASSIGN_OR_RETURN(options.prometheus, prometheus_.Options());
+  }
+  if (live_signals_) {
+    ASSIGN_OR_RETURN(options.live_signals, prometheus_.Options());
   }
   if (!use_external_metrics_) return absl::OkStatus();
   options.external_metrics = {external_metrics_, prometheus_.container_label()};
@@ -168,7 +175,7 @@ absl::Status ServeFlags::ValidateStandalone(const FlagSet& flags) const {
   for (const char* flag :
        {"kubeconfig", "leader-elect", "shadow", "storage", "seed-from-prometheus",
         "use-external-metrics", "vpa-object-namespace", "ignored-vpa-object-namespaces",
-        "fit-nodes", "capacity-metrics", "sync-machinesets"}) {
+        "live-signals", "fit-quotas", "fit-nodes", "capacity-metrics", "sync-machinesets"}) {
     RETURN_IF_ERROR(Require(!flags.Given(flag), "standalone", "true",
                             absl::StrCat("has no use for --", flag, "; remove one")));
   }

@@ -52,6 +52,7 @@ class ServeFlags {
 
   std::string storage_;
   bool seed_ = false;
+  bool live_signals_ = false;
   PrometheusFlags prometheus_;
   bool use_external_metrics_ = false;
   model::PerResource<std::string> external_metrics_;

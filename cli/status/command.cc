@@ -114,6 +114,18 @@ std::string ContainerTable(const std::vector<Entry>& entries, bool namespaces, b
   return columns.Format();
 }
 
+std::string UnsafeNote(const std::vector<Entry>& entries) {
+  const auto count = std::ranges::count_if(entries, [](const Entry& entry) {
+    return entry.container != nullptr &&
+           std::ranges::any_of(entry.container->resources,
+                               [](const Sizing& own) { return !!own.safe; });
+  });
+  if (count == 0) return "";
+  return absl::StrCat("\nThe target of ", Count(count, "container"),
+                      " is not safe to apply as it is, for the reason in brackets. Verdicts and\n"
+                      "totals go by a safe one, which `snug explain` gives.\n");
+}
+
 std::string TotalTable(const overview::Totals& totals) {
   std::vector<std::vector<Cell>> rows(1);
   for (const char* title : {"ALL PODS", "REQUESTED", "TARGET", "CHANGE", "SPARE", "SHORT"}) {
@@ -154,7 +166,7 @@ absl::StatusOr<int> ShowStatus(const Arguments& arguments) {
              : "there are no VPAs in namespace " + Quoted(overview.ns) + "; try -A");
   } else {
     RETURN_IF_ERROR(Print(ContainerTable(entries, overview.ns.empty(), arguments.format == "wide") +
-                          TotalTable(overview::TotalsOf(overview))));
+                          UnsafeNote(entries) + TotalTable(overview::TotalsOf(overview))));
   }
   if (!arguments.fail_on_risk) return 0;
   if (!entries.empty() && overview::IsRisk(entries.front().verdict)) return kExitFindings;

@@ -16,6 +16,8 @@ ignoredNamespaces: []
 # For VPAs without the annotations snug/policy and snug/risk.
 policy: classic # or adaptive
 risk: balanced # or low, high
+# Cap recommendations so that ResourceQuotas admit every resized pod.
+fitQuotas: false
 
 # A trial beside another recommender: one replica that only reads.
 shadow: false
@@ -33,6 +35,8 @@ history:
   # prometheus: history is loaded from Prometheus at each start; checkpoints are not used.
   source: checkpoints
   prometheusAddress: ""
+  # Poll that address for CPU throttling and page cache, for the adaptive policy's guards.
+  liveSignals: false
 
 # Name either metric to read usage from external.metrics.k8s.io instead of metrics-server.
 externalMetrics:

@@ -1,4 +1,5 @@
 // Guards: small pure rules that turn a policy's estimates into values that are safe to apply.
+// These run under every policy, after those in safety.h.
 #pragma once
 
 #include <string_view>
@@ -37,21 +38,29 @@ void FitLimitRange(const Inputs& inputs, Advice& advice);
 // The pod fits the node that costs its targets least.
 void FitNode(const Inputs& inputs, Advice& advice);
 
+// In quota.cc. What would grow shares the room in proportion.
+// A pod with these targets, and the limits that they bring, is within every quota.
+void FitQuotas(const Inputs& inputs, Advice& advice);
+
 // One container's share of the pod's floor, when so many `containers` share it.
 model::Amount FloorShare(model::Resource resource, const Options& options, size_t containers);
 // The container's maxAllowed, or else the recommender's. Zero is no limit.
 kube::Quantity MaxFor(const ContainerPolicy& own, model::Resource resource, const Options& options);
 
 struct Guard {
-  // A cap holds the target away from what the usage calls for, and is worth an Event.
-  enum class Cap : uint8_t { kNone, kRaises, kLowers };
+  // A cap holds the target away from what the usage calls for, and is worth an Event. So is a
+  // safety guard that protects the pod from its forecast.
+  enum class Cap : uint8_t { kNone, kRaises, kLowers, kProtects };
 
   // For programs; it never changes.
   std::string_view name;
+  // Null for those in safety.h.
   void (*apply)(const Inputs&, Advice&);
   Cap cap;
   // Ends the sentence that explains a target. $0 is the target, and $1 is `bound_by`.
   std::string_view phrase;
+  // A few words beside a verdict, for a guard that bears on one.
+  std::string_view label;
 };
 
 // In the order of Step.
@@ -64,6 +73,25 @@ inline constexpr Guard kGuards[] = {
     {"max_allowed", MaxAllowed, Guard::Cap::kLowers, ", lowered to $0 by maxAllowed"},
     {"limit_range", FitLimitRange, Guard::Cap::kLowers, ", lowered to $0 to fit $1"},
     {"node_fit", FitNode, Guard::Cap::kLowers, ", lowered to $0 to fit $1"},
+    {"quota", FitQuotas, Guard::Cap::kLowers, ", lowered to $0 to fit $1", "quota"},
+    // The four with no phrase give the estimate a new basis, which says it all.
+    {"recent_usage", nullptr, Guard::Cap::kNone, "", "recent peak"},
+    {"recurring_peak", nullptr, Guard::Cap::kProtects, "", "recurring peak"},
+    {"limit_headroom", nullptr, Guard::Cap::kProtects,
+     ", raised to $0 to keep the limit 15% above the week's peak", "near its limit"},
+    {"follows_limit", nullptr, Guard::Cap::kProtects,
+     ", held to $0 since cache or a heap may fill any limit", "fills any limit"},
+    {"oom_kill", nullptr, Guard::Cap::kNone, "", "OOM kill"},
+    {"growth_cap", nullptr, Guard::Cap::kLowers, "", "growth cap"},
+    {"heap", nullptr, Guard::Cap::kProtects, ", raised to $0 so that the limit holds the heap",
+     "heap"},
+    {"cpu_limit", nullptr, Guard::Cap::kProtects,
+     ", raised to $0 so that the CPU limit does not throttle it", "CPU limit"},
+    {"no_evidence", nullptr, Guard::Cap::kProtects,
+     ", kept at the present $0 until there is a day of history", "short history"},
+    {"resize_cost", nullptr, Guard::Cap::kNone, ", kept at $0 until a resize pays"},
+    {"resize_budget", nullptr, Guard::Cap::kProtects,
+     ", kept at $0 since the pod has used up its restarts for now", "restart budget"},
 };
 
 inline const Guard& Of(Step step) { return kGuards[static_cast<int>(step)]; }

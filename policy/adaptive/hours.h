@@ -1,7 +1,9 @@
-// One level for each of the last eight days' hours, and the patterns in them.
+// One level for each of the last so many hours.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <span>
 
@@ -10,70 +12,89 @@
 
 namespace vpa::policy::adaptive {
 
-// An hour is named by its age: 0 is the current one. Ranges of ages include both ends.
+// An hour is named by its age: 0 is the latest. Ranges of ages include both ends. An age that is
+// out of range has no data, and takes none.
+template <int kHours>
 class Hours {
  public:
-  static constexpr int kDays = 8;
-  static constexpr int kOldest = kDays * kHoursPerDay - 1;
+  static constexpr int kOldest = kHours - 1;
 
-  // Ends the current hour and starts the one `hours` later. Of a longer silence whole weeks are
-  // left out, so that a job that runs once a month remembers its last runs.
-  void Advance(int hours);
-  void Set(int age, Level level);
-  // Ignores an age that is out of range.
-  void Raise(int age, Level level);
-  // Takes the higher level of each hour, where `other`'s current hour has age `lag` here.
-  void Merge(const Hours& other, int lag);
+  // Makes every hour older by that many.
+  void Advance(int hours) {
+    hours = std::min(hours, kHours);
+    std::shift_right(cells_.begin(), cells_.end(), hours);
+    std::fill_n(cells_.begin(), hours, 0);
+  }
+  // Returns whether that changed the hour.
+  bool Raise(int age, Level level) {
+    if (age < 0 || age > kOldest || CellOf(level) <= cells_[age]) return false;
+    cells_[age] = CellOf(level);
+    return true;
+  }
+  // Takes the higher level of each hour, where `other`'s latest hour has age `lag` here.
+  void Merge(const Hours& other, int lag) {
+    for (int age = 0; age <= kOldest; ++age) Raise(age + lag, other.At(age));
+  }
 
-  // The next five see nothing from before a lasting drop in usage.
-  Level At(int age) const { return age <= horizon_ ? Stored(age) : kNone; }
-  Level Peak(int youngest, int oldest) const;
-  // Of the finished hours that have data.
-  Level Quantile(int oldest, float fraction) const;
-  int CountKnown(int oldest) const;
-  // Of the same hour on up to `days` days, from `age` back.
-  Level DailyQuantile(int age, int days, float fraction) const;
+  Level At(int age) const { return age >= 0 && age <= kOldest ? LevelIn(cells_[age]) : kNone; }
+  Level Peak(int youngest, int oldest) const {
+    uint16_t peak = 0;
+    for (const uint16_t cell : Range(youngest, oldest)) peak = std::max(peak, cell);
+    return LevelIn(peak);
+  }
+  // Whether usage at `level` in that hour was a peak: eight hours of the week before it were lower
+  // by `height`. A level that has always been there, and then ends, is none.
+  bool StoodOut(int age, Level level, Level height) const {
+    const uint16_t bar = CellOf(level - height);
+    int lower = 0;
+    for (const uint16_t cell : Range(age + 1, age + kHoursPerWeek)) {
+      lower += static_cast<int>(cell != 0) & static_cast<int>(cell < bar);
+    }
+    return lower >= 8;
+  }
 
-  // The highest level a day or more ago, drop or no drop.
-  Level PeakBeforeToday() const;
-  // The highest peak that stood out a week before some hour from `behind` hours ago to `ahead`
-  // hours on. If `repeated`, it must have stood out the week before that too.
-  Level WeeklyPeak(int behind, int ahead, bool repeated) const;
-  // Whether the last Advance found that usage has dropped for good.
-  bool just_dropped() const { return horizon_ == kDropHours && Known(Stored(kDropHours + 1)); }
-
-  // Looks for the stretch of the day in which a lower request would save the most, and keeps
-  // `guard` hours away from the busy hours at either end.
-  void FindQuietHours(int guard);
-  bool IsQuiet(int age) const;
-  int quiet_hours() const { return quiet_hours_; }
-  // The peak of each 24 finished hours, or of the quiet ones among them; the latest first.
-  std::array<Level, kDays> DailyPeaks(bool quiet_only) const;
-
-  void Transfer(StateIo& io);
+  void Transfer(StateIo& io) { io.Series(cells_); }
 
  private:
-  static constexpr int kDropHours = 36;
+  static constexpr float kStepsPerLevel = 500;
 
-  Level Stored(int age) const;
-  void MarkPeak();
-  void LookForDrop();
+  // 0 is no data. Rounds up, but for a level that was read from a cell.
+  static uint16_t CellOf(Level level) {
+    if (!Known(level)) return 0;
+    return static_cast<uint16_t>(std::ceil(std::min(level, kTop) * kStepsPerLevel - 0.01F) + 1);
+  }
+  static Level LevelIn(uint16_t cell) {
+    return cell == 0 ? kNone : std::min(static_cast<float>(cell - 1) * (1 / kStepsPerLevel), kTop);
+  }
+  std::span<const uint16_t> Range(int youngest, int oldest) const {
+    const int from = std::clamp(youngest, 0, kHours);
+    return std::span(cells_).subspan(from, std::clamp(oldest + 1, from, kHours) - from);
+  }
 
-  // Each is a level in 14 bits, 0 for none, and two flags.
-  std::array<uint16_t, kOldest + 1> cells_ = {};
-  uint8_t horizon_ = kOldest;
-  // The age that a day's first quiet hour has now, from 0 to 23.
-  uint8_t quiet_from_ = 0;
-  uint8_t quiet_hours_ = 0;
+  std::array<uint16_t, kHours> cells_ = {};
 };
 
-// Whether forecasts can be told apart: they have been watched for most of a day, and the container
-// has run for a good part of the last two. Until then only the most cautious one serves.
-inline bool HasRecord(const Hours& hours, float watched_days) {
-  return watched_days >= 0.75F && hours.CountKnown(2 * kHoursPerDay) >= 18;
-}
+// Of a silence, leaves out the whole weeks but one, so that a job that runs once a month remembers
+// its last runs, and weekdays stay in step.
+inline int WithoutIdleWeeks(int hours) { return (hours - 1) % kHoursPerWeek + 1; }
 
-// The level at that fraction of the known ones, which it reorders; kNone if there are none.
-Level QuantileOf(std::span<Level> levels, float fraction);
+// Both forecasts go by this many hours.
+inline constexpr int kForecastHours = 4 * kHoursPerDay;
+
+// `levels` are of hours with data, the latest first. Returns those that came after a lasting drop
+// by `height`, or all if there was none. A spike that fails to come back is no drop.
+inline std::span<Level> SinceDrop(std::span<Level> levels, Level height) {
+  constexpr size_t kLowHours = 36;
+  constexpr int kHighHoursOfADay = 8;
+  if (levels.size() <= kLowHours) return levels;
+  const Level bar = std::ranges::max(levels.first(kLowHours)) + height;
+  const auto is_high = [&](Level level) { return level > bar; };
+  const auto last_high = std::ranges::find_if(levels, is_high);
+  const auto day_before = last_high + std::min<ptrdiff_t>(kHoursPerDay, levels.end() - last_high);
+  // Less of that day is left when it is about to pass out of the hours.
+  const ptrdiff_t needed = std::min<ptrdiff_t>(kHighHoursOfADay, day_before - last_high);
+  if (std::count_if(last_high, day_before, is_high) < needed) return levels;
+  return {levels.begin(), last_high};
+}
 
 }  // namespace vpa::policy::adaptive

@@ -7,38 +7,28 @@
 
 #include "model/history.h"
 #include "model/learner.h"
-#include "model/resource.h"
-#include "policy/adaptive/cpu_model.h"
-#include "policy/adaptive/growth.h"
+#include "policy/adaptive/cpu_forecast.h"
+#include "policy/adaptive/cpu_limit.h"
+#include "policy/adaptive/kills.h"
 #include "policy/adaptive/level.h"
-#include "policy/adaptive/memory_model.h"
-#include "policy/adaptive/risk_costs.h"
-#include "policy/estimate.h"
-#include "policy/settings.h"
+#include "policy/adaptive/memory_forecast.h"
+#include "policy/adaptive/memory_limit.h"
+#include "policy/adaptive/sample_clock.h"
+#include "policy/evidence.h"
+#include "policy/policy.h"
 
 namespace vpa::policy::adaptive {
 
-// What the VPA's settings ask of the learner.
-struct Constraints {
-  Risk risk = Risk::kBalanced;
-  bool in_place = false;
-  // Floors and caps. A move beyond them changes no pod, and so is never worth a resize.
-  model::PerResource<Level> least = {0, 0};
-  model::PerResource<Level> most = {kTop, kTop};
-
-  friend bool operator==(const Constraints&, const Constraints&) = default;
-};
-
-// The models' desired targets change all the time, but the targets are held until a resize pays.
-// Then both move together. Its only clock is the samples' times.
+// Hands each sample to the two forecasts, and to the parts that gather evidence for the guards.
+// Its only clock is the samples' times.
 class Learner final : public model::Learner {
  public:
-  explicit Learner(const Constraints& constraints) : constraints_(constraints) {}
+  explicit Learner(const Outlook& outlook) : outlook_(outlook) { Plan(); }
 
-  const Constraints& constraints() const { return constraints_; }
-  // A new risk or update mode takes effect at once.
-  void SetConstraints(const Constraints& constraints);
-  Estimate EstimateFor(model::Resource resource) const;
+  const Outlook& outlook() const { return outlook_; }
+  void SetOutlook(const Outlook& outlook);
+  Forecast Predict() const;
+  Memo& memo() { return memo_; }
 
   void AddSample(const Sample& sample) override;
   void AddKill(const Kill& kill) override;
@@ -46,72 +36,46 @@ class Learner final : public model::Learner {
   std::string Save() const override;
 
  private:
-  // Minutes since a time before any sample.
-  using Minute = int32_t;
-  static constexpr Minute kUnset = -1;
-
-  // The samples of all replicas over five minutes.
+  // The CPU samples of all replicas over five minutes.
   struct Slot {
-    float cpu_count = 0;
-    float cpu_sum = 0;
-    float cpu_squares = 0;
-    float cpu_peak = 0;
-    Level memory_peak = kNone;
+    float count = 0;
+    float sum = 0;
+    float squares = 0;
+    float peak = 0;
+    // How often the clock has moved on in it.
+    int32_t steps = 0;
 
-    Level CpuLevel() const;
+    Level level() const;
   };
 
-  struct Held {
-    DesiredTarget desired;
-    // The target before, if pods that still have it are to be resized; else kNone.
-    Level leaving = kNone;
-    // What keeping it rather than following the model has cost lately.
-    float regret = 0;
-  };
-
-  static Minute MinuteOf(Instant time);
-  RiskCosts costs() const { return RiskCostsFor(constraints_.risk, constraints_.in_place); }
-  float Confidence() const;
-
-  // In learner.cc: how samples reach the models.
-  model::Amount SizeHit(const Kill& kill) const;
-  // Later than any time if there has been none.
-  Minute FirstSample() const;
-  bool TakeLate(Minute minute, const Sample& sample);
-  bool CountsForCpu(Minute minute, const Sample& sample);
-  void AdvanceTo(Minute minute);
+  // In learner.cc: how samples and kills reach the parts.
+  void MoveTo(Minute minute, int covers);
+  bool CountsForCpu(const Sample& sample);
   void EndSlot(int minutes);
-  void Plan(bool revise_day);
+  void Plan();
+  model::Amount SizeHit(const Kill& kill) const;
 
-  // In learner_resizing.cc: when the targets move.
-  DesiredTarget DesiredFor(model::Resource resource) const;
-  Level Effective(model::Resource resource, Level level) const;
-  bool WouldResize(model::Resource resource, Level level) const;
-  bool MemoryIsTight(Level usage) const;
-  void Review(int minutes, bool surged);
-  void Resize();
-  void MoveQuietly(model::Resource resource, const DesiredTarget& desired);
-
-  // In learner_state.cc: storing, merging and starting warm.
+  // In learner_state.cc: storing and merging.
   void Transfer(StateIo& io);
+  bool Load(std::string_view state);
+  void ReadVersion1(StateIo& io);
   void Merge(Learner other);
-  bool FillIn(const model::History& history);
 
-  Constraints constraints_;
-  CpuModel cpu_;
-  MemoryModel memory_;
-  Growth growth_;
+  // In warm_start.cc: taking in what only the histograms saw.
+  void FillIn(const model::History& history);
+  void FillHours(const model::History& history, int youngest, int oldest);
+
+  Outlook outlook_;
+  SampleClock clock_;
   Slot slot_;
-  model::PerResource<Held> held_;
-  // A count that decays over a day.
-  float recent_resizes_ = 0;
-
-  Minute first_ = kUnset;
-  Minute last_ = kUnset;
-  // When samples began to be all far older than `last_`.
-  Minute late_since_ = kUnset;
   // The last sample of a pod that had run long enough to tell its start from the rest.
   Minute settled_ = kUnset;
+  CpuForecast cpu_;
+  MemoryForecast memory_;
+  CpuLimit cpu_limit_;
+  MemoryLimit memory_limit_;
+  Kills kills_;
+  Memo memo_;
 };
 
 }  // namespace vpa::policy::adaptive

@@ -1,6 +1,6 @@
-// How a learner is stored, merged with another, and started warm from the histograms.
+// How a learner is stored, and merged with another.
 #include <algorithm>
-#include <optional>
+#include <cstdint>
 #include <utility>
 
 #include "policy/adaptive/learner.h"
@@ -8,134 +8,143 @@
 namespace vpa::policy::adaptive {
 namespace {
 
-using model::kCpu;
+// The first byte. Any change to a Transfer method needs a new one, and a reader for the old.
+constexpr uint8_t kVersion = 2;
 
-// The first byte. Any change to a Transfer method needs a new one; a state with another is ignored.
-constexpr uint8_t kVersion = 1;
-// What stands in for an hour that only the histograms saw. One replica in twenty must show.
-constexpr model::PerResource<double> kStandInPercentile = {0.9, 0.98};
-// Two centuries and a bit.
-constexpr int32_t kLastMinute = 110'000'000;
+void TransferMemo(Memo& memo, StateIo& io) {
+  auto& [hold, size, given_memory] = memo;
+  for (const model::Resource resource : model::kResources) {
+    io.Amounts(hold.target[resource], hold.leaving[resource], size.request[resource],
+               size.limit[resource]);
+    io.Flags(size.restarts[resource]);
+  }
+  io.Flags(hold.inherited, hold.young, size.heap.unreadable);
+  io.Field(hold.settings, 0, UINT8_MAX);
+  io.Minutes(hold.minute, hold.quiet_until);
+  for (float* number : {&hold.regret[0], &hold.regret[1], &hold.restarts}) {
+    io.Field(*number, 0, 1e6F);
+  }
+  io.Amounts(size.heap.bytes, given_memory);
+  io.Field(size.heap.share, 0, 1);
+}
 
 }  // namespace
 
 std::string Learner::Save() const {
   std::string state;
   StateIo io(state);
+  uint8_t version = kVersion;
+  io.Field(version, kVersion, kVersion);
   Learner(*this).Transfer(io);
   return state;
 }
 
-void Learner::Absorb(std::string_view state, const model::History& history) {
-  Learner other(constraints_);
+bool Learner::Load(std::string_view state) {
   StateIo io(state);
-  other.Transfer(io);
-  if (io.ReadAll() && other.first_ != kUnset && other.first_ <= other.last_) Merge(other);
-  if (!FillIn(history)) return;
-  Plan(/*revise_day=*/true);
-  for (const model::Resource resource : model::kResources)
-    MoveQuietly(resource, DesiredFor(resource));
+  uint8_t version = 0;
+  io.Field(version, 1, kVersion);
+  version == 1 ? ReadVersion1(io) : Transfer(io);
+  return io.ReadAll();
+}
+
+void Learner::Absorb(std::string_view state, const model::History& history) {
+  if (Learner other(outlook_); other.Load(state)) Merge(other);
+  FillIn(history);
+  Plan();
 }
 
 void Learner::Transfer(StateIo& io) {
-  uint8_t version = kVersion;
-  io.Field(version, kVersion, kVersion);
-  io.Field(constraints_.risk, Risk::kLow, Risk::kHigh);
-  uint8_t in_place = constraints_.in_place ? 1 : 0;
-  io.Field(in_place, 0, 1);
-  constraints_.in_place = in_place != 0;
-  for (Minute* minute : {&first_, &last_, &late_since_, &settled_}) {
-    io.Field(*minute, kUnset, kLastMinute);
-  }
-  for (auto& [desired, leaving, regret] : held_) {
-    io.Levels(desired.level, desired.usage, leaving);
-    io.Field(desired.basis, Basis::kNoData, Basis::kGrowthCap);
-    io.Field(regret, 0, 1e6F);
-  }
-  io.Field(recent_resizes_, 0, 1e6F);
-  for (float* sum : {&slot_.cpu_count, &slot_.cpu_sum, &slot_.cpu_squares})
-    io.Field(*sum, 0, 1e36F);
-  io.Field(slot_.cpu_peak, 0, static_cast<float>(model::kMaxAmount));
-  io.Levels(slot_.memory_peak);
+  clock_.Transfer(io);
+  for (float* sum : {&slot_.count, &slot_.sum, &slot_.squares}) io.Field(*sum, 0, 1e36F);
+  io.Field(slot_.peak, 0, static_cast<float>(model::kMaxAmount));
+  io.Field(slot_.steps, 0, kMinutesPerHour);
+  io.Minutes(settled_);
   cpu_.Transfer(io);
   memory_.Transfer(io);
-  growth_.Transfer(io);
+  cpu_limit_.Transfer(io);
+  memory_limit_.Transfer(io);
+  kills_.Transfer(io);
+  TransferMemo(memo_, io);
 }
 
-// The one with the longer record carries on, and takes the other's peaks and kills.
-void Learner::Merge(Learner other) {
-  other.SetConstraints(constraints_);
-  if (last_ == kUnset || other.cpu_.watched() > cpu_.watched()) std::swap(*this, other);
-  if (other.last_ == kUnset) return;
-  if (other.last_ > last_) EndSlot(/*minutes=*/1);
-  AdvanceTo(other.last_);
-  first_ = std::min({FirstSample(), other.FirstSample(), last_});
-  const int lag = last_ / kMinutesPerHour - other.last_ / kMinutesPerHour;
-  cpu_.hours().Merge(other.cpu_.hours(), lag);
-  memory_.hours().Merge(other.memory_.hours(), lag);
-  growth_.Merge(other.growth_, lag);
-  settled_ = std::max(settled_, other.settled_);
-  Plan(/*revise_day=*/false);
-  for (const model::Resource resource : model::kResources) {
-    const DesiredTarget desired = DesiredFor(resource);
-    if (desired.level > held_[resource].desired.level && WouldResize(resource, desired.level)) {
-      MoveQuietly(resource, desired);
+// Version 1 had eight days of one level an hour for each resource. Those, its targets and its
+// kills carry over. The rest was the record of forecasts that no longer exist.
+void Learner::ReadVersion1(StateIo& io) {
+  constexpr int kHours = 8 * kHoursPerDay;
+  constexpr size_t kFloat = sizeof(float);
+  const auto read_hours = [&](auto raise) {
+    for (int age = 0; age < kHours; ++age) {
+      uint16_t cell = 0;
+      io.Field(cell, 0, UINT16_MAX);
+      if (const int steps = cell & 0x3fff; steps > 0)
+        raise(age, static_cast<float>(steps - 1) / 500);
     }
-  }
-}
-
-// Covers the time that the histograms have seen and we have not: from before the policy was
-// switched on, or while classic or upstream ran. Returns whether there was any.
-bool Learner::FillIn(const model::History& history) {
-  const Minute seen_from = first_;
-  const Minute seen_to = last_;
-  const Minute first_sample = FirstSample();
-  const auto age_of = [&](Minute minute) {
-    return last_ / kMinutesPerHour - minute / kMinutesPerHour;
+    io.Skip(3);
   };
-  bool filled = false;
+  const auto skip_ensemble = [&](size_t forecasts) { io.Skip((19 * forecasts + 17) * kFloat + 2); };
 
-  const model::Aggregate& aggregate = history.aggregate();
-  if (aggregate.first_sample != kNever && aggregate.first_sample <= aggregate.last_sample) {
-    const Minute from = MinuteOf(aggregate.first_sample);
-    const Minute to = MinuteOf(aggregate.last_sample);
-    const bool later = seen_to == kUnset || to > seen_to + kMinutesPerHour;
-    filled = later || from < seen_from - kMinutesPerHour;
-    if (later) AdvanceTo(to);
-    for (const model::Resource resource : model::kResources) {
-      const std::optional<int> bucket =
-          aggregate.histograms[resource].Percentile(kStandInPercentile[resource]);
-      if (!filled || !bucket) continue;
-      const Level level = LevelOf(static_cast<double>(model::BucketEnd(resource, *bucket)));
-      Hours& hours = resource == kCpu ? cpu_.hours() : memory_.hours();
-      // The current hour will be overwritten by real samples, so the one before is always filled.
-      const int oldest = std::clamp(age_of(from), 1, Hours::kOldest);
-      for (int age = std::clamp(age_of(to), 1, oldest); age <= oldest; ++age) {
-        const bool seen = seen_to != kUnset && age >= age_of(seen_to) && age <= age_of(seen_from);
-        if (!seen) hours.Raise(age, level);
-      }
-    }
-    if (filled) {
-      first_ = std::min(first_sample, from);
-      // Pods that gave a sample most minutes for hours are no short jobs.
-      if (to - from > kMinutesPerHour && aggregate.sample_count * 2 > to - from) {
-        settled_ = std::max(settled_, to);
-      }
-    }
+  io.Skip(2);
+  Minute first = kUnset;
+  Minute last = kUnset;
+  Minute unused = kUnset;
+  io.Minutes(first, last, unused, settled_);
+  for (model::Amount& target : memo_.hold.target) {
+    Level level = kNone;
+    io.Levels(level);
+    io.Skip(3 * kFloat + 1);
+    target = AmountAt(level);
   }
+  io.Skip(6 * kFloat);
+  read_hours([&](int age, Level level) { cpu_.RaiseHour(age, {level, level, level, level}); });
+  skip_ensemble(6);
+  io.Skip(16 * kFloat);
+  bool sampled = memo_.hold.target[model::kCpu] > 0;
+  read_hours([&](int age, Level level) {
+    age == 0 ? memory_.Add(age, level) : static_cast<void>(memory_.RaiseHour(age, level));
+    sampled = true;
+  });
+  skip_ensemble(4);
+  io.Skip(18 * kFloat);
+  Level bumped = kNone;
+  uint8_t kill_age = 0;
+  io.Levels(bumped);
+  io.Skip(kFloat);
+  io.Field(kill_age, 0, kHoursPerWeek);
+  io.Skip(2);
 
-  for (const model::KnownKill& kill : history.kills()) {
-    if (kill.bumped_bytes == 0 || kill.time == kNever) continue;
-    const Minute minute = MinuteOf(kill.time);
-    if (seen_to != kUnset && minute >= seen_from - kMinutesPerDay &&
-        minute <= seen_to + kMinutesPerHour) {
-      continue;
-    }
-    if (last_ == kUnset) AdvanceTo(minute);
-    growth_.Remember(LevelOf(static_cast<double>(kill.bumped_bytes)), age_of(minute));
-    filled = true;
+  if (last == kUnset) return;
+  clock_.MoveTo(last, /*covers=*/0);
+  if (sampled && first <= last) clock_.Extend(first, last - first);
+  // It dated kills to the hour, and had counted all up to its last sample.
+  if (Known(bumped)) {
+    kills_.Remember(std::max(last - std::max(kill_age - 1, 0) * kMinutesPerHour, 0),
+                    AmountAt(bumped));
   }
-  return filled;
+  memo_.hold.minute = last;
+  memo_.hold.young = clock_.minutes() < kMinutesPerDay;
+  // The targets that it published are taken over as gently as classic's.
+  memo_.hold.inherited = !memo_.hold.young;
+}
+
+// The one with the longer history carries on, and takes the other's peaks and kills.
+void Learner::Merge(Learner other) {
+  if (!clock_.started() || other.clock_.minutes() > clock_.minutes()) std::swap(*this, other);
+  if (memo_.size == model::Size()) memo_.size = other.memo_.size;
+  if (memo_.given_memory == 0) memo_.given_memory = other.memo_.given_memory;
+  if (!other.clock_.started()) return;
+  other.EndSlot(kSlotMinutes);
+  other.cpu_.EndHour(other.clock_.AgeOf(other.clock_.now()));
+  if (other.clock_.latest() > clock_.latest()) {
+    EndSlot(kSlotMinutes);
+    MoveTo(other.clock_.latest(), /*covers=*/0);
+  }
+  clock_.Extend(other.clock_.first(), 0);
+  const int lag = clock_.AgeOf(other.clock_.latest());
+  cpu_.Merge(other.cpu_, lag);
+  memory_.Merge(other.memory_, lag);
+  cpu_limit_.Merge(other.cpu_limit_);
+  kills_.Merge(other.kills_);
+  settled_ = std::max(settled_, other.settled_);
 }
 
 }  // namespace vpa::policy::adaptive

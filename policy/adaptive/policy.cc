@@ -8,48 +8,38 @@
 namespace vpa::policy {
 namespace {
 
-using adaptive::Constraints;
 using adaptive::Learner;
 
-Constraints ConstraintsOf(const Inputs& inputs) {
-  Constraints constraints = {.risk = inputs.risk, .in_place = inputs.in_place};
-  for (const model::Resource resource : model::kResources) {
-    constraints.least[resource] = adaptive::LevelOf(static_cast<double>(inputs.least[resource]));
-    if (inputs.most[resource] > 0) {
-      constraints.most[resource] = adaptive::LevelOf(static_cast<double>(inputs.most[resource]));
-    }
-    if (!inputs.controlled[resource]) constraints.most[resource] = 0;
-  }
-  return constraints;
+adaptive::Outlook OutlookOf(const Inputs& inputs) {
+  return {&inputs.options.adaptive, inputs.risk, inputs.lasting};
 }
 
-// Null if the history has none, or another policy's.
+// Null if the history has none.
 Learner* LearnerOf(const model::History& history) {
   return dynamic_cast<Learner*>(history.learner());
 }
 
 class AdaptivePolicy : public Policy {
  public:
-  Traits traits() const override { return {.uses_risk = true, .sizes_sidecars = true}; }
-
-  void Prepare(model::History& history, const Inputs& inputs) const override {
-    if (Learner* learner = LearnerOf(history))
-      return learner->SetConstraints(ConstraintsOf(inputs));
-    history.SetLearner(std::make_unique<Learner>(ConstraintsOf(inputs)));
+  Traits traits() const override {
+    return {.uses_risk = true, .sizes_sidecars = true, .always_guarded = true};
   }
 
-  model::PerResource<Estimate> Forecast(const model::History& history,
-                                        const Inputs& inputs) const override {
-    const auto both = [](const Learner& learner) -> model::PerResource<Estimate> {
-      return {learner.EstimateFor(model::kCpu), learner.EstimateFor(model::kMemory)};
-    };
-    const Constraints constraints = ConstraintsOf(inputs);
+  void Prepare(model::History& history, const Inputs& inputs) const override {
+    if (Learner* learner = LearnerOf(history)) return learner->SetOutlook(OutlookOf(inputs));
+    history.SetLearner(std::make_unique<Learner>(OutlookOf(inputs)));
+  }
+
+  Forecast Predict(const model::History& history, const Inputs& inputs) const override {
+    const adaptive::Outlook outlook = OutlookOf(inputs);
     const Learner* own = LearnerOf(history);
-    if (own != nullptr && own->constraints() == constraints) return both(*own);
-    Learner preview = own != nullptr ? *own : Learner(constraints);
+    if (own != nullptr && own->outlook() == outlook) return own->Predict();
+    Learner preview = own != nullptr ? *own : Learner(outlook);
     if (own == nullptr) preview.Absorb(history.dormant_learner(), history);
-    preview.SetConstraints(constraints);
-    return both(preview);
+    preview.SetOutlook(outlook);
+    // A preview asks where the policy would go, not how it would take over.
+    if (preview.memo().hold.target == model::Usage()) preview.memo().hold = {};
+    return preview.Predict();
   }
 };
 
@@ -58,6 +48,11 @@ class AdaptivePolicy : public Policy {
 const Policy& Adaptive() {
   static const AdaptivePolicy kPolicy;
   return kPolicy;
+}
+
+Memo* MemoOf(model::History& history) {
+  Learner* const learner = LearnerOf(history);
+  return learner != nullptr ? &learner->memo() : nullptr;
 }
 
 }  // namespace vpa::policy

@@ -3,8 +3,9 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <bit>
+#include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -37,21 +38,42 @@ class StateIo {
     if (!failed_) value = stored;
   }
 
-  template <typename T, size_t kSize>
-  void Each(std::array<T, kSize>& values, std::type_identity_t<T> least,
-            std::type_identity_t<T> most) {
-    for (T& value : values) Field(value, least, most);
+  void Levels(auto&... levels) { (Field(levels, kNone, kTop), ...); }
+  void Minutes(auto&... minutes) { (Field(minutes, kUnset, kLastMinute), ...); }
+  void Amounts(auto&... amounts) { (Field(amounts, 0, model::kMaxAmount), ...); }
+  void Flags(auto&... flags) { (Flag(flags), ...); }
+
+  // Numbers below 2^15, of which most are near the one before. Such a step takes one byte, with
+  // the top bit clear. Any other number takes two, high byte first, with that bit set.
+  void Series(std::span<uint16_t> numbers) {
+    constexpr int kNoStep = 64;
+    int previous = 0;
+    for (uint16_t& number : numbers) {
+      const int step = number - previous + kNoStep;
+      auto high = static_cast<uint8_t>(step >= 0 && step < 0x80 ? step : 0x80 | (number >> 8));
+      auto low = static_cast<uint8_t>(number);
+      Field(high, 0, UINT8_MAX);
+      if (high >= 0x80) Field(low, 0, UINT8_MAX);
+      previous = (high >= 0x80 ? high << 8 | low : previous + high - kNoStep) & 0x7fff;
+      number = static_cast<uint16_t>(previous);
+    }
   }
 
-  template <typename... Level>
-  void Levels(Level&... levels) {
-    (Field(levels, kNone, kTop), ...);
+  // For reading only.
+  void Skip(size_t bytes) {
+    failed_ = failed_ || input_.size() < bytes;
+    if (!failed_) input_.remove_prefix(bytes);
   }
-
   // Whether the input held exactly the fields that were asked for.
   bool ReadAll() const { return !failed_ && input_.empty(); }
 
  private:
+  void Flag(bool& flag) {
+    uint8_t byte = flag ? 1 : 0;
+    Field(byte, 0, 1);
+    flag = byte != 0;
+  }
+
   std::string* output_ = nullptr;
   std::string_view input_;
   bool failed_ = false;

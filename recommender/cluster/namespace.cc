@@ -22,6 +22,14 @@ bool MayInherit(const Vpa& receiver, const Vpa& source) {
   });
 }
 
+// Replicas have one size, or two while they are being resized.
+std::shared_ptr<const model::PodSize> Share(const model::PodSize& size, PodGroup& group) {
+  std::shared_ptr<const model::PodSize> shared = group.latest_size.lock();
+  if (!shared || *shared != size)
+    group.latest_size = shared = std::make_shared<model::PodSize>(size);
+  return shared;
+}
+
 bool HasHistory(const engine::Workload& workload) {
   return std::ranges::any_of(workload.histories(),
                              [](const auto& history) { return !history->empty(); });
@@ -43,9 +51,10 @@ TrackedPod& Namespace::UpdatePod(PodObject& object, absl::Time now) {
     std::erase(gone_, pod);
   }
   const bool known = pod->group != nullptr && !returns;
-  pod->sizes.Update(known ? pod->containers->names : std::span<const std::string>(), object);
+  pod->run_sizes.Update(known ? pod->size().get() : nullptr, object);
   pod->SetRunning(!object.finished);
-  if (pod->group == nullptr || pod->group->pod_template != object.pod_template) {
+  const bool moves = pod->group == nullptr || pod->group->pod_template != object.pod_template;
+  if (moves) {
     PodGroup& group = FindOrAddGroup(std::move(object.pod_template), object.controller);
     if (pod->group != nullptr) {
       for (Vpa* vpa : pod->group->vpas) {
@@ -55,10 +64,9 @@ TrackedPod& Namespace::UpdatePod(PodObject& object, absl::Time now) {
     }
     pod->group = &group;
     group.pods.push_back(pod);
-  } else if (!returns) {
-    return *pod;
   }
-  Feed(*pod);
+  if (!pod->size() || *pod->size() != object.size) pod->SetSize(Share(object.size, *pod->group));
+  if (moves || returns) Feed(*pod);
   return *pod;
 }
 

@@ -39,7 +39,7 @@ struct TrackedPod : engine::Pod {
   int8_t gone_for = -1;  // loops
   uint16_t list_epoch = 0;
   PodGroup* group = nullptr;
-  RunSizes sizes;
+  RunSizes run_sizes;
 };
 
 // Pods with one template. Selectors are matched once per group.
@@ -49,6 +49,7 @@ struct PodGroup {
   PodTemplate pod_template;
   uint64_t controller = 0;
   std::vector<TrackedPod*> pods;
+  std::weak_ptr<const model::PodSize> latest_size;
   VpaList vpas;
   std::unique_ptr<engine::Workload> unclaimed;  // only while `vpas` is empty
 };

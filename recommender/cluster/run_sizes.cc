@@ -22,12 +22,11 @@ model::Amount Lower(model::Amount before, model::Amount now) {
 
 }  // namespace
 
-void RunSizes::Update(std::span<const std::string> containers, PodObject& pod) {
-  if (containers.empty()) loops_.reset();
+void RunSizes::Update(const model::PodSize* before, PodObject& pod) {
+  if (before == nullptr) loops_.reset();
   for (ReportedKill& report : pod.kills) {
-    const auto known = std::ranges::find(containers, report.container);
-    if (known != containers.end()) {
-      const auto [request, limit] = sizes_[known - containers.begin()];
+    if (const model::Size* known = before != nullptr ? before->Find(report.container) : nullptr) {
+      const auto [request, limit] = MemorySize::Of(*known, before->memory_limit);
       model::OomKill& kill = report.kill;
       // The run may have ended before or after a resize in the same update.
       kill.memory_bytes = Lower(request, kill.memory_bytes);
@@ -36,7 +35,6 @@ void RunSizes::Update(std::span<const std::string> containers, PodObject& pod) {
     }
     if (report.ran_for && report.ran_for < kShortRun) BoundCrashLoop(report);
   }
-  sizes_ = std::move(pod.sizes);
 }
 
 // A kubelet can report the resize of a stopped container as done while the pod's cgroup keeps its

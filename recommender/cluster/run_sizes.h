@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -17,8 +16,8 @@ namespace vpa::recommender {
 class RunSizes {
  public:
   // Call with each update of the pod. Charges its kills to the sizes that their runs had.
-  // `containers` are those of the update before, and empty for the first.
-  void Update(std::span<const std::string> containers, PodObject& pod);
+  // `before` is the size at the update before, and null for the first.
+  void Update(const model::PodSize* before, PodObject& pod);
 
  private:
   // Kills of one container that each came soon after its start.
@@ -32,7 +31,6 @@ class RunSizes {
 
   void BoundCrashLoop(ReportedKill& report);
 
-  MemorySizes sizes_;                              // as of the last update
   std::unique_ptr<std::vector<CrashLoop>> loops_;  // null for most pods
 };
 

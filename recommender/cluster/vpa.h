@@ -69,6 +69,9 @@ class Vpa : public std::enable_shared_from_this<Vpa> {
     selector_ = std::move(selector);
     selector_hash_ = hash;
   }
+  // That the target asks for; 0 if that is not known.
+  int32_t replicas() const { return replicas_; }
+  void set_replicas(int32_t replicas) { replicas_ = replicas; }
 
   // Reads of its checkpoints that are under way.
   bool restoring() const { return reads_ > 0; }
@@ -91,6 +94,7 @@ class Vpa : public std::enable_shared_from_this<Vpa> {
   std::optional<kube::Selector> selector_;
   uint64_t selector_hash_ = 0;
   std::string target_problem_;
+  int32_t replicas_ = 0;
   uint16_t reads_ = 0;
   Seeding seeding_ = Seeding::kDone;
   bool resolved_ = false;

@@ -12,6 +12,7 @@
 #include "kube/feed.h"
 #include "model/history.h"
 #include "recommender/cluster/cluster.h"
+#include "recommender/inputs/live_signals.h"
 
 namespace vpa::recommender {
 
@@ -27,13 +28,19 @@ class UsageSource {
   // stay. One fetch runs at a time.
   virtual void Fetch(absl::AnyInvocable<void(absl::Status)> done) = 0;
 
+  // Samples then carry them. They must outlive this.
+  void AddSignals(const LiveSignals& signals) { signals_ = &signals; }
+
   // Running totals.
   const SampleCounts& samples() const { return samples_; }
 
  protected:
   // `pod` may be null.
-  void AddSample(TrackedPod* pod, std::string_view container, absl::Time time,
-                 const model::Observation& observed, absl::Time now) {
+  void AddSample(std::string_view ns, TrackedPod* pod, std::string_view container, absl::Time time,
+                 const model::Usage& usage, absl::Time now) {
+    auto observed = model::Observation::Of(usage);
+    if (signals_ != nullptr && pod != nullptr)
+      signals_->AddTo(ns, pod->name(), container, observed);
     const model::Outcome outcome = pod == nullptr || pod->gone()
                                        ? model::Outcome::kUntracked
                                        : pod->AddSample(container, time, observed, now);
@@ -48,6 +55,7 @@ class UsageSource {
 
  private:
   kube::FeedStats& stats_;
+  const LiveSignals* signals_ = nullptr;
   SampleCounts samples_ = {};
 };
 

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "absl/strings/match.h"
+#include "recommender/objects/heap.h"
 #include "recommender/objects/resource_list.h"
 
 namespace vpa::recommender {
@@ -76,11 +77,18 @@ Resources Resources::Read(Value requirements) {
   return resources;
 }
 
-MemorySize ReadMemorySize(const PodView& pod, const PodView::Container& container) {
-  const Resources own = Resources::Read(container.resources_in_force());
-  const model::Amount limit = own.limits[kMemory];
-  return {own.requests[kMemory],
-          limit > 0 ? limit : Resources::Read(pod.resources()).limits[kMemory]};
+model::Size ReadSize(const PodView::Container& container) {
+  const auto [requests, limits] = Resources::Read(container.resources_in_force());
+  model::Size size = {requests, limits, ReadHeap(container.spec)};
+  container.spec.ForEachField([&](const Field& field) {
+    if (!field.Is(23, "resizePolicy")) return;
+    for (const model::Resource resource : model::kResources) {
+      size.restarts[resource] |=
+          field.Get(1, "resourceName").String() == model::kResourceNames[resource] &&
+          field.Get(2, "restartPolicy").String() == "RestartContainer";
+    }
+  });
+  return size;
 }
 
 void ReadKills(const PodView& pod, const PodView::Container& container, absl::Time now,
@@ -100,7 +108,8 @@ void ReadKills(const PodView& pod, const PodView::Container& container, absl::Ti
     if (!report) continue;
     report->container = container.name;
     model::OomKill& kill = report->kill;
-    const MemorySize size = ReadMemorySize(pod, container);
+    const MemorySize size =
+        MemorySize::Of(ReadSize(container), Resources::Read(pod.resources()).limits[kMemory]);
     kill.memory_bytes = size.request;
     kill.limit_bytes = size.limit;
     if (size.request == 0) kill.pod_share_bytes = ShareOfPodRequest(pod);

@@ -8,6 +8,7 @@
 #include "absl/time/time.h"
 #include "kube/pod.h"
 #include "model/observation.h"
+#include "model/size.h"
 
 namespace vpa::recommender {
 
@@ -20,6 +21,12 @@ struct Resources {
 };
 
 struct MemorySize {
+  // Where the container has no limit of its own, the pod's stands in.
+  static MemorySize Of(const model::Size& own, model::Amount pod_limit) {
+    const model::Amount limit = own.limit[model::kMemory];
+    return {own.request[model::kMemory], limit > 0 ? limit : pod_limit};
+  }
+
   model::Amount request = 0;
   model::Amount limit = 0;
 };
@@ -31,8 +38,8 @@ struct ReportedKill {
   std::optional<absl::Duration> ran_for;
 };
 
-// The size in force. Where the container has no limit of its own, the pod's stands in.
-MemorySize ReadMemorySize(const kube::PodView& pod, const kube::PodView::Container& container);
+// The size in force.
+model::Size ReadSize(const kube::PodView::Container& container);
 
 // Appends the container's kills, oldest first, as of its present size. `now` dates one that has no
 // time of its own.

@@ -35,10 +35,18 @@ absl::StatusOr<PodObject> ReadPod(const kube::PodView& view, absl::Time now) {
   for (const kube::PodView::Container& container : view.containers) {
     if (container.role == Role::kInit || std::ranges::count(names, container.name) > 0) continue;
     names.emplace_back(container.name);
-    pod.sizes.push_back(ReadMemorySize(view, container));
+    pod.size.containers.push_back({model::PodSize::KeyOf(container.name), ReadSize(container)});
     ReadKills(view, container, now, pod.kills);
     sidecars += container.role == Role::kSidecar ? 1 : 0;
   }
+  view.spec.ForEachField([&](const kube::Field& field) {
+    if (field.Is(40, "resources"))
+      pod.size.memory_limit = Resources::Read(field).limits[model::kMemory];
+    if (field.Is(5, "activeDeadlineSeconds")) pod.size.has_deadline = true;
+    if (field.Is(24, "priorityClassName") && !field.String().empty()) {
+      pod.size.priority_class = model::PodSize::KeyOf(field.String());
+    }
+  });
   RETURN_IF_ERROR(view.meta.value.status());
   if (pod.name.empty()) return absl::InvalidArgumentError("the pod has no name");
   return pod;

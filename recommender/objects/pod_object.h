@@ -6,7 +6,6 @@
 #include <string_view>
 #include <vector>
 
-#include "absl/container/inlined_vector.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "engine/pod.h"
@@ -14,6 +13,7 @@
 #include "kube/pod.h"
 #include "kube/selector.h"
 #include "kube/value.h"
+#include "model/size.h"
 #include "recommender/objects/container_status.h"
 
 namespace vpa::recommender {
@@ -30,14 +30,12 @@ struct PodTemplate {
   }
 };
 
-using MemorySizes = absl::InlinedVector<MemorySize, 2>;
-
 // The views are into the object's document.
 struct PodObject {
   std::string_view ns;
   std::string_view name;
   PodTemplate pod_template;
-  MemorySizes sizes;  // by container
+  model::PodSize size;
   bool pending = false;
   bool finished = false;
   // A hash that is the same for all revisions and runs of one controller; 0 for a pod without one.

@@ -21,10 +21,12 @@ engine::Limits ReadLimits(kube::Value limits) {
 }
 
 engine::ContainerPolicy ReadContainerPolicy(kube::Value value) {
-  engine::ContainerPolicy policy = {.container = std::string(value.Get("containerName").String()),
-                                    .off = value.Get("mode").String() == "Off",
-                                    .min_allowed = ReadLimits(value.Get("minAllowed")),
-                                    .max_allowed = ReadLimits(value.Get("maxAllowed"))};
+  engine::ContainerPolicy policy = {
+      .container = std::string(value.Get("containerName").String()),
+      .off = value.Get("mode").String() == "Off",
+      .min_allowed = ReadLimits(value.Get("minAllowed")),
+      .max_allowed = ReadLimits(value.Get("maxAllowed")),
+      .limits_follow = value.Get("controlledValues").String() != "RequestsOnly"};
   if (const kube::Value controlled = value.Get("controlledResources"); controlled.present()) {
     policy.controlled = {false, false};
     controlled.ForEachElement([&](kube::Value name) {

@@ -58,7 +58,10 @@ constexpr struct {
     {"LowConfidence", "ShortHistory", "Less than a day of history for: "},
     {"GrowthCapped", "DailyLimitReached",
      "The memory target has grown as much as it may in a day. Look for a leak, or raise "
-     "minAllowed, for: "}};
+     "minAllowed, for: "},
+    {"LimitTooLow", "RequestsOnly",
+     "A limit starves or kills a container, and this VPA may not move it. Raise it, or remove "
+     "controlledValues, for: "}};
 
 void SetWarnings(Conditions& conditions, const engine::Advice& advice, absl::Time now) {
   for (size_t kind = 0; kind < std::size(kWarningConditions); ++kind) {

@@ -197,7 +197,9 @@ void Seeder::LoadUsage(usage::Survey survey) {
     }
   }
   const Namespace* const ns = cluster_.Find(load.ns);  // it exists if a VPA does
-  usage::UsageRequest request = {.end = load.end};
+  const auto is_guarded = [](const auto& seed) { return seed->workload().guarded(); };
+  usage::UsageRequest request = {.end = load.end,
+                                 .with_signals = std::ranges::any_of(load.seeds, is_guarded)};
   for (const auto& [pod, facts] : catalog.pods) {
     std::vector<Seed*> claimants;
     for (const auto& seed : load.seeds) {
@@ -212,8 +214,11 @@ void Seeder::LoadUsage(usage::Survey survey) {
     const absl::Time time = absl::FromUnixMillis(time_ms);
     for (const usage::Point& point : points) {
       for (Seed* seed : load.seeds_of_pod[point.pod]) {
-        seed->workload().ObservePast(pods[point.pod], point.container, time, point.observed,
-                                     spacing);
+        // Upstream's history has only usage.
+        const model::Observation usage_alone = {point.observed.usage};
+        seed->workload().ObservePast(pods[point.pod], point.container, time,
+                                     seed->workload().guarded() ? point.observed : usage_alone,
+                                     usage::SizeOf(point.request, point.limit), spacing);
       }
     }
     for (const auto& seed : load.seeds) seed->workload().TickPast();

@@ -14,7 +14,7 @@ namespace {
 // A VPA gets one Event of each kind in this many loops.
 constexpr int32_t kQuietLoops = 10;
 // All VPAs together get this many a loop, or one for every kVpasPerEvent if that is more, and can
-// save up a few loops' worth. Moves leave the last kReserve to OOM kills and caps.
+// save up a few loops' worth. Guards and moves leave the last kReserve to OOM kills and caps.
 constexpr size_t kEventsPerLoop = 5;
 constexpr size_t kVpasPerEvent = 200;
 constexpr size_t kSavedLoops = 5;
@@ -25,8 +25,10 @@ constexpr size_t kMaxWaiting = 1000;
 constexpr struct {
   std::string_view type;
   std::string_view reason;
-} kLabels[] = {
-    {"Warning", "OOMKillCounted"}, {"Normal", "TargetCapped"}, {"Normal", "TargetChanged"}};
+} kLabels[] = {{"Warning", "OOMKillCounted"},
+               {"Normal", "TargetCapped"},
+               {"Normal", "TargetGuarded"},
+               {"Normal", "TargetChanged"}};
 
 std::string Body(const Vpa& vpa, PendingEvents::Kind kind, std::string_view message,
                  absl::Time now) {
@@ -71,7 +73,7 @@ void EventWriter::Offer(Vpa& vpa) {
   if (state == states_.end()) return;
   for (const PendingEvents::Kind kind : PendingEvents::kKinds) {
     if (!state->second.pending.Has(kind) || loops_ < state->second.quiet_until[kind]) continue;
-    if (budget_ <= (kind == PendingEvents::kMove ? kReserve : 0) ||
+    if (budget_ <= (kind >= PendingEvents::kGuard ? kReserve : 0) ||
         queue_.waiting(kPriority) >= kMaxWaiting)
       return;
     if (queue_.PushOnce(vpa, kPriority, kind, [this, kind](Vpa& own) { return Write(own, kind); }))

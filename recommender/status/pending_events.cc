@@ -49,7 +49,15 @@ std::string Describe(PendingEvents::Kind kind, const ContainerAdvice& container,
 
 PendingEvents::Cap PendingEvents::CapOf(const engine::ResourceAdvice& own) {
   const Cap cap = engine::guards::Of(own.decided_by).cap;
-  return cap == Cap::kNone && own.estimate.IsGrowthCapped() ? Cap::kLowers : cap;
+  if (cap == Cap::kRaises || cap == Cap::kLowers) return cap;
+  return own.estimate.IsGrowthCapped() ? Cap::kLowers : Cap::kNone;
+}
+
+engine::Step PendingEvents::GuardOf(const engine::ResourceAdvice& own) {
+  for (const engine::Step step : {own.decided_by, own.guard.step}) {
+    if (engine::guards::Of(step).cap == Cap::kProtects) return step;
+  }
+  return engine::Step::kEstimate;
 }
 
 bool PendingEvents::IsPending(Kind kind, const Reported& reported, const ContainerAdvice& container,
@@ -60,6 +68,9 @@ bool PendingEvents::IsPending(Kind kind, const Reported& reported, const Contain
     return resource == kMemory && container.last_kill.time > reported.last_kill;
   }
   if (kind == kCap) return CapOf(*own) != Cap::kNone && CapOf(*own) != reported.cap[resource];
+  if (kind == kGuard) {
+    return GuardOf(*own) != engine::Step::kEstimate && GuardOf(*own) != reported.guard[resource];
+  }
   const model::Amount before = reported.target[resource];
   return before > 0 && std::abs(AmountOf(resource, own->target) - before) >= (before + 9) / 10;
 }
@@ -82,6 +93,12 @@ void PendingEvents::Note(const engine::Advice& advice) {
       const auto& own = container.resources[resource];
       const Cap cap = own ? CapOf(*own) : Cap::kNone;
       if (first || cap == Cap::kNone) reported.cap[resource] = cap;
+      const engine::Step guard = own ? GuardOf(*own) : engine::Step::kEstimate;
+      if (first && guard != engine::Step::kNoEvidence) reported.guard[resource] = guard;
+      // A guard that comes and goes is news again only once the target has left it behind.
+      if (guard == engine::Step::kEstimate && IsPending(kMove, reported, container, resource)) {
+        reported.guard[resource] = guard;
+      }
       if (!own || !own->measured) {
         reported.target[resource] = 0;
       } else if (reported.target[resource] == 0) {
@@ -111,6 +128,7 @@ std::string PendingEvents::TakeMessage(Kind kind, const engine::Advice& advice) 
       }
       reported.target[resource] = AmountOf(resource, container.resources[resource]->target);
       if (kind == kCap) reported.cap[resource] = CapOf(*container.resources[resource]);
+      if (kind == kGuard) reported.guard[resource] = GuardOf(*container.resources[resource]);
       if (kind == kOomKill) reported.last_kill = container.last_kill.time;
     }
   }

@@ -17,10 +17,11 @@ namespace vpa::recommender {
 class PendingEvents {
  public:
   // The most important first.
-  enum Kind : uint8_t { kOomKill, kCap, kMove };
-  static constexpr std::array<Kind, 3> kKinds = {kOomKill, kCap, kMove};
+  enum Kind : uint8_t { kOomKill, kCap, kGuard, kMove };
+  static constexpr std::array<Kind, 4> kKinds = {kOomKill, kCap, kGuard, kMove};
 
-  // Compares `advice` with what was reported. What it has never seen, it takes as reported.
+  // Compares `advice` with what was reported. What it has never seen, it takes as reported, but for
+  // a target that waits for history, since that is only ever so from the start.
   void Note(const engine::Advice& advice);
   // As of the last Note.
   bool Has(Kind kind) const { return due_[kind]; }
@@ -34,14 +35,17 @@ class PendingEvents {
     model::Usage target = {};  // 0 until there is usage to go by
     Instant last_kill = kNever;
     model::PerResource<Cap> cap = {};
+    model::PerResource<engine::Step> guard = {};
   };
 
   static Cap CapOf(const engine::ResourceAdvice& own);
+  // The safety guard that is worth an Event; kEstimate if there is none.
+  static engine::Step GuardOf(const engine::ResourceAdvice& own);
   static bool IsPending(Kind kind, const Reported& reported,
                         const engine::ContainerAdvice& container, model::Resource resource);
 
   std::vector<Reported> reported_;  // in the order of the recommendation
-  std::array<bool, 3> due_ = {};
+  std::array<bool, kKinds.size()> due_ = {};
 };
 
 }  // namespace vpa::recommender

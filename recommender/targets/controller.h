@@ -1,14 +1,18 @@
 // What the recommender needs to know of an object that controls pods.
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
 #include <utility>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
 #include "kube/object_meta.h"
 #include "kube/selector.h"
+#include "model/size.h"
 #include "recommender/objects/vpa_object.h"
 
 namespace vpa::recommender {
@@ -20,11 +24,25 @@ struct Controller {
     return parsed.ok() && !selects_nothing ? std::optional(*std::move(parsed)) : std::nullopt;
   }
 
+  // The memory that the pod template requests for a container; 0 if that is not known.
+  model::Amount GivenMemory(model::PodSize::Key container) const {
+    const auto* const found = std::ranges::find(given_memory, container, &Given::container);
+    return found != given_memory.end() ? model::Amount{found->kib} * 1024 : 0;
+  }
+
+  struct Given {
+    model::PodSize::Key container;
+    uint32_t kib;
+  };
+
   // In Selector::Parse's syntax.
   std::string selector;
   // Why it has no usable selector, if so.
   absl::Status selector_problem;
   std::unique_ptr<ObjectRef> owner;
+  absl::InlinedVector<Given, 2> given_memory;
+  // That it asks for; 0 if that is not known.
+  int32_t replicas = 0;
   bool selects_nothing = false;
   uint16_t list_epoch = 0;
 };

@@ -111,6 +111,8 @@ void TargetResolver::Resolve(Namespace& ns, Vpa& vpa) {
   const Controller& controller = **target;
   const uint64_t hash = absl::HashOf(controller.selects_nothing, controller.selector);
   if (vpa.selector_hash() != hash) ns.SetSelector(vpa, controller.ParseSelector(), hash);
+  vpa.set_replicas(controller.replicas);
+  vpa.workload().SetGivenMemory([&](auto container) { return controller.GivenMemory(container); });
 }
 
 }  // namespace vpa::recommender

@@ -6,7 +6,9 @@
 #include "absl/strings/str_format.h"
 #include "kube/labels.h"
 #include "kube/object_meta.h"
+#include "kube/pod.h"
 #include "kube/selector.h"
+#include "recommender/objects/container_status.h"
 
 namespace vpa::recommender {
 namespace {
@@ -31,9 +33,27 @@ void FromLabelMap(Value spec, Controller& controller) {
   SetSelector(Selector::Containing(Labels::Read(spec, 2, "selector")), controller);
 }
 
+template <int kFieldNumber>
+Value TemplateAt(Value spec) {
+  return spec.Get(kFieldNumber, "template");
+}
+
+Value JobsTemplate(Value spec) { return TemplateAt<6>(spec.Get(5, "jobTemplate").Get(2, "spec")); }
+
+void ReadGivenMemory(Value pod_template, Controller& controller) {
+  for (const kube::PodView::Container& container : kube::PodView::Read(pod_template).containers) {
+    const auto [requests, limits] = Resources::Read(container.resources());
+    // A pod gets the limit as its request if it has none.
+    const model::Amount bytes =
+        requests[model::kMemory] > 0 ? requests[model::kMemory] : limits[model::kMemory];
+    const auto kib =
+        static_cast<uint32_t>(std::min<model::Amount>((bytes + 1023) / 1024, UINT32_MAX));
+    if (kib > 0) controller.given_memory.push_back({model::PodSize::KeyOf(container.name), kib});
+  }
+}
+
 void FromJobTemplate(Value spec, Controller& controller) {
-  const Value pod = spec.Get(5, "jobTemplate").Get(2, "spec").Get(6, "template");
-  const Labels labels = Labels::Read(pod.Get(1, "metadata"), 11, "labels");
+  const Labels labels = Labels::Read(JobsTemplate(spec).Get(1, "metadata"), 11, "labels");
   controller.selects_nothing = labels.empty();
   SetSelector(Selector::Containing(labels), controller);
 }
@@ -43,16 +63,18 @@ struct Kind {
   std::string_view api_version;
   std::string_view resource;
   void (*read_selector)(Value spec, Controller& controller);
+  Value (*pod_template)(Value spec);
+  bool has_replicas = false;
 };
 
 constexpr Kind kKinds[] = {
-    {"Deployment", "apps/v1", "deployments", FromLabelSelector<2>},
-    {"StatefulSet", "apps/v1", "statefulsets", FromLabelSelector<2>},
-    {"DaemonSet", "apps/v1", "daemonsets", FromLabelSelector<1>},
-    {"ReplicaSet", "apps/v1", "replicasets", FromLabelSelector<2>},
-    {"Job", "batch/v1", "jobs", FromLabelSelector<4>},
-    {"CronJob", "batch/v1", "cronjobs", FromJobTemplate},
-    {"ReplicationController", "v1", "replicationcontrollers", FromLabelMap},
+    {"Deployment", "apps/v1", "deployments", FromLabelSelector<2>, TemplateAt<3>, true},
+    {"StatefulSet", "apps/v1", "statefulsets", FromLabelSelector<2>, TemplateAt<3>, true},
+    {"DaemonSet", "apps/v1", "daemonsets", FromLabelSelector<1>, TemplateAt<2>},
+    {"ReplicaSet", "apps/v1", "replicasets", FromLabelSelector<2>, TemplateAt<3>, true},
+    {"Job", "batch/v1", "jobs", FromLabelSelector<4>, TemplateAt<6>},
+    {"CronJob", "batch/v1", "cronjobs", FromJobTemplate, JobsTemplate},
+    {"ReplicationController", "v1", "replicationcontrollers", FromLabelMap, TemplateAt<3>, true},
 };
 
 }  // namespace
@@ -87,7 +109,13 @@ class WellKnownControllers::Table : public kube::Store {
   absl::Status Upsert(Value object) override {
     const kube::ObjectMeta meta = kube::ObjectMeta::Of(object);
     Controller controller = {.owner = OwnerOf(meta), .list_epoch = epoch_};
-    kind_.read_selector(object.Get(2, "spec"), controller);
+    const Value spec = object.Get(2, "spec");
+    kind_.read_selector(spec, controller);
+    ReadGivenMemory(kind_.pod_template(spec), controller);
+    if (kind_.has_replicas) {
+      controller.replicas =
+          static_cast<int32_t>(std::clamp<int64_t>(spec.Get(1, "replicas").Int(), 0, INT32_MAX));
+    }
     const std::string key = meta.FullName();
     if (object.status().ok()) {
       controllers_[key] = std::move(controller);

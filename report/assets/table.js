@@ -12,7 +12,9 @@ function cellContent(column, value) {
   if (column.unit === "change" && Math.abs(value) >= NOTABLE_CHANGE) {
     return styled("span", `pill ${value < 0 ? "good" : "bad"}`, text);
   }
-  if (column.alarms.includes(value)) return styled("span", "pill bad", text);
+  if (column.alarms.some((alarm) => text.startsWith(alarm))) {
+    return styled("span", "pill bad", text);
+  }
   return value ? text : styled("span", "soft", text);
 }
 

@@ -131,7 +131,7 @@ TEST(BacktestTest, ScoresTodaysRequests) {
   EXPECT_DOUBLE_EQ(cpu.reserved, 144.0 / 50);
   EXPECT_DOUBLE_EQ(cpu.idle, (23.0 + 72) / 144);
   EXPECT_DOUBLE_EQ(cpu.overrun, 1.0 / 48);
-  EXPECT_DOUBLE_EQ(cpu.requested_hours, 2 * 144);
+  EXPECT_DOUBLE_EQ(cpu.requested_amount, 2 * 144);
   EXPECT_DOUBLE_EQ(today.resources[kMemory]->overrun, 0.5);
   EXPECT_DOUBLE_EQ(today.resizes_per_day, 0.5);
 }
@@ -149,13 +149,13 @@ TEST(BacktestTest, ATimelineKeepsPeaksAndGaps) {
 
 TEST(CombineTest, ReservedIsAGeometricMean) {
   const auto one = [](double reserved, double idle) {
-    return Score{1, {ResourceScore{.reserved = reserved, .idle = idle, .idle_hours = 1}}, 1};
+    return Score{1, {ResourceScore{.reserved = reserved, .idle = idle, .idle_amount = 1}}, 1};
   };
   const Score total = Combine(std::vector{one(2, 0.5), Score(), one(8, 0.75)});
   EXPECT_EQ(total.containers, 2);
   EXPECT_DOUBLE_EQ(total.resources[kCpu]->reserved, 4);
   EXPECT_DOUBLE_EQ(total.resources[kCpu]->idle, 0.625);
-  EXPECT_EQ(total.resources[kCpu]->idle_hours, 2);
+  EXPECT_EQ(total.resources[kCpu]->idle_amount, 2);
   EXPECT_FALSE(total.resources[kMemory]);
 }
 

@@ -63,6 +63,12 @@
     - allow: create events
       warning: it cannot explain changes in Events
 
+- flag: --fit-quotas
+  values: [fitQuotas]
+  served:
+    - allow: list,watch resourcequotas
+      error: targets may ask for pods that a quota refuses
+
 - flag: --fit-nodes
   values: [capacity.fitNodes]
   cluster:

@@ -20,6 +20,11 @@
 {{- with .Values.history }}
 {{- if ne .source "checkpoints" }}
 {{ ternary "--seed-from-prometheus" "--storage=prometheus" (eq .source "seeded") }}
+{{- end }}
+{{- if .liveSignals }}
+--live-signals
+{{- end }}
+{{- if or .liveSignals (ne .source "checkpoints") }}
 --prometheus-address={{ .prometheusAddress }}
 {{- end }}
 {{- end }}

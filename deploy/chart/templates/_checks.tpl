@@ -14,6 +14,10 @@
 {{- fail (printf "history.source=%s needs history.prometheusAddress" .history.source) }}
 {{- end }}
 
+{{- if and .history.liveSignals (not .history.prometheusAddress) }}
+{{- fail "history.liveSignals needs history.prometheusAddress" }}
+{{- end }}
+
 {{- if and .grpc.enabled (ne (empty .grpc.tlsSecret) (not (or .grpc.tokenAuth .grpc.clientCaSecret))) }}
 {{- fail "grpc.tlsSecret goes together with grpc.tokenAuth or grpc.clientCaSecret" }}
 {{- end }}

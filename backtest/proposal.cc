@@ -1,0 +1,71 @@
+#include "backtest/proposal.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "backtest/replay.h"
+#include "usage/pod_catalog.h"
+
+namespace vpa::backtest {
+namespace {
+
+std::string KindOf(const usage::WorkloadTrace& trace) {
+  if (!trace.kind.empty()) return trace.kind;
+  for (const std::string& pod : trace.pods) {
+    const std::optional<usage::Owner> owner = usage::GuessOwner(pod);
+    if (owner && !owner->kind.empty()) return owner->kind;
+  }
+  return "";
+}
+
+ContainerProposal ProposalFor(const usage::ContainerTrace& container,
+                              engine::ContainerAdvice advice) {
+  ContainerProposal own = {.name = container.name,
+                           .init = container.init,
+                           .first_sample = absl::FromUnixMillis(container.samples.front().time_ms),
+                           .last_sample = absl::FromUnixMillis(container.samples.back().time_ms)};
+  for (const usage::Sample& sample : container.samples) {
+    own.oom_kills += sample.observed.oom_kills;
+    const usage::Origin& origin = container.OriginOf(sample);
+    if (origin.request == usage::kNoReading && origin.limit == usage::kNoReading) continue;
+    own.request = origin.request;
+    own.limit = origin.limit;
+  }
+  for (const model::Resource resource : model::kResources) {
+    std::optional<engine::ResourceAdvice>& result = advice.resources[resource];
+    if (result && !result->measured) result.reset();
+    if (!result) continue;
+    own.guards[resource] = result->guard.step;
+    const model::Amount limit = model::ToUsage(own.limit)[resource];
+    const model::Amount needed = std::max(result->higher_limit, AmountOf(resource, result->target));
+    if (limit > 0 && needed > limit) own.higher_limit[resource] = needed;
+  }
+  own.advice = Values::Of(advice);
+  return own;
+}
+
+}  // namespace
+
+Proposal Propose(const usage::WorkloadTrace& trace, const engine::Options& options,
+                 engine::Settings settings) {
+  settings.for_person = settings.limits_stay = true;
+  Replay replay(trace, options, std::move(settings));
+  while (replay.Step([](Played&) {}, [](const Played&) {})) {
+  }
+  const engine::Advice advice = replay.workload().Advise();
+
+  Proposal proposal = {trace.ns, trace.name, KindOf(trace)};
+  for (const usage::ContainerTrace& container : trace.containers) {
+    const engine::ContainerAdvice* found = advice.Find(container.name);
+    const int64_t silent_ms = replay.time_ms() - container.samples.back().time_ms;
+    if (found == nullptr || absl::Milliseconds(silent_ms) > absl::Hours(1)) continue;
+    proposal.containers.emplace_back(ProposalFor(container, *found)).short_history =
+        std::ranges::any_of(advice.warnings, [&](const engine::Warning& warning) {
+          return warning.kind == engine::Warning::kShortHistory &&
+                 warning.container == container.name;
+        });
+  }
+  return proposal;
+}
+
+}  // namespace vpa::backtest

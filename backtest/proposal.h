@@ -1,0 +1,43 @@
+// The sizes that a workload's history calls for, for a person to apply as a patch.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "backtest/updater.h"
+#include "engine/advice.h"
+#include "engine/settings.h"
+#include "usage/trace.h"
+
+namespace vpa::backtest {
+
+struct ContainerProposal {
+  std::string name;
+  bool init = false;
+  Values advice;  // missing too where there is no usage to go by
+  // The latest in the history.
+  usage::Reading request = usage::kNoReading;
+  usage::Reading limit = usage::kNoReading;
+  // Missing unless the limit must rise: it starves or kills, or is below the target.
+  model::Usage higher_limit = model::kNoReading;
+  // The safety guard that changed each target; kEstimate for none.
+  model::PerResource<engine::Step> guards = {};
+  bool short_history = false;
+  int64_t oom_kills = 0;
+  absl::Time first_sample;
+  absl::Time last_sample;
+};
+
+struct Proposal {
+  std::string ns;
+  std::string name;
+  std::string kind;  // from the pods' names if the trace does not say; empty if they do not either
+  std::vector<ContainerProposal> containers;  // those that its last pods had
+};
+
+// The safety guards run under either policy.
+Proposal Propose(const usage::WorkloadTrace& trace, const engine::Options& options,
+                 engine::Settings settings);
+
+}  // namespace vpa::backtest

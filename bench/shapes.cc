@@ -62,6 +62,11 @@ constexpr struct {
      }},
     {"hourly-bursts", [](const Draw& d, Moment m,
                          int) { return Load{std::fmod(m.hour, 1) < 0.2 ? 6 * d.height : 1}; }},
+    {"bursts-every-few-hours",
+     [](const Draw& d, Moment m, int) {
+       const double period = 2 + std::floor(d.hour / 3);
+       return Load{std::fmod(m.hours(), period) < period / 7 ? 6 * d.height : 1};
+     }},
     {"growth",
      [](const Draw& d, Moment m, int) {
        const double grown = std::pow(1 + d.height / 150, m.hours() / 24);

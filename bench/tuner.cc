@@ -1,6 +1,7 @@
 // Scores policy::Tuning against classic, on traces and on made-up shapes.
 //
 //   tuner TRACE... [NAME=VALUE...]            the figures, with those constants changed
+//   tuner TRACE... try:NAME=VALUE...          the same again with each of those changes in turn
 //   tuner TRACE... rules                      the same without each rule in turn
 //   tuner TRACE... search=ROUNDS [NAME...]    looks for better values of those constants, or of all
 //
@@ -19,6 +20,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "backtest/backtest.h"
 #include "bench/shapes.h"
 #include "model/snapshot.h"
@@ -36,6 +38,7 @@ constexpr struct Named {
 } kConstants[] = {
     {"cpu_short_price", &Tuning::cpu_short_price},
     {"cpu_most_short", &Tuning::cpu_most_short},
+    {"burst_share", &Tuning::burst_share},
     {"cpu_half_life", &Tuning::cpu_half_life},
     {"cpu_softness", &Tuning::cpu_softness},
     {"surge_minutes", &Tuning::surge_minutes},
@@ -60,13 +63,16 @@ constexpr struct Named {
     {"regret_half_life_days", &Tuning::regret_half_life_days},
 };
 
-// The value that switches each rule off.
-constexpr struct {
-  std::string_view rule;
+struct Trial {
+  std::string_view title;
   Constant constant;
-  float off;
-} kRules[] = {
+  float value;
+};
+
+// The value that switches each rule off.
+constexpr Trial kRules[] = {
     {"CPU: a bound on the time short", &Tuning::cpu_most_short, 0.99F},
+    {"CPU: frequent bursts are covered", &Tuning::burst_share, 0.99F},
     {"CPU: newer hours weigh more", &Tuning::cpu_half_life, 1e6F},
     {"CPU: following usage above the forecast", &Tuning::surge_minutes, 1e6F},
     {"CPU: following a new height at once", &Tuning::surge_height, 99},
@@ -203,12 +209,13 @@ int Main(std::span<char* const> arguments) {
   Tuning tuning;
   std::vector<Constant> searched;
   int rounds = 0;
-  bool rules = false;
+  std::vector<Trial> trials;
   for (const std::string_view argument : arguments) {
-    const std::pair<std::string_view, std::string_view> parts = absl::StrSplit(argument, '=');
+    const std::pair<std::string_view, std::string_view> parts =
+        absl::StrSplit(absl::StripPrefix(argument, "try:"), '=');
     const auto* const named = std::ranges::find(kConstants, parts.first, &Named::name);
     if (argument == "rules") {
-      rules = true;
+      trials.insert(trials.end(), std::begin(kRules), std::end(kRules));
     } else if (parts.first == "search") {
       if (!absl::SimpleAtoi(parts.second, &rounds)) return Fail("search needs a number of rounds");
     } else if (named == std::end(kConstants)) {
@@ -217,8 +224,12 @@ int Main(std::span<char* const> arguments) {
       traces.push_back(*std::move(trace));
     } else if (parts.second.empty()) {
       searched.push_back(named->constant);
-    } else if (!absl::SimpleAtof(parts.second, &(tuning.*named->constant))) {
+    } else if (float value = 0; !absl::SimpleAtof(parts.second, &value)) {
       return Fail("a constant's value must be a number");
+    } else if (argument.starts_with("try:")) {
+      trials.push_back({argument, named->constant, value});
+    } else {
+      tuning.*named->constant = value;
     }
   }
   if (traces.empty()) return Fail("name at least one trace file, by its whole path");
@@ -234,10 +245,10 @@ int Main(std::span<char* const> arguments) {
   }
   absl::PrintF("| | CPU | Memory | Short | Overruns | Resizes | Shapes lost |\n");
   tuner.Print("All rules", tuning, /*in_full=*/true);
-  for (const auto& [rule, constant, off] : kRules) {
-    Tuning without = tuning;
-    without.*constant = off;
-    if (rules) tuner.Print(rule, without, /*in_full=*/false);
+  for (const auto& [title, constant, value] : trials) {
+    Tuning changed = tuning;
+    changed.*constant = value;
+    tuner.Print(title, changed, /*in_full=*/false);
   }
   return 0;
 }

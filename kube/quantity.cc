@@ -134,6 +134,8 @@ Quantity Quantity::FromUnits(int64_t units, Format format) {
   return {absl::int128(units) * kNanosPerUnit, format};
 }
 
+int64_t Quantity::Nanos() const { return DivideAwayFromZero<1>(nanos_); }
+
 int64_t Quantity::Milli() const { return DivideAwayFromZero<kNanosPerUnit / 1000>(nanos_); }
 
 int64_t Quantity::Units() const { return DivideAwayFromZero<kNanosPerUnit>(nanos_); }

@@ -24,6 +24,7 @@ class Quantity {
   static Quantity FromUnits(int64_t units, Format format = Format::kDecimal);
 
   // These round away from zero and saturate.
+  int64_t Nanos() const;
   int64_t Milli() const;
   int64_t Units() const;
   double ToDouble() const { return static_cast<double>(nanos_) / 1e9; }

@@ -20,7 +20,8 @@ inline constexpr PerResource<int64_t> kReadingPerUnit = {1'000'000'000, 1};
 // CPU is rounded up to millicores. In both directions, what is missing stays negative.
 inline Usage ToUsage(const Reading& reading) {
   const auto [nanocores, bytes] = reading;
-  return {nanocores < 0 ? kMissing : (nanocores + 999'999) / 1'000'000, bytes};
+  return {nanocores < 0 ? kMissing : nanocores / 1'000'000 + (nanocores % 1'000'000 > 0 ? 1 : 0),
+          bytes};
 }
 inline Reading ToReading(const Usage& usage) {
   constexpr Amount kMostMillicores = 1'000'000'000'000;  // so that nanocores fit

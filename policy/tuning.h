@@ -15,6 +15,8 @@ struct Tuning {
   float cpu_short_price = 5.9F;
   // It is never short for more of the time than this, however tall the bursts.
   float cpu_most_short = 0.15F;
+  // Bursts that take this much of each half of the last two days come too often to be followed.
+  float burst_share = 0.1F;
   // An hour weighs half after this many.
   float cpu_half_life = 54;
   // A near miss counts in part, over about this width. It sets the margin of flat usage.
@@ -28,7 +30,7 @@ struct Tuning {
   // A request this far below either is resized at once.
   float cpu_urgent_gap = 0.18F;
   // CPU that came at this time in both of the last two weeks is expected, if it stood out this far.
-  float cpu_weekly_height = 0.4F;
+  float cpu_weekly_height = 0.3F;
 
   // --- Memory. The margin is `flat_margin`, plus up to `uneven_margin` as the four-day peak pulls
   // away from the median hour; half of that at a distance of `uneven_scale`.
@@ -49,8 +51,8 @@ struct Tuning {
   // For the rest of the hour, a new high is expected to go as far again, up to this much.
   float most_climb = 0.15F;
 
-  // --- Both. Usage that stays this far below the hours before it for 36 hours has dropped for
-  // good.
+  // --- Both. Usage that stays this far below the hours before it has dropped for good: CPU after 8
+  // to 19 hours, and memory after 36.
 
   float drop_height = 0.4F;
 

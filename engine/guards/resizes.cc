@@ -113,8 +113,8 @@ std::array<float, 2> DailyRegret(const Moves& moves, const policy::Tuning& tunin
       regret[move.price] +=
           tuning.cpu_short_weight * move.distance / static_cast<float>(containers);
     } else if (move.distance < 0 && (may_restart || move.price == Hold::kInPlace)) {
-      regret[move.price] -=
-          move.distance * static_cast<float>(move.Effective(move.held())) / total[move.resource];
+      regret[move.price] += std::expm1(-move.distance) *
+                            static_cast<float>(move.Effective(move.held())) / total[move.resource];
     }
   }
   return regret;

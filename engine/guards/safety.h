@@ -109,7 +109,7 @@ struct ResizeInputs {
   uint64_t seed;
 };
 // A pod may save up so many restarts, and gains so many a day.
-inline constexpr float kSavedRestarts = 7;
+inline constexpr float kSavedRestarts = 10;
 inline constexpr float kRestartsPerDay = 2;
 // Targets stand until one is outside its `least` and `most`, or a resize pays for the whole pod.
 // None falls, unless above its `most`, while the pod is past its budget of restarts. Targets that

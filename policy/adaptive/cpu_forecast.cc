@@ -14,6 +14,8 @@ constexpr std::array<int, CpuForecast::kRanks> kRankPlaces = {0, 1, 3, 7};
 constexpr std::array<float, CpuForecast::kRanks> kRankWeights = {1, 1.5F, 3, 6.5F};
 constexpr int kBusyRank = 2;
 constexpr int kLongestSilenceHours = 6;
+constexpr int kDropHours = 8;
+constexpr size_t kHalfDay = kHoursPerDay / 2;
 constexpr int kNewHeightMinutes = 15;
 
 // Weights of usage, in steps of 2% down from a little above the highest.
@@ -27,8 +29,17 @@ class Distribution {
     total_ += weight;
   }
 
-  // The level at which reserving more costs more than the shortage that it would save.
-  Level Cheapest(float short_price, float most_short, float softness) const {
+  // The lowest level that usage passes for no more than that share of the time.
+  Level PassedBy(float share) const {
+    int bucket = 0;
+    for (float above = 0; above <= share * total_ && bucket < kBuckets - 1;) {
+      above += weights_[++bucket];
+    }
+    return LevelAt(bucket - 1);
+  }
+
+  // From `least` up, the level at which reserving more costs more than the shortage that it saves.
+  Level Cheapest(Level least, float short_price, float softness) const {
     // The part of the usage so many buckets down that counts as a shortage.
     std::array<float, 2 * kReach + 1> counted;
     for (int down = -kReach; down <= kReach; ++down) {
@@ -37,11 +48,8 @@ class Distribution {
     }
     float lowest_cost = std::numeric_limits<float>::infinity();
     int cheapest = kReach;
-    float above = 0;
     float far_above = 0;
-    for (int bucket = kReach; bucket < kBuckets - kReach; ++bucket) {
-      above += weights_[bucket];
-      if (above > most_short * total_) break;
+    for (int bucket = kReach; bucket < kBuckets - kReach && LevelAt(bucket) >= least; ++bucket) {
       float shortage = far_above;
       for (size_t i = 0; i < counted.size(); ++i) {
         shortage += counted[i] * weights_[bucket - kReach + i];
@@ -53,7 +61,7 @@ class Distribution {
       }
       far_above += weights_[bucket - kReach];
     }
-    return static_cast<float>(top_ - cheapest) * kStep;
+    return LevelAt(cheapest);
   }
 
  private:
@@ -63,6 +71,8 @@ class Distribution {
   static constexpr int kRoom = 2 * kReach + 1;
 
   static int StepOf(Level level) { return static_cast<int>(level * (1 / kStep)); }
+
+  Level LevelAt(int bucket) const { return static_cast<float>(top_ - bucket) * kStep; }
 
   const int top_;
   std::array<float, kBuckets> weights_ = {};
@@ -124,28 +134,37 @@ void CpuForecast::Plan(int age, const Outlook& outlook) {
   plan_ = {};
   highest_ = ranks_[0].Peak(age + 2, kForecastHours);
   weekly_ = WeeklyPeak(age, outlook);
-  busy_ = kNone;
+  busy_ = ranks_[kBusyRank].Peak(0, kForecastHours);
   if (count == 0) return;
-  count = SinceDrop(std::span(medians).first(count), tuning.drop_height).size();
-  busy_ = ranks_[kBusyRank].Peak(0, ages[count - 1]);
+  count = SinceDrop(std::span(medians).first(count), tuning.drop_height, kDropHours).size();
 
   Level top = 0;
   for (const auto& rank : ranks_) top = std::max(top, rank.Peak(0, ages[count - 1]));
-  Distribution distribution(top);
-  const float decay = std::exp2(-1 / tuning.cpu_half_life);
-  float weight = 1;
-  for (const int hour : std::span(ages).first(count)) {
-    for (int rank = 0; rank < kRanks; ++rank) {
-      distribution.Add(ranks_[rank].At(hour), weight * kRankWeights[rank]);
+  const auto distribution_of = [&](std::span<const int> hours, float decay) {
+    Distribution distribution(top);
+    float weight = 1;
+    for (const int hour : hours) {
+      for (int rank = 0; rank < kRanks; ++rank) {
+        distribution.Add(ranks_[rank].At(hour), weight * kRankWeights[rank]);
+      }
+      weight *= decay;
     }
-    weight *= decay;
+    return distribution;
+  };
+  const std::span<const int> hours = std::span(ages).first(count);
+  const Distribution all = distribution_of(hours, std::exp2(-1 / tuning.cpu_half_life));
+  const float caution = std::max(outlook.cpu_caution(), 1.0F);
+  Level least = all.PassedBy(tuning.cpu_most_short / caution);
+  Level bursts = count >= 2 * kHalfDay ? kTop : kNone;
+  for (size_t from = 0; from + kHalfDay <= std::min(count, 4 * kHalfDay); from += kHalfDay) {
+    const Distribution half = distribution_of(hours.subspan(from, kHalfDay), 1);
+    bursts = std::min(bursts, half.PassedBy(tuning.burst_share / caution));
   }
-  const float caution = outlook.cpu_caution();
+  least = std::max(least, bursts);
   const Level level =
-      distribution.Cheapest(tuning.cpu_short_price * caution,
-                            tuning.cpu_most_short / std::max(caution, 1.0F), tuning.cpu_softness);
+      all.Cheapest(least, tuning.cpu_short_price * outlook.cpu_caution(), tuning.cpu_softness);
   plan_ = {std::max(level, 0.0F), 0, Basis::kDayHigh};
-  for (const int hour : std::span(ages).first(count)) {
+  for (const int hour : hours) {
     for (const auto& rank : ranks_) {
       if (rank.At(hour) <= level) plan_.usage = std::max(plan_.usage, rank.At(hour));
     }

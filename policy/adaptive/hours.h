@@ -82,19 +82,22 @@ inline int WithoutIdleWeeks(int hours) { return (hours - 1) % kHoursPerWeek + 1;
 inline constexpr int kForecastHours = 4 * kHoursPerDay;
 
 // `levels` are of hours with data, the latest first. Returns those that came after a lasting drop
-// by `height`, or all if there was none. A spike that fails to come back is no drop.
-inline std::span<Level> SinceDrop(std::span<Level> levels, Level height) {
-  constexpr size_t kLowHours = 36;
-  constexpr int kHighHoursOfADay = 8;
-  if (levels.size() <= kLowHours) return levels;
-  const Level bar = std::ranges::max(levels.first(kLowHours)) + height;
-  const auto is_high = [&](Level level) { return level > bar; };
-  const auto last_high = std::ranges::find_if(levels, is_high);
-  const auto day_before = last_high + std::min<ptrdiff_t>(kHoursPerDay, levels.end() - last_high);
-  // Less of that day is left when it is about to pass out of the hours.
-  const ptrdiff_t needed = std::min<ptrdiff_t>(kHighHoursOfADay, day_before - last_high);
-  if (std::count_if(last_high, day_before, is_high) < needed) return levels;
-  return {levels.begin(), last_high};
+// by `height`, or all if there was none. The low hours are at least `least_hours`, and too many to
+// be the night between two busy days. A spike that fails to come back is no drop.
+inline std::span<Level> SinceDrop(std::span<Level> levels, Level height, int least_hours) {
+  constexpr int kLongDay = kHoursPerDay + 3;
+  constexpr int kLeastHighHours = 8;
+  Level low = kNone;
+  for (int hours = 0; hours < std::ssize(levels); low = std::max(low, levels[hours++])) {
+    const auto is_high = [&](Level level) { return level > low + height; };
+    if (hours < least_hours || !is_high(levels[hours])) continue;
+    const auto day =
+        levels.subspan(hours).first(std::min<size_t>(kHoursPerDay, levels.size() - hours));
+    // Less of that day is left when it is about to pass out of the hours.
+    const int needed = std::max(std::min<int>(kLeastHighHours, std::ssize(day)), kLongDay - hours);
+    if (std::ranges::count_if(day, is_high) >= needed) return levels.first(hours);
+  }
+  return levels;
 }
 
 }  // namespace vpa::policy::adaptive

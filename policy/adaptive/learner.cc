@@ -66,7 +66,8 @@ void Learner::AddSample(const Sample& sample) {
 
   const model::Usage limit = sample.size != nullptr ? sample.size->limit : model::Usage();
   if (const model::Amount usage = sample.usage(kCpu); usage >= 0 && CountsForCpu(sample)) {
-    const auto millicores = static_cast<float>(usage);
+    const auto millicores =
+        static_cast<float>(static_cast<double>(sample.observed.usage[kCpu]) / 1e6);
     slot_.count += 1;
     slot_.sum += millicores;
     slot_.squares += millicores * millicores;

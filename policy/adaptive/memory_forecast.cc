@@ -14,7 +14,8 @@ constexpr size_t kRecentHours = kHoursPerDay + kSlackHours;
 // From Thursday evening to Tuesday morning.
 constexpr int kLongWeekendHours = 112;
 // A resize covers what is due this soon, so that no second one is needed.
-constexpr int kLookAheadHours = 12;
+constexpr int kLookAheadHours = 6;
+constexpr int kDropHours = 36;
 // Two peaks that are this close are the same one.
 constexpr Level kAlike = 0.05F;
 
@@ -53,7 +54,8 @@ void MemoryForecast::Plan(int age, const Outlook& outlook) {
   for (int hour = 0; hour <= decltype(peaks_)::kOldest && count < known.size(); ++hour) {
     if (hour != age && HasHour(hour)) known[count++] = peaks_.At(hour);
   }
-  const std::span<Level> hours = SinceDrop(std::span(known).first(count), tuning.drop_height);
+  const std::span<Level> hours =
+      SinceDrop(std::span(known).first(count), tuning.drop_height, kDropHours);
   recent_ = usual_ = old_ = kNone;
   Level spread = 0;
   if (!hours.empty()) {

@@ -8,7 +8,6 @@
 #include "base/status.h"
 #include "kube/object_meta.h"
 #include "kube/path.h"
-#include "recommender/objects/resource_list.h"
 
 namespace vpa::recommender {
 namespace {
@@ -17,14 +16,18 @@ using kube::Field;
 
 struct ContainerUsage {
   std::string_view name;
-  model::Usage usage = {};
+  model::Reading usage = {};
 };
 
 ContainerUsage ReadContainer(kube::Value value) {
   ContainerUsage container;
   value.ForEachField([&](const Field& field) {
     if (field.Is(1, "name")) container.name = field.String();
-    if (field.Is(2, "usage")) ReadResourceList(field, container.usage);
+    if (!field.Is(2, "usage")) return;
+    field.ForEachEntry([&](std::string_view name, kube::Value amount) {
+      if (name == "cpu") container.usage[model::kCpu] = amount.ToQuantity().Nanos();
+      if (name == "memory") container.usage[model::kMemory] = amount.ToQuantity().Units();
+    });
   });
   return container;
 }

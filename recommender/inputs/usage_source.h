@@ -37,8 +37,8 @@ class UsageSource {
  protected:
   // `pod` may be null.
   void AddSample(std::string_view ns, TrackedPod* pod, std::string_view container, absl::Time time,
-                 const model::Usage& usage, absl::Time now) {
-    auto observed = model::Observation::Of(usage);
+                 const model::Reading& usage, absl::Time now) {
+    model::Observation observed = {usage};
     if (signals_ != nullptr && pod != nullptr)
       signals_->AddTo(ns, pod->name(), container, observed);
     const model::Outcome outcome = pod == nullptr || pod->gone()

@@ -52,7 +52,7 @@ constexpr struct {
     {"late-batch",
      [](const Draw& d, Moment m, int) {
        const double late = (m.day * 37 % 21) / 10.0 + (m.day > 30 ? 1 : 0);
-       return BusyIf(m.Within(d.hour + late, 3), d);
+       return m.Within(d.hour + late, 3) ? Load{2.2 * d.height, d.height} : Load();
      }},
     {"weekly-job",
      [](const Draw& d, Moment m, int) { return BusyIf(m.day % 7 == 5 && m.Within(d.hour, 4), d); }},

@@ -97,8 +97,8 @@ class ClusterReader {
     return absl::OkStatus();
   }
 
-  void ReviewTargets(Kubectl& kubectl) {
-    review_.ReadQuotas(kubectl);
+  void ReviewTargets(Kubectl& kubectl, Overview& overview) {
+    overview.NoteGap("Quotas are left out", review_.ReadQuotas(kubectl));
     review_.Run(vpas_, [this](const Vpa& vpa) -> TargetReview::Shown {
       const auto found = in_use_.find(&vpa);
       return {workloads_[&vpa], found != in_use_.end() ? found->second : vpa.workload().settings()};
@@ -214,7 +214,7 @@ absl::Status ReadOverview(Kubectl& kubectl, const recommender::Options& options,
     overview.NoteGap("Confidence and reasons are missing",
                      reader.ReadCheckpoints(kubectl, given, *detail));
   }
-  reader.ReviewTargets(kubectl);
+  reader.ReviewTargets(kubectl, overview);
   return absl::OkStatus();
 }
 

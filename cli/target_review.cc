@@ -52,7 +52,7 @@ void TargetReview::AddPod(const recommender::PodObject& pod, Vpa& vpa) {
   vpa.workload().AddPod(added);
 }
 
-void TargetReview::ReadQuotas(Kubectl& kubectl) {
+absl::Status TargetReview::ReadQuotas(Kubectl& kubectl) {
   const absl::Status status =
       kubectl.List("v1", "resourcequotas", kubectl.ns(), [this](kube::Value object) {
         recommender::Quota quota = recommender::Quota::Read(object);
@@ -61,6 +61,7 @@ void TargetReview::ReadQuotas(Kubectl& kubectl) {
         return object.status();
       });
   if (!status.ok()) quotas_.clear();
+  return absl::IsPermissionDenied(status) ? absl::OkStatus() : status;
 }
 
 void TargetReview::Run(const VpaSet& vpas, absl::FunctionRef<Shown(const Vpa&)> find) const {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
 #include "cli/kubectl.h"
 #include "cli/vpa_set.h"
 #include "engine/pod.h"
@@ -23,7 +24,7 @@ class TargetReview {
   // checkpoints are read.
   void AddPod(const recommender::PodObject& pod, recommender::Vpa& vpa);
   // Whoever may not list quotas gets verdicts without them.
-  void ReadQuotas(Kubectl& kubectl);
+  absl::Status ReadQuotas(Kubectl& kubectl);
 
   // What is shown of a VPA, and the settings that its recommender has.
   struct Shown {

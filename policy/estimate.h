@@ -22,6 +22,7 @@ enum class Basis : uint8_t {
   kWeeklyPeak,
   kOomKill,
   kGrowthCap,
+  kQuietHours,
 };
 
 // In the order of Basis.
@@ -40,8 +41,9 @@ inline constexpr struct BasisText {
     {"weekly_peak", "a peak that recurs and is due"},
     {"oom_kill", "the bump after an OOM kill"},
     {"growth_cap", "demand beyond the cap on growth per day"},
+    {"quiet_hours", "usage in the quiet hours of each day"},
 };
-static_assert(std::size(kBasisTexts) == static_cast<size_t>(Basis::kGrowthCap) + 1);
+static_assert(std::size(kBasisTexts) == static_cast<size_t>(Basis::kQuietHours) + 1);
 
 // A name for programs, which never changes.
 inline std::string_view NameOf(Basis basis) { return kBasisTexts[static_cast<int>(basis)].name; }

@@ -31,6 +31,8 @@ struct Tuning {
   float cpu_urgent_gap = 0.18F;
   // CPU that came at this time in both of the last two weeks is expected, if it stood out this far.
   float cpu_weekly_height = 0.3F;
+  // Usage that stays this far below its daily peak for the same half of every day is followed.
+  float quiet_depth = 1;
 
   // --- Memory. The margin is `flat_margin`, plus up to `uneven_margin` as the four-day peak pulls
   // away from the median hour; half of that at a distance of `uneven_scale`.
@@ -45,7 +47,7 @@ struct Tuning {
   // Memory is resized at once when less than this share of a peak's margin is left.
   float urgent_share = 0.6F;
   // A peak of the last four days that has not recurred counts up to this far above the last day's.
-  float old_peak_reach = 0.36F;
+  float old_peak_reach = 0.27F;
   // What stands out this far from the hours before it is a peak, and may recur.
   float peak_height = 0.1F;
   // For the rest of the hour, a new high is expected to go as far again, up to this much.
@@ -64,7 +66,7 @@ struct Tuning {
   // CPU that is too low gathers regret this many times as fast as what is too high.
   float cpu_short_weight = 5;
   // A smaller distance gathers none.
-  float least_move = 0.03F;
+  float least_move = 0.045F;
   float regret_half_life_days = 2;
 
   // --- By Risk: low, balanced and high.

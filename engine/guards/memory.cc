@@ -31,10 +31,11 @@ void Cover(Sizing& own, Step step, Basis basis, Amount usage, Amount wanted, Amo
   own.estimate.margin = static_cast<double>(wanted) / static_cast<double>(usage) - 1;
 }
 
-bool HeapFollowsLimit(const Draft& draft) {
+// `ratio` is what the limit gains for each byte of the request.
+bool HeapFollowsLimit(const Draft& draft, double ratio) {
   const model::Size& size = draft.size();
   const double heap = size.heap.share * static_cast<double>(size.limit[kMemory]);
-  return size.heap.share * size.LimitRatio(kMemory) >= kFeedback &&
+  return size.heap.share * ratio >= kFeedback &&
          static_cast<double>(draft.evidence.memory.recent_peak) <=
              model::Heap::WithJvmOverhead(heap);
 }
@@ -77,8 +78,12 @@ void FollowsLimit(Draft& draft) {
     own.least = std::max(std::min(own.least, request), Times(own.least, rest));
     own.Lower(Step::kFollowsLimit, std::max(request, Times(own.target, rest)));
   }
-  if (!draft.MovesLimit(kMemory)) return;
-  if (memory.follows_limit || HeapFollowsLimit(draft)) {
+  const Amount limit = draft.size().limit[kMemory];
+  if (!draft.MovesLimit(kMemory)) {
+    // A limit that stays must still rise to a target that passes it.
+    const bool follows = limit > 0 && (memory.follows_limit || HeapFollowsLimit(draft, 1));
+    if (follows) own.Lower(Step::kFollowsLimit, limit);
+  } else if (memory.follows_limit || HeapFollowsLimit(draft, draft.size().LimitRatio(kMemory))) {
     own.Lower(Step::kFollowsLimit, request);
   } else if (memory.fills_limit) {
     own.Lower(Step::kFollowsLimit,

@@ -1,6 +1,7 @@
 #include "policy/adaptive/cpu_forecast.h"
 
 #include <algorithm>
+#include <bitset>
 #include <cmath>
 #include <functional>
 #include <limits>
@@ -17,6 +18,7 @@ constexpr int kLongestSilenceHours = 6;
 constexpr int kDropHours = 8;
 constexpr size_t kHalfDay = kHoursPerDay / 2;
 constexpr int kNewHeightMinutes = 15;
+constexpr size_t kDailySightings = 3;
 
 // Weights of usage, in steps of 2% down from a little above the highest.
 class Distribution {
@@ -132,6 +134,7 @@ void CpuForecast::Plan(int age, const Outlook& outlook) {
     medians[count++] = ranks_.back().At(hour);
   }
   plan_ = {};
+  quiet_ = kNone;
   highest_ = ranks_[0].Peak(age + 2, kForecastHours);
   weekly_ = WeeklyPeak(age, outlook);
   busy_ = ranks_[kBusyRank].Peak(0, kForecastHours);
@@ -169,6 +172,29 @@ void CpuForecast::Plan(int age, const Outlook& outlook) {
       if (rank.At(hour) <= level) plan_.usage = std::max(plan_.usage, rank.At(hour));
     }
   }
+  if (count >= kDailySightings * kHoursPerDay && !outlook.lasting) PlanDay(age, outlook);
+}
+
+void CpuForecast::PlanDay(int age, const Outlook& outlook) {
+  std::array<Level, kHoursPerWeek / kHoursPerDay> peaks;
+  for (int day = 0; day < std::ssize(peaks); ++day) {
+    peaks[day] = medians_.Peak(day * kHoursPerDay, (day + 1) * kHoursPerDay - 1);
+  }
+  std::ranges::sort(peaks, std::greater());
+  const Level peak = peaks[kDailySightings - 1];
+  const Level bar = peak - outlook.tuning->quiet_depth;
+  const auto level_at = [&](int hour) { return std::max(ranks_[1].At(hour), medians_.At(hour)); };
+  // By age, within a day. Busy hours may come two early or one late.
+  std::bitset<kHoursPerDay> busy;
+  for (int hour = 0; hour < kHoursPerWeek; ++hour) {
+    if (level_at(hour) <= bar) continue;
+    for (const int shift : {-1, 0, 1, 2}) busy.set((hour + shift + kHoursPerDay) % kHoursPerDay);
+  }
+  if (busy.count() > kHalfDay) return;
+  plan_.Cover(peak, outlook.tuning->cpu_peak_margin, Basis::kWeeklyPeak);
+  for (int hour = 0; hour < kForecastHours && !busy[age % kHoursPerDay]; ++hour) {
+    if (!busy[hour % kHoursPerDay]) quiet_ = std::max(quiet_, level_at(hour));
+  }
 }
 
 Level CpuForecast::WeeklyPeak(int age, const Outlook& outlook) const {
@@ -192,6 +218,9 @@ Estimate CpuForecast::Predict(Level open_slot, const Outlook& outlook) const {
   const bool surges = new_height_ || static_cast<float>(minutes_above_) >= tuning.surge_minutes;
   const Level surge = surges ? std::max(latest_[0], latest_[1]) : kNone;
   Need need = plan_;
+  if (Known(quiet_) && std::min(latest_[0], latest_[1]) <= plan_.level - tuning.quiet_depth) {
+    need = {quiet_ + tuning.cpu_peak_margin, quiet_, Basis::kQuietHours};
+  }
   if (!Known(need.level)) {
     const Level so_far = slot_count_ > 0 ? slots_[0] : kNone;
     need.Cover(std::max(so_far, open_slot), tuning.cpu_peak_margin, Basis::kRecentHours);

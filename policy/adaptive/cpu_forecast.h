@@ -40,6 +40,8 @@ class CpuForecast {
  private:
   static constexpr int kSlotsPerHour = kMinutesPerHour / kSlotMinutes;
 
+  // For usage that is quiet for the same half of every day, and far higher in the rest.
+  void PlanDay(int age, const Outlook& outlook);
   Level WeeklyPeak(int age, const Outlook& outlook) const;
 
   // Here a silence counts for a few hours at most.
@@ -58,6 +60,7 @@ class CpuForecast {
 
   // From Plan, and so not stored.
   Need plan_;
+  Level quiet_ = kNone;  // what to cover instead, in a quiet hour
   Level weekly_ = kNone;
   Level highest_ = kNone;  // before the last hour
   Level busy_ = kNone;

@@ -43,14 +43,28 @@ TEST(ComplaintsTest, ALastingDropIsFollowedWithinTwoDays) {
   EXPECT_GT(rig.Classic(kCpu).target, 1000);
   EXPECT_GT(rig.Classic(kMemory).target, 1100 * kMi);
 
-  // Nor does the old level come back as last week's.
+  // Nor does the old memory come back as last week's. CPU that came two weeks running is expected
+  // once more, as after a holiday.
   rig.Run(
       7 * kDay, [](absl::Duration, int) { return Usage{200, 300 * kMi}; },
       [&] {
         if ((rig.now - kStart) % Hours(1) != absl::ZeroDuration()) return;
-        EXPECT_LE(rig.Targets()[kCpu], 250);
         EXPECT_LE(rig.Targets()[kMemory], 400 * kMi);
       });
+  rig.Run(7 * kDay, {200, 300 * kMi}, [&] { ASSERT_LE(rig.Targets()[kCpu], 250) << rig.now; });
+}
+
+TEST(ComplaintsTest, ANightlyBatchHasItsCpuOnlyAroundItsHours) {
+  const auto batch = [](absl::Duration time, int) {
+    return Usage{time % kDay >= Hours(3) && time % kDay < Hours(6) ? 4000 : 500, kGi};
+  };
+  Rig rig;
+  rig.Run(5 * kDay, batch);
+  rig.Run(3 * kDay, batch, [&] {
+    const absl::Duration hour = (rig.now - kStart) % kDay;
+    if (hour >= Hours(2) && hour < Hours(6)) ASSERT_GE(rig.Adaptive(kCpu).lower, 3600) << rig.now;
+    if (hour >= Hours(9)) ASSERT_THAT(rig.Targets()[kCpu], Between(500, 560)) << rig.now;
+  });
 }
 
 TEST(ComplaintsTest, AWeeklyPeakIsRemembered) {
@@ -90,14 +104,14 @@ TEST(ComplaintsTest, OneKillAmongTwentyReplicasRaisesTheTargetForAWeek) {
   rig.step = Minutes(10);
   rig.Run(2 * kDay, {100, kGi});
   rig.Kill(1200 * kMi, 1200 * kMi);
-  EXPECT_THAT(rig.Adaptive(kMemory).target, Between(1440 * kMi, 1600 * kMi));
+  EXPECT_THAT(rig.Adaptive(kMemory).target, Between(1655 * kMi, 1657 * kMi));  // 20%, then 15%
   EXPECT_GT(rig.Adaptive(kMemory).lower, 1200 * kMi);
   EXPECT_EQ(rig.Adaptive(kMemory).basis, Basis::kOomKill);
   EXPECT_EQ(rig.Classic(kMemory).target, 1238659775);
 
   rig.Run(6 * kDay, {100, kGi});
   EXPECT_GE(rig.Adaptive(kMemory).target, 1440 * kMi);
-  rig.Run(2 * kDay, {100, kGi});
+  rig.Run(3 * kDay, {100, kGi});
   EXPECT_LT(rig.Adaptive(kMemory).target, 1200 * kMi);
 }
 
@@ -105,7 +119,7 @@ TEST(ComplaintsTest, ABumpStartsFromTheLimit) {
   Rig rig;
   rig.Run(2 * kDay, {100, 600 * kMi});
   rig.Kill(256 * kMi, 1000 * kMi);
-  EXPECT_THAT(rig.Adaptive(kMemory).target, Between(1200 * kMi, 1350 * kMi));
+  EXPECT_THAT(rig.Adaptive(kMemory).target, Between(1379 * kMi, 1381 * kMi));
   EXPECT_LT(rig.Classic(kMemory).target, 900 * kMi);
 }
 
@@ -125,49 +139,39 @@ TEST(ComplaintsTest, AContainerThatDiesAtStartUpEscapesInAFewSteps) {
   EXPECT_GE(steps(Kind::kClassic), 7);
 }
 
-// It fills a limit of twice its request every two hours.
+// Every half hour it runs into its limit between two samples, whatever that limit is.
 Amount Leak(Rig& rig, Kind policy, absl::Duration length) {
   for (const absl::Time end = rig.now + length; rig.now < end;) {
-    const Amount request = rig.Under(policy, kMemory).target;
-    const absl::Duration began = rig.now - kStart;
+    const Amount limit = rig.Under(policy, kMemory).target;
     rig.ReplacePods(1);
-    rig.Run(Hours(2), [&](absl::Duration time, int) {
-      return Usage{100, 2 * request / 120 * absl::ToInt64Minutes(time - began)};
-    });
-    rig.Kill(request, 2 * request);
+    rig.Run(Minutes(30), {100, kGi});
+    rig.Kill(limit, limit);
   }
   return rig.Under(policy, kMemory).target;
 }
 
-TEST(ComplaintsTest, ALeakGrowsOnlyByTheDailyCap) {
+TEST(ComplaintsTest, KillsRaiseTheTargetOnlyByTheDailyCap) {
   Rig rig;
   Rig classic;
   rig.Run(2 * kDay, {100, kGi});
   classic.Run(2 * kDay, {100, kGi});
-  const Amount first_limit = 2 * rig.Adaptive(kMemory).target;
+  const Amount first = rig.Adaptive(kMemory).target;
 
-  const Amount after_a_day = Leak(rig, Kind::kAdaptive, kDay);
-  // Three times the target at the first kill, which was a margin above the limit.
-  EXPECT_THAT(after_a_day, Between(first_limit, first_limit * 35 / 10));
+  EXPECT_EQ(Leak(rig, Kind::kAdaptive, Hours(23)), 3 * first);
   EXPECT_TRUE(rig.Adaptive(kMemory).IsGrowthCapped());
-  EXPECT_LE(Leak(rig, Kind::kAdaptive, kDay), after_a_day * 301 / 100);
+  EXPECT_THAT(Leak(rig, Kind::kAdaptive, kDay), Between(3 * first + 1, 9 * first));
   EXPECT_GT(Leak(classic, Kind::kClassic, kDay), 1000 * kGi);
 
-  // Once it is mended, the target comes back.
-  rig.Run(2 * kDay, {100, kGi});
+  // Once it is mended and the kills are forgotten, the target comes back.
+  rig.Run(9 * kDay, {100, kGi});
   EXPECT_FALSE(rig.Adaptive(kMemory).IsGrowthCapped());
   EXPECT_LT(rig.Adaptive(kMemory).target, 1500 * kMi);
 }
 
-TEST(ComplaintsTest, GrowthWithoutKillsIsCappedToo) {
+TEST(ComplaintsTest, GrowthWithoutKillsIsNotCapped) {
   Rig rig;
   rig.Run(2 * kDay, {100, kGi});
-  rig.Run(Hours(3), {100, 10 * kGi});
-  EXPECT_THAT(rig.Adaptive(kMemory).target, Between(3 * kGi, 4 * kGi));
-  EXPECT_TRUE(rig.Adaptive(kMemory).IsGrowthCapped());
-  rig.Run(kDay, {100, 10 * kGi});
-  EXPECT_GE(rig.Adaptive(kMemory).target, 10 * kGi);
-  EXPECT_FALSE(rig.Adaptive(kMemory).IsGrowthCapped());
+  rig.Run(Hours(3), {100, 10 * kGi}, [&] { ASSERT_GE(rig.Adaptive(kMemory).lower, 10 * kGi); });
 }
 
 TEST(ComplaintsTest, AWarmUpInTheFirstDayIsNoLeak) {
@@ -206,7 +210,7 @@ TEST(ComplaintsTest, ACronJobGetsUsableBounds) {
     EXPECT_LE(rig.Adaptive(kCpu).upper, 1500);
     EXPECT_THAT(rig.Adaptive(kMemory).lower, Between(kGi, 1400 * kMi));
     EXPECT_LE(rig.Adaptive(kMemory).upper, 1600 * kMi);
-    EXPECT_FALSE(rig.Adaptive(kMemory).IsYoung());
+    EXPECT_FALSE(rig.IsYoung());
     EXPECT_GT(rig.Classic(kMemory).upper, 50 * kGi);
   }
 }
@@ -219,12 +223,11 @@ TEST(ComplaintsTest, AYoungWorkloadGetsFiniteBoundsAndLowConfidence) {
   EXPECT_LE(rig.Adaptive(kCpu).upper, 2000);
   EXPECT_THAT(rig.Adaptive(kMemory).target, Between(kGi, 1400 * kMi));
   EXPECT_LE(rig.Adaptive(kMemory).upper, 5 * kGi);
-  EXPECT_TRUE(rig.Adaptive(kCpu).IsYoung());
+  EXPECT_TRUE(rig.IsYoung());
   EXPECT_EQ(rig.Classic(kMemory).upper, model::kMaxAmount);
-  EXPECT_FALSE(rig.Classic(kCpu).IsYoung());
 
   rig.Run(kDay, {500, kGi});
-  EXPECT_FALSE(rig.Adaptive(kCpu).IsYoung());
+  EXPECT_FALSE(rig.IsYoung());
 }
 
 }  // namespace

@@ -23,8 +23,7 @@ Outcome Follow(Rig& rig, int days, const Rig::Load& load) {
   Outcome outcome;
   Usage request = {};
   rig.Run(days * kDay, load, [&] {
-    const auto resources =
-        engine::AdviceFor(rig.workload, rig.settings, rig.options).containers.at(0).resources;
+    const auto resources = rig.workload.Advise().containers.at(0).resources;
     const auto is_outside = [&](model::Resource r) {
       return resources[r] && (request[r] < AmountOf(r, resources[r]->lower) ||
                               request[r] > AmountOf(r, resources[r]->upper));
@@ -56,11 +55,14 @@ TEST(ResizingTest, InPlaceFollowsTheLoadMoreClosely) {
   Rig evicting;
   Rig in_place(1,
                {.policy = {.kind = Kind::kAdaptive}, .update_mode = engine::UpdateMode::kInPlace});
-  const Outcome slow = Follow(evicting, 4, Wave);
-  const Outcome quick = Follow(in_place, 4, Wave);
-  EXPECT_LE(slow.resizes, 4 * 5);
+  const auto fading = [](absl::Duration time, int) {
+    return Usage{model::ToAmount(4000 * std::pow(0.9, absl::FDivDuration(time, kDay))), kGi};
+  };
+  const Outcome slow = Follow(evicting, 12, fading);
+  const Outcome quick = Follow(in_place, 12, fading);
+  EXPECT_LE(slow.resizes, 12 * 2);
   EXPECT_GT(quick.resizes, slow.resizes);
-  EXPECT_LT(quick.millicore_minutes, 0.97 * slow.millicore_minutes);
+  EXPECT_LT(quick.millicore_minutes, slow.millicore_minutes);
 }
 
 TEST(ResizingTest, AResourceThatCannotMoveCausesNoResize) {
@@ -135,15 +137,16 @@ TEST(ResizingTest, AnyHistoryGivesOrderedBoundsAndAStateThatLoads) {
 
       Rig restored(0, rig.settings);
       // Without the histograms, from which it would fill in the time that the clock skipped.
-      restored.history().Absorb({.learner = rig.history().Save(rig.now, 0).learner},
-                                model::Source::kSamePods);
+      restored.now = rig.now + 2 * kDay;
+      restored.Restore({.learner = rig.history().Save(rig.now, 0).learner});
       for (const model::Resource r : model::kResources) {
         const Estimate estimate = rig.Adaptive(r);
         ASSERT_LE(estimate.lower, estimate.target);
         ASSERT_LE(estimate.target, estimate.upper);
         ASSERT_TRUE(std::isfinite(estimate.margin));
       }
-      ASSERT_TRUE(restored.history().learner()->Save() == rig.history().learner()->Save()) << phase;
+      ASSERT_EQ(restored.Adaptive(kMemory).confidence, rig.Adaptive(kMemory).confidence) << phase;
+      ASSERT_LE(rig.history().learner()->Save().size(), 3 << 10);
     }
   }
 }

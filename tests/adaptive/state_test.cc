@@ -21,7 +21,7 @@ void Load(Rig& rig, const checkpoint::Encoded& stored) {
       document.Parse(kube::Encoding::kJson, stored.status).value(), stored.state);
   CHECK_OK(decoded);
   CHECK_OK(decoded->state_problem);
-  rig.history().Absorb(std::move(decoded->snapshot), model::Source::kSamePods);
+  rig.Restore(std::move(decoded->snapshot));
 }
 
 checkpoint::Encoded Store(Rig& rig) { return checkpoint::Encode(rig.history(), rig.now); }
@@ -49,7 +49,7 @@ TEST(StateTest, ACheckpointThatLoadsAfterTheFirstSamplesStillCounts) {
   Load(after, Store(before));
   EXPECT_GE(after.Adaptive(kCpu).target, 500);
   EXPECT_GE(after.Adaptive(kMemory).target, 2 * kGi);
-  EXPECT_FALSE(after.Adaptive(kCpu).IsYoung());
+  EXPECT_FALSE(after.IsYoung());
 }
 
 TEST(StateTest, StartsWarmFromUpstreamsCheckpoint) {
@@ -58,7 +58,7 @@ TEST(StateTest, StartsWarmFromUpstreamsCheckpoint) {
   Rig rig;
   rig.now = upstream.now;
   Load(rig, {.status = Store(upstream).status});
-  EXPECT_FALSE(rig.Adaptive(kCpu).IsYoung());
+  EXPECT_FALSE(rig.IsYoung());
   // It is night, but the day's 1050m and 1150 MiB stay covered.
   rig.Run(Hours(8), Office, [&] {
     ASSERT_NEAR(rig.Targets()[kCpu], 1175, 125);
@@ -88,6 +88,7 @@ TEST(StateTest, SurvivesAStintOnClassicAndARestartInIt) {
   rig.Run(Minutes(30), Office);
 
   Rig restarted(1, {});
+  restarted.now = rig.now;
   Load(restarted, Store(rig));
   restarted.Switch(Kind::kAdaptive);
   EXPECT_EQ(restarted.Targets(), targets);
@@ -102,6 +103,7 @@ TEST(StateTest, CatchesUpWithWhatUpstreamSawMeanwhile) {
   rig.Run(3 * kDay, {2000, 2 * kGi});
 
   Rig back;
+  back.now = rig.now;
   Load(back, {.status = Store(rig).status, .state = old_state});
   EXPECT_NEAR(back.Targets()[kCpu], 2250, 250);
   EXPECT_NEAR(back.Targets()[kMemory], 2400 * kMi, 352 * kMi);
@@ -114,7 +116,7 @@ TEST(StateTest, AnUnusedStateExpires) {
   rig.Switch(Kind::kClassic);
   for (const bool kept : {true, false}) {
     rig.Run(5 * kDay, Office);
-    rig.workload.EndLoop(rig.now);
+    rig.workload.Tick(rig.now);
     EXPECT_EQ(!rig.history().dormant_learner().empty(), kept);
   }
 }
@@ -134,16 +136,19 @@ TEST(StateTest, ADamagedOrLaterStateGivesAWarmStart) {
     model::Snapshot snapshot = rig.history().Save(rig.now, 10);
     snapshot.learner.bytes = bytes;
     Rig other(0);
-    other.history().Absorb(std::move(snapshot), model::Source::kSamePods);
+    other.now = rig.now;
+    other.Restore(std::move(snapshot));
     return other.Targets();
   };
   const std::string good = rig.history().learner()->Save();
   const Usage warm = targets_with("");
   EXPECT_NE(targets_with(good), warm);
-  EXPECT_EQ(targets_with("\2" + good.substr(1)), warm);
+  EXPECT_EQ(targets_with("\3" + good.substr(1)), warm);
   EXPECT_EQ(targets_with(good.substr(0, good.size() - 1)), warm);
   EXPECT_EQ(targets_with(good + "x"), warm);
-  EXPECT_EQ(targets_with("\1" + std::string(good.size() - 1, '\xff')), warm);
+  for (const char version : {'\1', '\2'}) {
+    EXPECT_EQ(targets_with(version + std::string(good.size() - 1, '\xff')), warm);
+  }
 }
 
 // Written by the first release after four days of Office and a kill at a limit of 2000 MiB. Every
@@ -157,6 +162,7 @@ TEST(StateTest, ReadsAVersion1Checkpoint) {
   const kube::Value state =
       object.Get("metadata").Get("annotations").Get(checkpoint::kStateAnnotation);
   Rig rig(0);
+  rig.now += 4 * kDay;
   Load(rig, {object.Get("status").Json(), std::string(state.String())});
   EXPECT_EQ(rig.Adaptive(kMemory).basis, Basis::kOomKill);
   EXPECT_NEAR(rig.Adaptive(kMemory).usage, 2400 * kMi, kMi);

@@ -1,6 +1,7 @@
 #include "backtest/backtest.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <random>
 #include <string>
@@ -67,7 +68,7 @@ std::vector<Row> BusyRows() {
                           workload,
                           kNames[ms / (15 * kHour) + replica],
                           container,
-                          {load * 100'000, load * 200'000}});
+                          {{load * 100'000, load * 200'000}}});
         }
       }
     }
@@ -131,7 +132,7 @@ TEST(BacktestTest, ScoresTodaysRequests) {
   EXPECT_DOUBLE_EQ(cpu.reserved, 144.0 / 50);
   EXPECT_DOUBLE_EQ(cpu.idle, (23.0 + 72) / 144);
   EXPECT_DOUBLE_EQ(cpu.overrun, 1.0 / 48);
-  EXPECT_DOUBLE_EQ(cpu.requested_amount, 2 * 144);
+  EXPECT_DOUBLE_EQ(cpu.requested_amount, 2 * 144.0 / 48);
   EXPECT_DOUBLE_EQ(today.resources[kMemory]->overrun, 0.5);
   EXPECT_DOUBLE_EQ(today.resizes_per_day, 0.5);
 }
@@ -173,10 +174,38 @@ TEST(UpdaterTest, ResizesOutsideTheBoundsOrWhenOldAndFarOff) {
       {"old and 11% off", {{105, 940}, {0, 0}, {300, 3000}}, 12 * kHour, true},
   };
   for (const auto& c : kCases) {
-    Updater updater;
-    EXPECT_FALSE(updater.Follow({.target = {100, 1000}}, 0));
-    EXPECT_EQ(updater.Follow(c.advice, c.age), c.want) << c.name;
+    SimulatedPod pod(std::array{Values{.target = {100, 1000}}}, 0);
+    pod.RequestOf(0, usage::kNoReading);
+    EXPECT_EQ(pod.Follow({&c.advice, 1}, c.age, false), c.want) << c.name;
   }
+}
+
+TEST(UpdaterTest, OneContainerOutOfBoundsResizesTheWholePod) {
+  SimulatedPod pod(std::array{Values{.target = {100, 1000}}, Values{.target = {100, 1000}}}, 0);
+  for (const size_t container : {0, 1}) pod.RequestOf(container, usage::kNoReading);
+  EXPECT_TRUE(pod.Follow(std::array{Values{{101, 1000}, {0, 0}, {300, 3000}},
+                                    Values{{200, 1000}, {150, 0}, {300, 3000}}},
+                         1, false));
+  EXPECT_THAT(pod.RequestOf(0, usage::kNoReading), ElementsAre(101, 1000));
+}
+
+// Classic brings a limit of 4 cores and 4 GiB down to 587m and 1.15 GiB.
+TEST(BacktestTest, ASmallerLimitThrottlesAndKills) {
+  std::vector<Row> rows;
+  for (int hour = 0; hour <= 72; ++hour) {
+    const usage::Reading size = {4 * kCore, 4 * kGiB};
+    const usage::Reading usage = {hour == 50 ? kCore : kCore / 2, hour == 72 ? 2 * kGiB : kGiB};
+    rows.push_back(At(hour * kHour, usage, size));
+    rows.back().limit = size;
+  }
+  const Result result = Scored(rows);
+  EXPECT_EQ(result.totals[0].oom_kills, 0);
+  EXPECT_EQ(result.totals[0].throttled, 0);
+  EXPECT_EQ(result.totals[1].oom_kills, 1);
+  EXPECT_THAT(result.totals[1].throttled, testing::Optional(testing::DoubleEq(1.0 / 49)));
+
+  for (Row& row : rows) row.limit = usage::kNoReading;
+  EXPECT_EQ(Scored(rows).totals[1].oom_kills, std::nullopt);
 }
 
 }  // namespace

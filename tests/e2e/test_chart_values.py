@@ -35,6 +35,7 @@ def test_generated_files_are_current_and_valid(plane, tmp_path):
         ({"grpc": {"enabled": True, "tlsSecret": "tls"}}, "goes together"),
         ({"grpc": {"enabled": True, "tokenAuth": True}}, "goes together"),
         ({"history": {"source": "seeded"}}, "needs history.prometheusAddress"),
+        ({"history": {"liveSignals": True}}, "liveSignals needs history.prometheusAddress"),
         ({"replicas": "2"}, "want integer"),
         ({"policy": None}, "policy"),
         ({"resources": {"limit": {"memory": "1Gi"}}}, "'limit'"),

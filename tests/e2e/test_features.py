@@ -19,6 +19,7 @@ from testbed.recommender import run_snug
 EVERYTHING = {
     "externalMetrics": {"cpu": "Cores", "memory": "example.com|bytes"},
     "capacity": {"fitNodes": True, "metrics": True, "syncMachineSets": True},
+    "fitQuotas": True,
     "grpc": {"enabled": True, "tlsSecret": "tls", "tokenAuth": True},
     "lease": {"name": "ours"},
 }

@@ -106,6 +106,39 @@ def test_grpcurl_lists_and_calls_every_method(start, tmp_path):
         assert "Code: Unavailable" in watch.log()
 
 
+def test_sizes_throttling_cache_and_the_limit_of_a_kill_reach_the_guards(start):
+    _, api = start("--policy=adaptive")
+    sized = {
+        "usage": {"cpu_millicores": 100, "memory_bytes": 3 * GI // 2},
+        "request": {"cpu_millicores": 400, "memory_bytes": GI},
+        "limit": {"cpu_millicores": 500, "memory_bytes": 2 * GI},
+    }
+    signals = {"cpu_throttled": 0.5, "cache_bytes": 5 * GI // 4}
+    fields = {"plain": sized, "signalled": sized | signals, "killed": sized}
+    samples = [
+        item(time, name, **own)
+        for name, own in fields.items()
+        for time in range(NOW - HOUR, NOW, MINUTE)
+    ]
+    kill = item(NOW, "killed", memory_bytes=GI, limit_bytes=2 * GI)
+    declare = [{"name": name} for name in fields]
+    reply = api.call("Ingest", workloads=declare, samples=samples, oom_kills=[kill])
+    assert reply == {"accepted": 3 + 3 * 60 + 1}
+
+    def guarded(name, resource):
+        own = app_of(api.call("Explain", name=name))[resource]
+        assert own["reasons"]["guarded_target"] == own["target"]
+        return own["reasons"]["guard"], int(own["target"])
+
+    assert guarded("plain", "cpu") == ("STEP_NO_EVIDENCE", 400)
+    assert int(app_of(api.call("Explain", name="plain"))["memory"]["target"]) > 3 * GI // 2
+    # Twice the request brings twice the limit.
+    assert guarded("signalled", "cpu") == ("STEP_CPU_LIMIT", 800)
+    assert guarded("signalled", "memory") == ("STEP_FOLLOWS_LIMIT", GI)
+    # The limit that was hit, plus 20%, plus a margin of 15%.
+    assert guarded("killed", "memory") == ("STEP_OOM_KILL", pytest.approx(2 * GI * 1.2 * 1.15))
+
+
 def test_bad_requests_get_the_right_codes_and_spoil_nothing_else(start):
     _, api = start()
     bad = [item(NOW, "typo", usage={"cpu_millicores": 1}), item(NOW, usage={"memory_bytes": -1})]

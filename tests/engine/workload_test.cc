@@ -27,7 +27,7 @@ class WorkloadTest : public testing::Test {
   }
   absl::Duration Past(int minute, std::string_view pod, absl::Duration spacing = {}) {
     const absl::Duration covered =
-        workload_.ObservePast(pod, "app", kStart + Minutes(minute), {{1, 1}}, spacing);
+        workload_.ObservePast(pod, "app", kStart + Minutes(minute), {{1, 1}}, {}, spacing);
     workload_.TickPast();
     return covered;
   }

@@ -40,12 +40,28 @@ def image_archive():
 @pytest.fixture(scope="session")
 def node(image_archive):
     with Node(image_archive) as node:
-        MetricsServer(node.plane).live = lambda: usage.samples(node)
         yield node
+
+
+@pytest.fixture(scope="session", autouse=True)
+def metrics_server(node):
+    server = MetricsServer(node.plane)
+    server.live = lambda: usage.samples(node)
+    return server
 
 
 @pytest.fixture
 def namespace(node):
+    yield from _namespace(node)
+
+
+@pytest.fixture(scope="module")
+def module_namespace(node):
+    """For pods that several tests look at."""
+    yield from _namespace(node)
+
+
+def _namespace(node):
     namespace = Namespace(node.api, f"test-{next(_serial)}")
     yield namespace
     for deployment in node.api.items("apps/v1", "Deployment", namespace.name):

@@ -37,7 +37,7 @@ class ClusterTest : public testing::Test {
     const kube::Labels labels({{"app", app}, {"revision", revision}});
     return ns().UpdatePod({.name = name,
                            .pod_template = {labels, {{container}}},
-                           .sizes = {{kGi}},
+                           .size = {{{model::PodSize::KeyOf(container), {.request = {0, kGi}}}}},
                            .controller = model::StableHash(app)},
                           now_);
   }

@@ -111,8 +111,9 @@ TEST(PodObjectTest, ReadsProtobuf) {
   EXPECT_EQ(got.ns, "shop");
   EXPECT_EQ(got.pod_template.labels.Find("app"), "web");
   EXPECT_THAT(got.pod_template.containers.names, ElementsAre("app", "proxy"));
-  EXPECT_THAT(got.sizes, ElementsAre(testing::FieldsAre(model::kGi, 2 * model::kGi),
-                                     testing::FieldsAre(0, 0)));
+  EXPECT_EQ(got.size.Find("app")->request[model::kMemory], model::kGi);
+  EXPECT_EQ(got.size.Find("app")->limit[model::kMemory], 2 * model::kGi);
+  EXPECT_EQ(*got.size.Find("proxy"), model::Size{});
   EXPECT_TRUE(got.finished);
   ASSERT_EQ(Text(got.kills), "app@0:1024");
   EXPECT_EQ(got.kills[0].kill.limit_bytes, 2 * model::kGi);

@@ -1,7 +1,6 @@
 #include "recommender/cluster/run_sizes.h"
 
-#include <string>
-#include <vector>
+#include <optional>
 
 #include "gtest/gtest.h"
 #include "tests/model/fixture.h"
@@ -14,8 +13,9 @@ using model::kMi;
 class RunSizesTest : public testing::Test {
  protected:
   void Show(model::Amount mib, PodObject& pod) {
-    pod.sizes = {{mib * kMi, mib * kMi}};
-    sizes_.Update(std::exchange(known_, {"app"}), pod);
+    pod.size.FindOrAdd(model::PodSize::KeyOf("app")) = {{0, mib * kMi}, {0, mib * kMi}};
+    sizes_.Update(before_ ? &*before_ : nullptr, pod);
+    before_ = pod.size;
   }
   void Resize(model::Amount mib) {
     PodObject pod;
@@ -31,7 +31,7 @@ class RunSizesTest : public testing::Test {
   }
 
   RunSizes sizes_;
-  std::vector<std::string> known_;
+  std::optional<model::PodSize> before_;
 };
 
 TEST_F(RunSizesTest, BesideANewSizeTheLowerCounts) {

@@ -26,13 +26,13 @@ const std::string kRows =
     "60,shop,web,web-b,app,0.000086,3000,0.5,2048\n"
     "120,shop,web,web-a,app,0.5,2000,1,2048\n";
 
-// The rows as they are written back, or the error.
+// The rows as they are written back, or the error. Those with no limits or signals are cut short.
 std::string Read(std::string_view bytes, const ReadOptions& options = {}) {
   const absl::StatusOr<Trace> trace = ReadTrace(WriteScratch("trace", bytes), options);
   if (!trace.ok()) return std::string(trace.status().message());
   std::string rows;
   WriteRows(*trace, [&](std::string_view text) { rows += text; });
-  return rows;
+  return absl::StrReplaceAll(rows, {{",,,,,\n", "\n"}});
 }
 
 std::string Gzip(std::string_view text) {
@@ -52,6 +52,13 @@ std::string Utf16(std::u16string_view text, bool big_endian = false) {
 }
 
 std::u16string Widen(std::string_view ascii) { return {ascii.begin(), ascii.end()}; }
+
+TEST(ReadTraceTest, ReadsLimitsAndSignals) {
+  EXPECT_EQ(Read("timestamp,namespace,workload,pod,container,cpu_cores,memory_bytes,"
+                 "memory_cache_bytes,OOM Kills,cpu_throttled_share,memory_limit_bytes,"
+                 "cpu_limit_cores\n60,shop,web,web-a,app,1,4096,2Ki,3,25%,8Ki,1500m\n"),
+            "60,shop,web,web-a,app,1,4096,,,1.5,8192,3,0.25,2048\n");
+}
 
 TEST(ReadTraceTest, ReadsFilesAsPeopleSaveThem) {
   const std::string clean = kHeader + kRows;

@@ -26,14 +26,17 @@ void Use(kube::Value object) {
   ns.Relink();
   vpa.workload().Configure(ReadSettings(object, options.engine.model.memory));
 
-  TrackedPod& known = ns.UpdatePod(
-      {.name = "known", .pod_template = {.containers = {{"app"}}}, .sizes = MemorySizes(1)}, kNow);
+  TrackedPod& known =
+      ns.UpdatePod({.name = "known", .pod_template = {.containers = {{"app"}}}}, kNow);
   known.AddSample("app", kNow, model::Observation::Of({500, 1 << 30}), kNow);
   if (const absl::StatusOr<Eviction> eviction = ReadEviction(object); eviction.ok()) {
     for (const ReportedKill& report : eviction->kills) known.AddKill("app", report.kill, kNow);
   }
   if (absl::StatusOr<PodObject> read = ReadPod(kube::PodView::Read(object), kNow); read.ok()) {
-    CHECK_EQ(read->sizes.size(), read->pod_template.containers.names.size());
+    for (const std::string& name : read->pod_template.containers.names) {
+      const model::Heap& heap = read->size.Find(name)->heap;
+      CHECK(heap.bytes >= 0 && heap.share >= 0 && heap.share <= 1);
+    }
     TrackedPod& pod = ns.UpdatePod(*read, kNow);
     for (const ReportedKill& report : read->kills) {
       pod.AddKill(report.container, report.kill, kNow);

@@ -6,6 +6,7 @@
 //   cpu=MILLICORES  from now on, use this much, in one burst at the start of each period
 //   period=MS       of those bursts; 100 at first
 //   cache=MIB       write a file of this size, and from now on reread it in each period
+//   reads=COUNT     of each block in a row; 1 at first. A second one makes its pages active
 //   wait            print "waiting", and keep up the load until SIGUSR1
 //   exit=CODE
 
@@ -30,6 +31,7 @@ static double leak_mib_per_second;
 static double cores;
 static double period_seconds = 0.1;
 static int cached_file = -1;
+static int reads = 1;
 static char block[64 << 10];
 static sigset_t signals;
 
@@ -66,7 +68,9 @@ static void WriteFile(size_t bytes) {
 }
 
 static void RereadFile(void) {
-  for (off_t at = 0; pread(cached_file, block, sizeof block, at) > 0;) at += sizeof block;
+  for (off_t done = 0; pread(cached_file, block, sizeof block, done / reads * sizeof block) > 0;) {
+    ++done;
+  }
 }
 
 // Returns at SIGUSR1, and exits at SIGTERM.
@@ -102,6 +106,8 @@ static void TakeStep(const char* step) {
     period_seconds = value / 1000;
   } else if (sscanf(step, "cache=%lf", &value) == 1) {
     WriteFile(value * kMebibyte);
+  } else if (sscanf(step, "reads=%lf", &value) == 1) {
+    reads = value;
   } else if (sscanf(step, "exit=%lf", &value) == 1) {
     exit(value);
   } else if (strcmp(step, "wait") == 0) {

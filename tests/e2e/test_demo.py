@@ -103,8 +103,9 @@ def test_servers_die_with_a_demo_that_is_killed(demo, tmp_path):
         ("timestamp,pod\n", "line 1: the header lacks namespace"),
         (HEADER, "no rows"),
         (HEADER + "1,a,b,c,d,1,1\n2,a,b,c,d,NaN,1\n", 'line 3: cpu_cores: "NaN"'),
+        (HEADER.replace("\n", ",oom_kills\n") + "1717156800,a,b,c,d,,,1\n", "no usage"),
     ],
-    ids=["columns", "empty", "number"],
+    ids=["columns", "empty", "number", "kills"],
 )
 def test_a_bad_trace_is_refused_with_the_reason(demo, tmp_path, content, message):
     trace = tmp_path / "trace.csv"

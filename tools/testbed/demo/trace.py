@@ -38,8 +38,12 @@ def _read_rows(lines: Iterator[list[str]]) -> Recording:
     recording = Recording({}, [])
     pods: dict[tuple[str, str, str], RecordedPod] = {}
     requested_at: dict[tuple[WorkloadId, str], int] = {}
-    next(lines, None)  # the header
-    for stamp, space, owner, name, container, cores, memory, *asked in lines:
+    if not (header := next(lines, None)):
+        return recording
+    cells = itemgetter(*map(header.index, COLUMNS + OPTIONAL_COLUMNS))
+    for stamp, space, owner, name, container, cores, memory, *asked in map(cells, lines):
+        if not cores and not memory:  # it tells only of a kill
+            continue
         if not (pod := pods.get((space, owner, name))):
             workload = WorkloadId(kubernetes_name(space), kubernetes_name(owner))
             pod = pods[space, owner, name] = RecordedPod(workload)
@@ -62,6 +66,8 @@ def read_trace(path: Path) -> Recording:
         recording = _read_rows(csv.reader(snug.stdout or []))
     if snug.returncode != 0:
         raise CommandError(f"cannot play {path}")
+    if not recording.rows:
+        raise CommandError(f"cannot play {path}: it has no usage")
     return recording
 
 

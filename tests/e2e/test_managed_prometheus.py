@@ -21,17 +21,21 @@ LATELY = range(END - 2 * HOUR, END + 1, MINUTE)
 LONG_AGO = range(END - 35 * DAY, END - 35 * DAY + 2 * HOUR, MINUTE)
 LAST_WEEK = range(END - 5 * DAY, END - 5 * DAY + 2 * HOUR, MINUTE)
 SIGNED = f"--prometheus-sigv4-region={Amazon.region}"
+REQUEST = {"cpu": "100m"}
 CELLAR = {"cellar/app": HALF_A_CORE_AND_1GI}
 
 
 def owned(namespace, pod, times, kind, name):
-    """A pod whose name says nothing, with what kube-state-metrics knows of it."""
+    """A pod whose name says nothing, with what kube-state-metrics knows of it.
+
+    It requests less than it uses, since hours of history are enough for a raise but not for a cut.
+    """
     names = {"namespace": namespace, "pod": pod}
     request = {"container": "app", "resource": "cpu"}
     return [
         *steady(namespace, pod, times),
         info("kube_pod_owner", times, owner_kind=kind, owner_name=name, **names),
-        info("kube_pod_container_resource_requests", times, 2, **names, **request),
+        info("kube_pod_container_resource_requests", times, 0.1, **names, **request),
     ]
 
 
@@ -114,9 +118,9 @@ def test_each_service_gives_what_prometheus_does(estate, aws, tmp_path, service)
         for w in json.loads(done.stdout)["workloads"]
         for c in w["containers"]
     ] == [
-        ("attic", "DaemonSet", "lamp", {"cpu": "2"}, HALF_A_CORE_AND_1GI),
-        ("barn", "Deployment", "press", {"cpu": "2"}, HALF_A_CORE_AND_1GI),
-        ("orchard", "StatefulSet", "cellar", {"cpu": "2"}, HALF_A_CORE_AND_1GI),
+        ("attic", "DaemonSet", "lamp", REQUEST, HALF_A_CORE_AND_1GI),
+        ("barn", "Deployment", "press", REQUEST, HALF_A_CORE_AND_1GI),
+        ("orchard", "StatefulSet", "cellar", REQUEST, HALF_A_CORE_AND_1GI),
     ]
     assert [(int(r["timestamp"]), r["cpu_cores"], r["memory_bytes"]) for r in rows] == [
         (t, "0.5", str(GI)) for t in LAST_WEEK[1:]
@@ -129,7 +133,7 @@ def test_a_custom_owner_is_read_where_names_must_be_exact(prometheus):
     with Google(prometheus) as front:
         flags = through(front, f"--prometheus-bearer-token={TOKEN}", "-n", "exact")
         (workload,) = json.loads(run("recommend", "-o", "json", *flags).stdout)["workloads"]
-    assert (workload["kind"], workload["containers"][0]["request"]) == ("Database", {"cpu": "2"})
+    assert (workload["kind"], workload["containers"][0]["request"]) == ("Database", REQUEST)
 
 
 def test_partial_responses_stay_forbidden_after_another_refusal(estate):

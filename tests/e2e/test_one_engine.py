@@ -156,7 +156,11 @@ def test_every_front_end_gives_one_answer(scene, prometheus, tmp_path, policy):
         "recommend": from_recommend(*history, f"--vpa={manifest}"),
         "backtest": from_backtest(policy, *history, f"--vpa={manifest}"),
     }
-    assert others == dict.fromkeys(others, service)
+    want = dict.fromkeys(others, service)
+    if policy == "classic":
+        # Only `recommend` gives a guarded target: the last day's peak, plus about 5%.
+        want["recommend"] = service | {"app": (300, pytest.approx(600 * MI * 1.05, rel=0.002))}
+    assert others == want
     if policy == "classic":  # the sidecar is not sized, and takes no share of the 250Mi
         assert service == {"app": (300, 125 * MI), "cache": (2000, target_for(GI))}
     else:

@@ -316,8 +316,10 @@ def test_targets_are_within_a_bucket_of_a_direct_replay(prometheus, tmp_path):
     direct = targets("--trace", tmp_path / "trace.csv")
     loaded = targets(*reading(prometheus, "same"))
     assert len(direct) == 20
+    # A bucket ends at 1.05 times the last one's end plus 10m or 10M, which the margin makes 11.5.
+    # Rounding down to millicores, before and after the margin, can part two targets by 2.3m more.
     for name, target in direct.items():
-        for resource, step in (("cpu", 0.012), ("memory", 12e6)):
+        for resource, step in (("cpu", 0.014), ("memory", 12e6)):
             low, high = sorted(quantity(t[resource]) for t in (target, loaded[name]))
             assert high <= low * 1.05 + step
 

@@ -123,6 +123,15 @@ class Scene(Namespace):
         assert len(messages) == len(listed)
         return messages
 
+    def await_event(self, reason, text):
+        """Waits for one whose message has `text`, among any others with that reason."""
+
+        def told():
+            events = self.api.items("v1", "Event", self.name)
+            return [e for e in events if e["reason"] == reason and text in e["message"]]
+
+        self.snug.wait_for(f"the Event {reason} with {text!r}", told)
+
     def targets(self, vpa):
         return {name: entry["target"] for name, entry in self.recommendations(vpa).items()}
 

@@ -3,7 +3,7 @@
 import pytest
 
 import past
-from expected import target_for
+from expected import target_after_kill, target_for
 from grpcurl import Grpcurl, address_of
 from scene import NOW, eventually, hour_of, spike
 from testbed import objects
@@ -41,7 +41,7 @@ def test_a_bump_from_the_limit_survives_a_restart_and_a_change_of_policy(scene):
     eventually(lambda: scene.memory_target("web"), bumped)
 
 
-def test_sidecars_confidence_and_the_growth_cap(scene):
+def test_sidecars_confidence_and_usage_that_no_cap_holds_back(scene):
     web = scene.workload("web", replicas=0)
     pod = objects.pod(scene.name, "web-1", web.labels, [objects.container()])
     sidecar = objects.container("proxy") | {"restartPolicy": "Always"}
@@ -53,15 +53,17 @@ def test_sidecars_confidence_and_the_growth_cap(scene):
         usage = {"app": Usage(0.5, GI), "proxy": Usage(0.1, proxy_memory)}
         scene.play([sample(pod, time, usage) for time in times])
 
-    play([NOW - 26 * HOUR, NOW - 13 * HOUR, NOW - HOUR], GI)
+    play(range(NOW - 26 * HOUR, NOW - 13 * HOUR, HOUR), GI)
     eventually(lambda: sorted(scene.recommendations("web")), ["app", "proxy"])
+    assert sorted(scene.conditions("web")) == ["LowConfidence", "RecommendationProvided"]
+    play(range(NOW - 13 * HOUR, NOW, HOUR), GI)
     eventually(lambda: sorted(scene.conditions("web")), ["RecommendationProvided"])
     assert GI < scene.memory_target("web", "proxy") < 1400 * MI
 
     play([NOW], 20 * GI)
-    eventually(lambda: "GrowthCapped" in scene.conditions("web"), True)
-    assert scene.conditions("web")["GrowthCapped"]["message"].endswith("for: proxy")
-    assert 3 * GI < scene.memory_target("web", "proxy") < 4 * GI
+    eventually(lambda: scene.memory_target("web", "proxy") > 20 * GI, True)
+    assert "GrowthCapped" not in scene.conditions("web")
+    assert GI < scene.memory_target("web") < 1400 * MI
 
     annotate(scene, web, policy="classic")
     eventually(lambda: sorted(scene.recommendations("web")), ["app"])
@@ -107,25 +109,28 @@ def test_events_and_the_api_tell_of_a_kill_and_of_the_growth_cap(scene):
         return recommendation["containers"][0]["memory"]
 
     # The limit that was hit, plus 20%.
-    scene.oom_kill(web.pods[0], NOW - MINUTE)
+    scene.oom_kill(web.pods[0], NOW - 5 * MINUTE)
     told = scene.snug.wait_for("an Event", lambda: scene.events().get("OOMKillCounted"))
-    assert f"kill at {timestamp(NOW - MINUTE)} counts; the memory" in told
+    assert f"kill at {timestamp(NOW - 5 * MINUTE)} counts; the memory" in told
     assert "going by the bump after an OOM kill, the need is 2.40Gi" in told
     got = explained(scene)
     assert (got["policy"], got["risk"]) == ("POLICY_ADAPTIVE", "RISK_HIGH")
     assert memory(got)["reasons"]["basis"] == "oom_kill"
     assert int(memory(got)["reasons"]["usage"]) == about(2.4 * GI)
 
-    # In a day, at most three times that limit.
-    scene.play(spike(web.pods[0], 20 * GI))
-    told = scene.snug.wait_for("an Event", lambda: scene.events().get("TargetCapped"))
-    assert "to 6.00Gi: going by demand beyond the cap on growth per day, the need is" in told
+    # A kill at 5Gi calls for 6.9Gi, but a day allows only three times the first limit.
+    larger = scene.add_pod(web, objects.container(memory="5Gi", limit="5Gi"))
+    scene.play(spike(larger, GI, at=NOW - 2 * MINUTE))
+    scene.oom_kill(larger, NOW - MINUTE)
+    why = "6.00Gi: going by demand beyond the cap on growth per day, the need is"
+    scene.await_event("TargetCapped", why)
     settings = {"policy": "POLICY_CLASSIC"}
     both = api.call("Preview", namespace=scene.name, name="web", settings=settings)
     assert memory(both["current"])["reasons"]["basis"] == "growth_cap"
     assert int(memory(both["current"])["target"]) == about(6 * GI)
-    assert int(memory(both["preview"])["target"]) == target_for(20 * GI)
+    assert int(memory(both["preview"])["target"]) == target_after_kill(5 * GI)
     scene.expect_memory(int(memory(both["current"])["target"]))
+    assert scene.conditions("web")["GrowthCapped"]["message"].endswith("for: app")
 
 
 def test_a_seeded_vpa_learns_from_the_order_of_its_history(scene, prometheus):

@@ -25,14 +25,6 @@ def limited(cpu, memory, memory_limit=None):
     return container
 
 
-def await_event(scene, reason, text):
-    def told():
-        events = scene.api.items("v1", "Event", scene.name)
-        return [e for e in events if e["reason"] == reason and text in e["message"]]
-
-    scene.snug.wait_for(f"the Event {reason} with {text!r}", told)
-
-
 def verdicts(scene):
     """The last column of `snug status`, by VPA."""
     header, *rows = snug(scene, "status").stdout.partition("\n\n")[0].splitlines()
@@ -53,7 +45,8 @@ def test_a_quota_admits_every_pod_at_its_capped_target(scene, policy):
         try:
             scene.add_pod(workload, objects.container(memory=str(memory)))
         except ApiError as refusal:
-            assert "exceeded quota: team" in str(refusal)
+            if "exceeded quota: team" not in str(refusal):
+                raise
             return False
         return True
 
@@ -69,7 +62,7 @@ def test_a_quota_admits_every_pod_at_its_capped_target(scene, policy):
     # The two replicas share the 3Gi that the others leave.
     share = 3 * GI // 2
     scene.expect_memory(share)
-    await_event(scene, "TargetCapped", "lowered to 1.50Gi to fit ResourceQuota team")
+    scene.await_event("TargetCapped", "lowered to 1.50Gi to fit ResourceQuota team")
     uncapped = int(quantity(scene.recommendations("web")["app"]["uncappedTarget"]["memory"]))
     assert uncapped > 3 * GI
 
@@ -79,9 +72,8 @@ def test_a_quota_admits_every_pod_at_its_capped_target(scene, policy):
         scene.snug.wait_loops(2)
         assert not admits(web, uncapped)
         eventually(lambda: admits(web, scene.memory_target("web")), True)
-    assert [pod["spec"]["containers"][0]["resources"]["requests"]["memory"] for pod in web.pods] == [
-        "1536Mi"
-    ] * 2
+    requests = [pod["spec"]["containers"][0]["resources"]["requests"] for pod in web.pods]
+    assert [quantity(request["memory"]) for request in requests] == [share, share]
     assert not admits(web, MI)
 
 
@@ -184,14 +176,14 @@ def test_a_declared_heap_holds_the_target_once_there_is_history_for_a_cut(scene)
         scene.play(steady(web.pods, start, end, cores=0.5, memory=500 * MI))
 
     play(NOW - 26 * HOUR, NOW - 3 * HOUR)
-    await_event(scene, "TargetGuarded", "kept at the present 4.00Gi until there is a day")
+    scene.await_event("TargetGuarded", "kept at the present 4.00Gi until there is a day")
     assert scene.memory_target("web") == 4 * GI
     eventually(lambda: verdicts(scene), {"web": "wait (short history)"})
 
     play(NOW - 3 * HOUR, NOW)
     scene.expect_memory(HEAP_AND_OVERHEAD)
     why = "raised to 2.49Gi so that the limit holds the heap"
-    await_event(scene, "TargetGuarded", why)
+    scene.await_event("TargetGuarded", why)
     assert scene.snug.terminate() == 0
     assert why in " ".join(snug(scene, "explain", "web").stdout.split())
     assert verdicts(scene) == {"web": "can shrink (heap)"}
@@ -204,13 +196,14 @@ def test_status_guards_the_targets_that_classic_published(scene):
     published(scene, "pinned", limited("515m", "1200Mi"))
     assert verdicts(scene) == {
         "java": "fits (heap)",
-        "free": "fits",
+        "free": "needs more",  # 587m is 14% above its request
         "pinned": "needs more (CPU limit)",
     }
     items = {i["vpa"]: i for i in json.loads(snug(scene, "status", "-ojson").stdout)["items"]}
     memory, cpu = items["java"]["memory"], items["pinned"]["cpu"]
     assert (memory["published"], memory["safe_target"]) == (target_for(GI), HEAP_AND_OVERHEAD)
     assert (cpu["published"], cpu["safe_target"], cpu["guard"]) == (587, 2 * 515, "cpu_limit")
+    assert items["free"]["cpu"]["target"] == 587
 
 
 def test_a_container_pinned_at_its_cpu_limit_gets_twice_as_much(scene):
@@ -218,6 +211,6 @@ def test_a_container_pinned_at_its_cpu_limit_gets_twice_as_much(scene):
     scene.start("--policy=adaptive")
     scene.play(hour_of(web.pods, 300 * MI, cores=0.1))
     eventually(lambda: scene.target("web").get("cpu"), "200m")
-    await_event(scene, "TargetGuarded", "raised to 200m so that the CPU limit does not throttle it")
+    scene.await_event("TargetGuarded", "raised to 200m so that the CPU limit does not throttle it")
     assert scene.snug.terminate() == 0
     assert verdicts(scene) == {"web": "needs more (CPU limit, short history)"}

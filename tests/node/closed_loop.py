@@ -14,10 +14,8 @@ from testbed.recommender import Recommender, parse_metrics
 from testbed.time_series import TimeSeries
 from testbed.units import DAY, MINUTE, quantity
 
-# For page cache to fill a higher limit.
-SETTLING_SECONDS = 5
-# Snug asks Prometheus in every fifth loop.
-LOOPS_TO_POLL = 7
+PAGE = 4096
+QUERIES_PER_POLL = 3
 
 
 class Round(NamedTuple):
@@ -30,7 +28,10 @@ class Round(NamedTuple):
 
 @dataclass
 class Subject:
-    """A pod whose VPA controls one resource. Each of its real samples counts for `minutes`."""
+    """A pod whose VPA controls one resource. Each of its real samples counts for `minutes`.
+
+    If that resource is memory, the pod must keep rereading a file that its limit cannot hold.
+    """
 
     deployment: Deployment
     snug: Recommender
@@ -50,6 +51,16 @@ class Subject:
         """`kind` is "requests" or "limits"."""
         return quantity(self.deployment.status()["resources"][kind][self.resource])
 
+    def resize(self, request):
+        """Keeps the ratio of limit to request, as the updater does, and waits for the kubelet."""
+        unit, suffix = (Fraction(1, 1000), "m") if self.resource == "cpu" else (1, "")
+        ratio = self.in_force("limits") / self.in_force("requests")
+        units = math.floor(quantity(request) * ratio / unit)
+        self.deployment.resize(
+            requests={self.resource: request}, limits={self.resource: f"{units}{suffix}"}
+        )
+        self.deployment.wait_for("the resize", lambda: self.in_force("limits") == units * unit)
+
 
 class ClosedLoop:
     """A round plays one of the kubelet's samples, and applies the target that follows.
@@ -68,14 +79,27 @@ class ClosedLoop:
             self._settle(subject)
         while active := [subject for subject in subjects if not finished(subject)]:
             for subject, sample in self._node.guest.wait_for("usage", lambda: self._due(active)):
-                self._round(subject, sample)
+                round_ = self._round(subject, sample)
+                subject.rounds.append(round_)
+                if round_.next_limit != round_.limit and not finished(subject):
+                    self._settle(subject)
 
     def _settle(self, subject):
-        subject.not_before = int(self._node.guest.run("date +%s"))
         if subject.resource == "cpu":
             subject.skips_sample = True
         else:
-            subject.not_before += SETTLING_SECONDS
+            self._wait_for_full_cache(subject)
+        subject.not_before = int(self._node.guest.run("date +%s"))
+
+    def _wait_for_full_cache(self, subject):
+        """A sample counts for hours, so it must not be of the seconds in which the cache fills."""
+
+        def reclaimed():
+            time.sleep(1)
+            return subject.deployment.counter("memory.stat", "pgsteal") * PAGE
+
+        goal = reclaimed() + subject.in_force("limits") / 2
+        subject.deployment.wait_for("reclaim", lambda: reclaimed() >= goal)
 
     def _due(self, subjects):
         time.sleep(1)  # each request takes the guest's only CPU from the pods
@@ -93,12 +117,12 @@ class ClosedLoop:
         limit = subject.in_force("limits")
         if subject.prometheus:
             self._scrape(subject.prometheus)
-            subject.snug.wait_loops(LOOPS_TO_POLL)
+            self._wait_for_answers(subject.snug)
         self._play(subject, sample)
         self._apply(subject)
         cores, memory = sample.containers["app"]
         used = cores if subject.resource == "cpu" else memory
-        subject.rounds.append(Round(float(limit), used, float(subject.in_force("limits"))))
+        return Round(float(limit), used, float(subject.in_force("limits")))
 
     def _scrape(self, prometheus):
         now = (time.time(),)
@@ -109,6 +133,15 @@ class ClosedLoop:
             and series.labels.get("namespace") == self._namespace.name
         )
 
+    def _wait_for_answers(self, snug):
+        """Snug asks no query again before it has been answered, so this waits for two polls."""
+
+        def asked():
+            return snug.metric("snug_feed_attempts_total", feed="live_signals")
+
+        goal = asked() + 2 * QUERIES_PER_POLL
+        snug.wait_for("Prometheus's answers", lambda: asked() >= goal)
+
     def _play(self, subject, sample):
         start, subject.clock = subject.clock, subject.clock + subject.minutes * MINUTE
         copies = [sample._replace(time=at) for at in range(start, subject.clock, MINUTE)]
@@ -116,19 +149,11 @@ class ClosedLoop:
         self._metrics_server.live = lambda: copies
         subject.snug.wait_loops(1)
         self._metrics_server.live = list
-        subject.snug.wait_loops(3)  # for its writes
+        subject.snug.wait_loops(4)  # for its writes
 
     def _apply(self, subject):
-        """Keeps the ratio of limit to request, as the updater does."""
-        deployment, resource = subject.deployment, subject.resource
-        vpa = objects.name_of(deployment.object)
-        advice = deployment.wait_for("a target", lambda: self._namespace.recommendations(vpa))
-        target = advice["app"]["target"][resource]
-        request = subject.in_force("requests")
-        if quantity(target) == request:
-            return
-        unit, suffix = (Fraction(1, 1000), "m") if resource == "cpu" else (1, "")
-        units = math.floor(quantity(target) * subject.in_force("limits") / request / unit)
-        deployment.resize(requests={resource: target}, limits={resource: f"{units}{suffix}"})
-        deployment.wait_for("the resize", lambda: subject.in_force("limits") == units * unit)
-        self._settle(subject)
+        vpa = objects.name_of(subject.deployment.object)
+        advice = subject.snug.wait_for("a target", lambda: self._namespace.recommendations(vpa))
+        target = advice["app"]["target"][subject.resource]
+        if quantity(target) != subject.in_force("requests"):
+            subject.resize(target)

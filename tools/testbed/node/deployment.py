@@ -118,6 +118,10 @@ class Deployment:
         """Of a running container: `memory.max`, say, or `../memory.max` for its pod's."""
         return self._node.guest.run(f"cat {self._cgroup(container)}/{name}")
 
+    def counter(self, file: str, name: str) -> int:
+        """A line of a cgroup file such as `cpu.stat`."""
+        return int(dict(map(str.split, self.cgroup_file(file).splitlines()))[name])
+
     def kills(self) -> list[kernel_log.Kill]:
         """Those of the pod, as the kernel logged them."""
         kills = kernel_log.kills(self._node.guest.run("dmesg -s 4194304"))

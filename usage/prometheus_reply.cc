@@ -27,7 +27,7 @@ void Series::ForEachLabel(absl::FunctionRef<void(std::string_view, std::string_v
 }
 
 void Series::ForEachPoint(absl::FunctionRef<void(int64_t, double)> visit) const {
-  points_.ForEachElement([&](kube::Value point) {
+  const auto read = [&](kube::Value point) {
     double seconds = 0;
     std::string_view text;
     int index = 0;
@@ -43,7 +43,9 @@ void Series::ForEachPoint(absl::FunctionRef<void(int64_t, double)> visit) const 
         std::isfinite(value) && std::abs(seconds) < 1e12) {
       visit(std::llround(seconds * 1000), value);
     }
-  });
+  };
+  points_.ForEachElement(read);
+  if (point_.present()) read(point_);
 }
 
 // The only objects that the API puts into arrays are series.
@@ -84,9 +86,9 @@ absl::Status ReplyParser::ParseSeries(absl::FunctionRef<void(const Series&)> vis
   const absl::StatusOr<kube::Value> object = document_.Parse(kube::Encoding::kJson, series_);
   if (!object.ok()) return Malformed(object.status().message());
   if (brackets_ == "{[") {  // a list of series, as bare labels
-    visit(Series(*object, {}));
+    visit(Series(*object));
   } else if (brackets_ == "{{[") {
-    visit(Series(object->Get("metric"), object->Get("values")));
+    visit(Series(object->Get("metric"), object->Get("values"), object->Get("value")));
   }
   series_.clear();
   return object->status().ok() ? absl::OkStatus() : Malformed(object->status().message());

@@ -17,7 +17,9 @@ namespace vpa::usage {
 // Valid only during the callback that is given it.
 class Series {
  public:
-  Series(kube::Value labels, kube::Value points) : labels_(labels), points_(points) {}
+  // A range query gives `points`, and an instant one a `point`.
+  explicit Series(kube::Value labels, kube::Value points = {}, kube::Value point = {})
+      : labels_(labels), points_(points), point_(point) {}
 
   // Empty if absent.
   std::string_view Label(std::string_view name) const { return labels_.Get(name).String(); }
@@ -28,6 +30,7 @@ class Series {
  private:
   kube::Value labels_;
   kube::Value points_;
+  kube::Value point_;
 };
 
 // All of a reply but its series.

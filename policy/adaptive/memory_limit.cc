@@ -6,8 +6,9 @@
 namespace vpa::policy::adaptive {
 namespace {
 
-// Shares of the limit. Past the last, the limit is evidently not in force.
-constexpr float kHalfFull = 0.7F;
+// Shares of the limit. The working set has only the active page cache, which reclaim keeps at half
+// of it all. Past the last, the limit is evidently not in force.
+constexpr float kHalfFull = 0.4F;
 constexpr float kRoomy = 0.85F;
 constexpr float kFull = 0.9F;
 constexpr float kOverfull = 1.02F;

@@ -187,6 +187,20 @@ TEST_P(GuardsTest, MemoryThatFollowsItsLimitGrowsOnlyByKills) {
   EXPECT_GT(rig_.Adaptive(kMemory).lower, limit);
 }
 
+// As measured on a real kernel: a file that is read again and again shows as half of the limit.
+TEST_P(GuardsTest, ActiveCacheDoesNotRatchetALimitOfTwiceTheRequest) {
+  const Amount first = Pick(100 * kMi, kGi);
+  rig_.step = Minutes(2);
+  rig_.Resize({{100, first}, {0, 2 * first}});
+  rig_.Run(
+      3 * kDay,
+      [&](absl::Duration, int) {
+        return Usage{100, rig_.size.limit[kMemory] * Pick(500, 514) / 1000};
+      },
+      [&] { rig_.Follow(); });
+  EXPECT_LE(rig_.size.request[kMemory], first * 16 / 10);
+}
+
 TEST_P(GuardsTest, TargetsFitTheQuotaAndStillGrowIntoIt) {
   const Amount request = Pick(200 * kMi, kGi);
   const Amount ratio = Pick(1, 3);

@@ -67,6 +67,14 @@ TEST(ReplyParserTest, ReadsAReplyHoweverItIsCut) {
   }
 }
 
+TEST(ReplyParserTest, ReadsTheOnePointOfAnInstantQuery) {
+  std::vector<std::string> seen;
+  constexpr std::string_view kVector =
+      R"({"status":"success","data":{"result":[{"metric":{"pod":"a"},"value":[2,"0.5"]}]}})";
+  EXPECT_TRUE(Parse(kVector, 9, seen).ok());
+  EXPECT_THAT(seen, ElementsAre("a 2000=0.5"));
+}
+
 TEST(ReplyParserTest, ReadsListsAndErrors) {
   std::vector<std::string> seen;
   EXPECT_TRUE(Parse(R"({"status":"success","data":[{"pod":"a"},{"pod":"b"}]})", 9, seen).ok());

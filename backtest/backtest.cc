@@ -53,7 +53,10 @@ Timeline EmptyTimeline(const ContainerTrace& container, int points, size_t conte
 void Plot(const Timeline& timeline, int64_t time_ms, const Reading& reading, Series& series) {
   for (const Resource resource : kResources) {
     if (reading[resource] == usage::kMissing) continue;
-    float& point = series[resource][(time_ms - timeline.start_ms) / timeline.step_ms];
+    // A simulated sample may lie up to a step outside the recorded ones.
+    const int64_t slice = (time_ms - timeline.start_ms) / timeline.step_ms;
+    float& point =
+        series[resource][std::clamp<int64_t>(slice, 0, std::ssize(series[resource]) - 1)];
     point = std::fmax(point, static_cast<float>(usage::InUnits(resource, reading[resource])));
   }
 }
@@ -93,6 +96,10 @@ class WorkloadBacktest {
   }
 
   WorkloadResult Run(std::string& csv) && {
+    if (trace_.hpa) {
+      RunScaled(options_.emit ? &csv : nullptr);
+      return std::move(result_);
+    }
     for (size_t i = 0; i < options_.policies.size(); ++i) {
       RunPolicy(i, i == 0 && options_.emit ? &csv : nullptr);
     }
@@ -147,20 +154,65 @@ class WorkloadBacktest {
     };
     while (replay.Step(size, score)) {
       const std::optional<engine::Advice> latest = replay.workload().UpdateAdvice();
-      if (!latest) continue;
-      size_t i = 0;
-      for (const engine::ContainerAdvice& container : latest->containers) {
-        while (trace_.containers[i].name != container.name) ++i;
-        const Values advice = Values::Of(container);
-        if (csv != nullptr && advice != run.advice[i]) {
-          AppendAdvice(replay.time_ms(), containers_[i].names, advice, *csv);
-        }
-        run.advice[i] = advice;
-      }
+      if (latest) TakeAdvice(replay.time_ms(), *latest, run.advice, csv);
     }
     for (size_t i = 0; i < containers_.size(); ++i) {
       result_.containers[i].scores[1 + index] = run.scorers[i].Finish(ScoredHours());
     }
+  }
+
+  void TakeAdvice(int64_t time_ms, const engine::Advice& latest, std::vector<Values>& values,
+                  std::string* csv) const {
+    size_t i = 0;
+    for (const engine::ContainerAdvice& container : latest.containers) {
+      while (trace_.containers[i].name != container.name) ++i;
+      const Values advice = Values::Of(container);
+      if (csv != nullptr && advice != values[i])
+        AppendAdvice(time_ms, containers_[i].names, advice, *csv);
+      values[i] = advice;
+    }
+  }
+
+  // Every contender's pods are simulated, today's too, so that they meet the same HPA.
+  void RunScaled(std::string* csv) {
+    const ScaledTrace scaled(trace_);
+    result_.hpa = trace_.hpa;
+    for (size_t contender = 0; contender <= options_.policies.size(); ++contender) {
+      engine::Workload workload(options_.engine);
+      engine::Settings settings = WithSidecars(trace_, options_.settings(trace_));
+      if (contender > 0) settings.policy.kind = options_.policies[contender - 1];
+      workload.Configure(std::move(settings));
+      if (options_.with_hpas) workload.SetScaling({trace_.hpa});
+      std::vector<Scorer> scorers(containers_.size());
+      std::vector<Values> advice(containers_.size());
+      result_.replicas.push_back(
+          scaled.Play(contender > 0 ? &workload : nullptr, scored_from_ms_,
+                      {[&](const ScaledSample& sample) {
+                         ScoreScaled(sample, contender, scorers[sample.container]);
+                       },
+                       [&](int64_t time_ms, const engine::Advice& latest) {
+                         TakeAdvice(time_ms, latest, advice, contender == 1 ? csv : nullptr);
+                       }}));
+      for (size_t i = 0; i < containers_.size(); ++i)
+        result_.containers[i].scores[contender] = scorers[i].Finish(ScoredHours());
+    }
+  }
+
+  void ScoreScaled(const ScaledSample& sample, size_t contender, Scorer& scorer) {
+    const int64_t scored_from_ms = containers_[sample.container].scored_from_ms;
+    const Reading request = sample.size.request == model::Usage()
+                                ? usage::kNoReading
+                                : model::ToReading(sample.size.request);
+    if (Timeline& timeline = result_.containers[sample.container].timeline; timeline.step_ms > 0) {
+      if (contender == 0) Plot(timeline, sample.time_ms, sample.demand, timeline.usage);
+      Plot(timeline, sample.time_ms, request, timeline.requests[contender]);
+    }
+    scored_to_ms_ = std::max(scored_to_ms_, sample.time_ms + sample.covers_ms);
+    if (sample.time_ms < scored_from_ms) return;
+    if (sample.resized) scorer.CountPodResize();
+    scorer.Add((sample.time_ms - scored_from_ms) / kDayMs, sample.covers_ms, sample.demand,
+               request);
+    scorer.AddLimited(sample.limited, sample.size.limit[model::kMemory] > 0);
   }
 
   // Closes the loop, once the warm-up is over: the sample gets the size that the advice has led to.
@@ -240,6 +292,7 @@ class WorkloadBacktest {
 }  // namespace
 
 Backtest::Backtest(Options options) : options_(std::move(options)) {
+  result_.with_hpas = options_.with_hpas;
   result_.contenders = {"today"};
   for (const policy::Kind policy : options_.policies) result_.contenders.push_back(NameOf(policy));
 }

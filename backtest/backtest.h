@@ -3,11 +3,13 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "absl/time/time.h"
+#include "backtest/scaled.h"
 #include "backtest/score.h"
 #include "engine/settings.h"
 #include "usage/trace.h"
@@ -22,6 +24,8 @@ struct Options {
   };
   // At least one.
   std::vector<policy::Kind> policies = {policy::kKinds.begin(), policy::kKinds.end()};
+  // Whether the policies know of the HPAs in the trace, which are simulated either way.
+  bool with_hpas = false;
   // This much of the start of each container's history is not scored.
   absl::Duration warm_up = absl::Hours(24);
   // The most points in a container's timeline; 0 for no timelines.
@@ -56,6 +60,9 @@ struct WorkloadResult {
   std::string name;
   std::vector<Score> scores;
   std::vector<ContainerResult> containers;
+  // Null and empty unless it has an HPA.
+  std::shared_ptr<const hpa::Hpa> hpa;
+  std::vector<Replicas> replicas;  // as in Result::contenders
 };
 
 struct Result {
@@ -64,6 +71,7 @@ struct Result {
   std::vector<Score> totals;
   std::vector<WorkloadResult> workloads;  // as in the trace
 
+  bool with_hpas = false;  // as in Options
   int64_t rows = 0;
   int64_t containers = 0;
   absl::Time first = absl::InfiniteFuture();

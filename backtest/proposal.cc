@@ -50,9 +50,12 @@ Proposal Propose(const usage::WorkloadTrace& trace, const engine::Options& optio
                  engine::Settings settings) {
   settings.for_person = settings.limits_stay = true;
   Replay replay(trace, options, std::move(settings));
+  replay.workload().SetScaling({trace.hpa});
   while (replay.Step([](Played&) {}, [](const Played&) {})) {
   }
-  const engine::Advice advice = replay.workload().Advise();
+  // Remembered, so that the outlook knows where the steps lead.
+  replay.workload().MarkChanged();
+  const engine::Advice advice = replay.workload().UpdateAdvice().value_or(engine::Advice());
 
   Proposal proposal = {trace.ns, trace.name, KindOf(trace)};
   for (const usage::ContainerTrace& container : trace.containers) {
@@ -65,6 +68,11 @@ Proposal Propose(const usage::WorkloadTrace& trace, const engine::Options& optio
                  warning.container == container.name;
         });
   }
+  engine::Targets targets;
+  for (const ContainerProposal& container : proposal.containers)
+    targets[container.name] = container.advice.target;
+  proposal.hpa = trace.hpa;
+  proposal.outlook = replay.workload().LookAhead(targets, hpa::kUsualStartUp);
   return proposal;
 }
 

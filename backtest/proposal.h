@@ -1,6 +1,8 @@
 // The sizes that a workload's history calls for, for a person to apply as a patch.
 #pragma once
 
+#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -8,6 +10,7 @@
 #include "backtest/updater.h"
 #include "engine/advice.h"
 #include "engine/settings.h"
+#include "hpa/outlook.h"
 #include "usage/trace.h"
 
 namespace vpa::backtest {
@@ -34,9 +37,12 @@ struct Proposal {
   std::string name;
   std::string kind;  // from the pods' names if the trace does not say; empty if they do not either
   std::vector<ContainerProposal> containers;  // those that its last pods had
+  // The trace's, and what it would have made of the past with the targets.
+  std::shared_ptr<const hpa::Hpa> hpa;
+  std::optional<hpa::Outlook> outlook;
 };
 
-// The safety guards run under either policy.
+// The safety guards run under either policy. Under an HPA, the targets are one step.
 Proposal Propose(const usage::WorkloadTrace& trace, const engine::Options& options,
                  engine::Settings settings);
 

@@ -5,14 +5,20 @@
 
 namespace vpa::backtest {
 
+engine::Settings WithSidecars(const usage::WorkloadTrace& trace, engine::Settings settings) {
+  for (const usage::ContainerTrace& container : trace.containers) {
+    if (container.init) settings.sidecars.push_back(container.name);
+  }
+  return settings;
+}
+
 Replay::Replay(const usage::WorkloadTrace& trace, const engine::Options& options,
                engine::Settings settings)
     : trace_(trace), workload_(options) {
   for (const usage::ContainerTrace& container : trace.containers) {
     unplayed_.emplace_back(container.samples);
-    if (container.init) settings.sidecars.push_back(container.name);
   }
-  workload_.Configure(std::move(settings));
+  workload_.Configure(WithSidecars(trace, std::move(settings)));
 }
 
 bool Replay::Step(absl::FunctionRef<void(Played&)> before,

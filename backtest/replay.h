@@ -23,6 +23,9 @@ struct Played {
   int64_t covers_ms = 0;  // the time that it stands for, once it is fed
 };
 
+// `settings` for the workload of that trace.
+engine::Settings WithSidecars(const usage::WorkloadTrace& trace, engine::Settings settings);
+
 class Replay {
  public:
   // `trace` and `options` must outlive it.

@@ -3,10 +3,19 @@
 #include <algorithm>
 #include <cmath>
 
+#include "hpa/load.h"
+
 namespace vpa::backtest {
 
 using model::kResources;
 using model::Resource;
+
+double Score::Cost() const {
+  const auto amount = [&](Resource resource) {
+    return resources[resource].value_or(ResourceScore()).requested_amount;
+  };
+  return hpa::CostOf(amount(model::kCpu), amount(model::kMemory));
+}
 
 void Scorer::Add(int64_t day, int64_t covers_ms, const usage::Reading& usage,
                  const usage::Reading& request) {

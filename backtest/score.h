@@ -23,6 +23,9 @@ struct ResourceScore {
 };
 
 struct Score {
+  // An hour of what was reserved, by hpa::CostOf.
+  double Cost() const;
+
   int64_t containers = 0;  // those that have figures
   // Empty where there was no request or no usage.
   model::PerResource<std::optional<ResourceScore>> resources;

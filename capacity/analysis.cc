@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/text.h"
+#include "capacity/replicas.h"
 #include "capacity/scale_down.h"
 
 namespace vpa::capacity {
@@ -47,6 +48,25 @@ absl::flat_hash_map<std::string_view, const Targets*> TargetsOf(const Inventory&
   return targets;
 }
 
+// The pods that an HPA adds are counted with the present ones, and those that it takes away as
+// empty. `members` are the residents of one workload.
+bool Rescale(const ReplicaCounts& counts, std::string_view workload, const Targets& targets,
+             std::span<const size_t> members, Residents& residents) {
+  std::vector<const Pod*> pods;
+  pods.reserve(members.size());
+  for (const size_t member : members) pods.push_back(residents.pods[member]);
+  const int64_t after = counts.After(workload, pods, targets);
+  const int64_t today = std::ssize(pods);
+  for (int64_t i = 0; i < today; ++i) {
+    Resources& requests = residents.requests[kRightSized][members[i]];
+    const int64_t copies = after / today + (i < after % today ? 1 : 0);
+    for (int64_t* amount : {&requests.cpu, &requests.memory, &requests.pods}) {
+      *amount = copies > 0 ? std::min(*amount, kMaxAmount / copies) * copies : 0;
+    }
+  }
+  return after != today;
+}
+
 Residents FindResidents(const Inventory& inventory, absl::Time now, Analysis& analysis) {
   absl::flat_hash_map<std::string_view, int> index;
   for (const NodeResult& result : analysis.nodes)
@@ -70,18 +90,30 @@ Residents FindResidents(const Inventory& inventory, absl::Time now, Analysis& an
   }
 
   const auto targets = TargetsOf(inventory);
+  const ReplicaCounts counts(inventory);
+  std::map<std::string_view, std::vector<size_t>> scaled;  // residents by workload
   Residents residents;
   for (const auto& [home, key, pod] : sorted) {
     auto found = targets.find(inventory.Grandparent(*pod));
     if (found == targets.end()) {
       found = targets.find(WorkloadKey(pod->ns, pod->owner_kind, pod->owner_name));
     }
+    if (found != targets.end() && counts.HasHpa(found->first))
+      scaled[found->first].push_back(residents.pods.size());
     residents.pods.push_back(pod);
     residents.home.push_back(home);
     residents.requests[kToday].push_back(pod->demand.Total());
     residents.requests[kRightSized].push_back(
         pod->demand.Total(found == targets.end() ? nullptr : found->second));
     analysis.recommended_pods += found == targets.end() ? 0 : 1;
+  }
+  const auto rescaled = std::ranges::count_if(scaled, [&](const auto& entry) {
+    return Rescale(counts, entry.first, *targets.at(entry.first), entry.second, residents);
+  });
+  if (rescaled > 0) {
+    analysis.notes.push_back(
+        absl::StrCat("Right-sized figures count the replicas that HPAs will then give ",
+                     Count(rescaled, "workload"), ", at the present load."));
   }
   analysis.pods = std::ssize(sorted);
   return residents;

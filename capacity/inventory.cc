@@ -126,6 +126,8 @@ void Inventory::WithTable(Self& self, Kind kind, Visit visit) {
       return visit(self.capi_sets);
     case Kind::kCapiMachineDeployment:
       return visit(self.capi_deployments);
+    case Kind::kHpa:
+      return visit(self.hpas);
     default:
       return visit(self.controllers_[ControllerIndex(kind)]);
   }

@@ -18,6 +18,7 @@
 #include "capacity/machineset.h"
 #include "capacity/node.h"
 #include "capacity/pod.h"
+#include "hpa/object.h"
 #include "kube/value.h"
 
 namespace vpa::capacity {
@@ -39,6 +40,7 @@ enum class Kind : uint8_t {
   kClusterAutoscaler,
   kCapiMachineSet,
   kCapiMachineDeployment,
+  kHpa,
 };
 
 struct Source {
@@ -74,6 +76,7 @@ inline constexpr auto kSources = std::to_array<Source>({
     {Kind::kCapiMachineSet, kClusterApi, "MachineSet", "machinesets", Source::Part::kCustom},
     {Kind::kCapiMachineDeployment, kClusterApi, "MachineDeployment", "machinedeployments",
      Source::Part::kCustom},
+    {Kind::kHpa, hpa::kApiVersion, hpa::kKind, hpa::kResource, Source::Part::kBuiltIn},
 });
 
 inline const Source& SourceOf(Kind kind) { return kSources[static_cast<size_t>(kind)]; }
@@ -145,6 +148,7 @@ class Inventory {
   Table<AutoscalerSettings> autoscalers;
   Table<MachineSet> capi_sets;
   Table<MachineSet> capi_deployments;
+  Table<hpa::Object> hpas;
   std::vector<Unreadable> unreadable;
 
  private:

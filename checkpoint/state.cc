@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
@@ -50,6 +51,37 @@ std::array<int64_t, kColumns> ReadRow(kube::Value value) {
   return row;
 }
 
+void WriteDemand(JsonWriter& json, const model::DemandRecord& record) {
+  const std::string_view hours(reinterpret_cast<const char*>(record.hours.data()),
+                               record.hours.size() * sizeof(model::DemandRecord::Cells));
+  json.Key("demand").BeginObject().Key("minute").Int(record.minute);
+  json.Key("hours").String(absl::Base64Escape(hours)).Key("busiest").Int(record.busiest);
+  json.Key("approach").BeginArray();
+  for (const int64_t* field : model::Approach::FieldsOf(record.approach)) json.Int(*field);
+  json.EndArray().EndObject();
+}
+
+// One that is damaged is passed over.
+std::optional<model::DemandRecord> ReadDemand(kube::Value value) {
+  using Record = model::DemandRecord;
+  std::string hours;
+  if (!value.present() || !absl::Base64Unescape(value.Get("hours").String(), &hours) ||
+      hours.size() % sizeof(Record::Cells) != 0 ||
+      hours.size() > Record::kHours * sizeof(Record::Cells)) {
+    return std::nullopt;
+  }
+  const auto in_range = [](int64_t number) {
+    return std::clamp<int64_t>(number, 0, model::kMaxAmount);
+  };
+  Record record = {std::vector<Record::Cells>(hours.size() / sizeof(Record::Cells)),
+                   in_range(value.Get("minute").Int()), in_range(value.Get("busiest").Int())};
+  hours.copy(reinterpret_cast<char*>(record.hours.data()), hours.size());
+  const auto fields = model::Approach::FieldsOf(record.approach);
+  const auto row = ReadRow<std::tuple_size_v<decltype(fields)>>(value.Get("approach"));
+  for (size_t i = 0; i < row.size(); ++i) *fields[i] = in_range(row[i]);
+  return record;
+}
+
 }  // namespace
 
 std::string StampOf(const model::Aggregate& aggregate, absl::Time updated) {
@@ -87,6 +119,7 @@ std::string EncodeState(const model::Snapshot& snapshot, const PolicyNote& note,
     json.Key("adaptive").BeginObject().Key("asOf").Int(ToSeconds(as_of));
     json.Key("state").String(absl::Base64Escape(bytes)).EndObject();
   }
+  if (snapshot.demand) WriteDemand(json, *snapshot.demand);
   return json.EndObject().Take();
 }
 
@@ -108,6 +141,7 @@ absl::StatusOr<Decoded> DecodeState(std::string_view text, std::string_view stam
     snapshot.learner.bytes.clear();
   }
   snapshot.learner.as_of = FromSeconds(learner.Get("asOf").Int());
+  snapshot.demand = ReadDemand(state.Get("demand"));
   if (state.Get("stamp").String() == stamp) {
     decoded.note = {std::string(state.Get("policy").String()),
                     std::string(state.Get("risk").String())};

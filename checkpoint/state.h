@@ -18,7 +18,7 @@ std::string StampOf(const model::Aggregate& aggregate, absl::Time updated);
 std::string EncodeState(const model::Snapshot& snapshot, const PolicyNote& note,
                         std::string_view stamp);
 
-// The reverse. If the text has another stamp, only its kills and learner are returned.
+// The reverse. If the text has another stamp, only its kills, learner and demand are returned.
 absl::StatusOr<Decoded> DecodeState(std::string_view text, std::string_view stamp);
 
 }  // namespace vpa::checkpoint

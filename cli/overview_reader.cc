@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/status.h"
 #include "checkpoint/format.h"
+#include "cli/hpa_review.h"
 #include "cli/pod_requests.h"
 #include "cli/target_review.h"
 #include "cli/vpa_set.h"
@@ -66,6 +67,12 @@ class ClusterReader {
     }
   }
 
+  absl::Status ReadHpas(Kubectl& kubectl) {
+    absl::Status status = hpas_.Read(kubectl);
+    for (const auto& [key, vpa] : vpas_.all()) hpas_.TellAsPublished(*vpa);
+    return status;
+  }
+
   absl::Status ReadPods(Kubectl& kubectl) {
     RETURN_IF_ERROR(
         kubectl.List("v1", "pods", kubectl.ns(), [this](kube::Value pod) { return AddPod(pod); }));
@@ -99,10 +106,12 @@ class ClusterReader {
 
   void ReviewTargets(Kubectl& kubectl, Overview& overview) {
     overview.NoteGap("Quotas are left out", review_.ReadQuotas(kubectl));
+    for (const auto& [key, vpa] : vpas_.all()) hpas_.Tell(*vpa);
     review_.Run(vpas_, [this](const Vpa& vpa) -> TargetReview::Shown {
       const auto found = in_use_.find(&vpa);
       return {workloads_[&vpa], found != in_use_.end() ? found->second : vpa.workload().settings()};
     });
+    for (const auto& [vpa, workload] : workloads_) hpas_.Show(*vpa, *workload);
   }
 
  private:
@@ -120,6 +129,7 @@ class ClusterReader {
     if (matching.empty()) return absl::OkStatus();
     for (Vpa* vpa : matching) {
       if (!pod.finished && !pod.pending) review_.AddPod(pod, *vpa);
+      hpas_.AddPod(view, *vpa);
     }
     const std::vector<model::Usage> in_force = RequestsInForce(view, *workloads_[matching.front()]);
     for (size_t i = 0; i < view.containers.size(); ++i) {
@@ -155,9 +165,13 @@ class ClusterReader {
   absl::Status AddCheckpoint(kube::Value object) {
     const auto stored = recommender::CheckpointObject::Read(object);
     Vpa* vpa = vpas_.Find(stored.meta.ns, stored.vpa);
-    // That of a container that has left would take a share of the pod's floor.
-    if (vpa == nullptr || !Publishes(*vpa, stored.container)) return absl::OkStatus();
+    if (vpa == nullptr) return absl::OkStatus();
+    // That of a container that has left would take a share of the pod's floor. But an HPA also
+    // counts those that are not sized.
+    const bool published = Publishes(*vpa, stored.container);
+    if (!published && !vpa->workload().scaling().hpa) return absl::OkStatus();
     ASSIGN_OR_RETURN(checkpoint::Decoded decoded, stored.Decode());
+    if (!published && !decoded.snapshot.demand) return absl::OkStatus();
     if (!decoded.note.policy.empty() || !decoded.note.risk.empty()) notes_[vpa] = decoded.note;
     return vpa->workload().Restore(stored.container, std::move(decoded.snapshot), now_);
   }
@@ -196,6 +210,7 @@ class ClusterReader {
   std::map<const Vpa*, checkpoint::PolicyNote> notes_;
   std::map<const Vpa*, engine::Settings> in_use_;
   TargetReview review_;
+  HpaReview hpas_;
   std::map<std::pair<Workload*, std::string>, Tally> tallies_;  // by container
 };
 
@@ -209,6 +224,7 @@ absl::Status ReadOverview(Kubectl& kubectl, const recommender::Options& options,
   if (vpas.all().empty()) return absl::OkStatus();
   overview.NoteGap("Some requests are missing", vpas.ResolveTargets());
   ClusterReader reader(vpas, overview);
+  overview.NoteGap("HPAs are left out", reader.ReadHpas(kubectl));
   overview.NoteGap("Requests are missing", reader.ReadPods(kubectl));
   if (detail) {
     overview.NoteGap("Confidence and reasons are missing",

@@ -19,7 +19,7 @@ engine::Advice Review(const Vpa& vpa, const TargetReview::Shown& shown) {
       targets[container.name][resource] = container.resources[resource].published.value_or(-1);
     }
   }
-  return vpa.workload().Review(shown.settings, targets);
+  return vpa.workload().Review(shown.settings, targets, IsSizedForHpa(vpa.object().status));
 }
 
 void Show(const engine::Advice& advice, overview::Workload& workload) {

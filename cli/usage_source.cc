@@ -67,7 +67,7 @@ absl::Status UsageSource::Load(Progress& progress,
   const auto report = [&](std::string_view ns, double fraction) {
     progress.Update("Reading Prometheus", fraction, ns.substr(0, 40));
   };
-  return usage::FetchTraces(options, {ns_, end_.value_or(now), report, warn}, batch);
+  return usage::FetchTraces(options, {ns_, end_.value_or(now), report, warn, with_hpas_}, batch);
 }
 
 bool UsageSource::Reads(const std::string& path) const {

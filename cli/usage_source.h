@@ -22,6 +22,8 @@ class UsageSource {
   // Fails unless the flags name exactly one source and there are no other `arguments`.
   absl::Status Validate(const std::vector<std::string>& arguments) const;
 
+  // Has Load look for the workloads' HPAs in Prometheus.
+  void WantHpas() { with_hpas_ = true; }
   // Passes `batch` whole workloads, in order: all of a file's at once, and Prometheus's a few at a
   // time. Clears `progress` at the end. Check the result with IsUsable.
   absl::Status Load(Progress& progress, const std::function<void(usage::Trace)>& batch) const;
@@ -40,6 +42,7 @@ class UsageSource {
   std::string ns_;
   bool skip_bad_rows_ = false;
   bool quiet_ = false;
+  bool with_hpas_ = false;
   PrometheusFlags prometheus_;
   std::optional<absl::Time> end_;
 };

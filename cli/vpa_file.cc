@@ -56,10 +56,8 @@ absl::Status VpaFile::Load(const engine::Options& options) {
 }
 
 const engine::Settings* VpaFile::Find(const usage::WorkloadTrace& workload) const {
-  // The name has "kind/" before it if another kind has a namesake.
-  const std::string name = workload.name.substr(workload.name.find('/') + 1);
   for (const std::string& ns : {workload.ns, std::string()}) {
-    const auto found = settings_.find(Key(ns, workload.kind, name));
+    const auto found = settings_.find(Key(ns, workload.kind, workload.ObjectName()));
     if (found != settings_.end()) return &found->second;
   }
   return nullptr;

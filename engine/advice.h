@@ -38,6 +38,13 @@ enum class Step : uint8_t {
   kNoEvidence,
   kResizeCost,
   kResizeBudget,
+  // In the order of hpa::Reason.
+  kHpaWait,
+  kHpaFit,
+  kHpaMax,
+  kHpaCost,
+  kHpaStarved,
+  kHpaUnknown,
 };
 
 // Where a step left a target.
@@ -95,6 +102,10 @@ struct Advice {
   // Both sorted by container name.
   std::vector<ContainerAdvice> containers;
   std::vector<Warning> warnings;
+  // Why the pod has its size under the HPA of that name; kEstimate if it is not sized for one. With
+  // kHpaUnknown there is no name, since HPAs cannot be read.
+  Step scaling = Step::kEstimate;
+  std::string hpa;
 };
 
 }  // namespace vpa::engine

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "engine/guards/hpa.h"
 #include "engine/guards/safety.h"
 #include "model/history_set.h"
 #include "model/pod.h"
@@ -16,19 +17,6 @@ using guards::Sizing;
 using model::History;
 using model::kResources;
 using model::Resource;
-
-// Of the running pods, taken together. It has no containers if none is known.
-model::PodSize PresentSize(Histories histories) {
-  model::PodSize widest;
-  if (histories.empty()) return widest;
-  const model::PodSize* last = nullptr;
-  for (const model::Pod* pod : histories.front()->set().pods()) {
-    if (!pod->running() || !pod->size() || pod->size().get() == last) continue;
-    last = pod->size().get();
-    widest.Widen(*last);
-  }
-  return widest;
-}
 
 // The flags and one workload's settings, resolved for each of its containers.
 class Resolved {
@@ -54,7 +42,11 @@ class Resolved {
   const policy::Policy& policy() const { return policy_; }
   const policy::Inputs& inputs() const { return inputs_; }
   bool IsAdvised(const History& history) const {
-    return !history.retired() && !settings_.For(history.name()).off;
+    // An HPA counts a native sidecar, so it is followed even where it is not sized.
+    const bool only_counted = history.demand() != nullptr &&
+                              history.demand()->record().approach.sidecar != 0 &&
+                              !settings_.SizesSidecarsUnder(options_);
+    return !history.retired() && !settings_.For(history.name()).off && !only_counted;
   }
   model::Usage FloorOf(const History& history) const {
     return SharesFloor(history) ? floor_ : model::Usage();
@@ -111,13 +103,14 @@ class Resolved {
 
 // One draft for each history that is advised on.
 std::vector<Draft> RunSafetyGuards(Histories histories, const Resolved& resolved,
+                                   const model::PodSize& pod, const hpa::Hpa* hpa,
                                    Remember remember) {
-  const model::PodSize pod = PresentSize(histories);
   std::vector<Draft> drafts;
   drafts.reserve(histories.size());
   for (const auto& history : histories) {
     if (!resolved.IsAdvised(*history)) continue;
     Draft& draft = drafts.emplace_back(resolved.DraftOf(*history, pod));
+    if (hpa != nullptr) guards::SetAsideScaledCpu(*hpa, history->name(), draft);
     for (const auto guard : guards::kSafetyGuards) guard(draft);
   }
   if (resolved.policy().traits().always_guarded && !drafts.empty()) {
@@ -196,8 +189,13 @@ Advice Advise(Histories histories, const guards::Inputs& inputs, Remember rememb
   const bool guarded = resolved.inputs().guarded;
   Advice advice = {.policy = inputs.settings.KindUnder(inputs.options)};
   if (resolved.policy().traits().uses_risk) advice.risk = resolved.inputs().risk;
+  const auto& [hpa, unreadable] = inputs.context.scaling;
+  const bool may_be_scaled =
+      hpa || unreadable || (!histories.empty() && histories[0]->demand() != nullptr);
+  const Present present = guarded || may_be_scaled ? Present::Of(histories) : Present();
   const std::vector<Draft> drafts =
-      guarded ? RunSafetyGuards(histories, resolved, remember) : std::vector<Draft>();
+      guarded ? RunSafetyGuards(histories, resolved, present.size, hpa.get(), remember)
+              : std::vector<Draft>();
   advice.containers.reserve(histories.size());
   for (const auto& history : histories) {
     if (!resolved.IsAdvised(*history)) continue;
@@ -207,6 +205,11 @@ Advice Advise(Histories histories, const guards::Inputs& inputs, Remember rememb
       AddUnguarded(*history, resolved, inputs.settings, advice);
     }
   }
+  if (hpa) {
+    guards::SizeForHpa(histories, inputs, present, remember == Remember::kYes, advice);
+  } else if (may_be_scaled) {
+    guards::KeepForUnknownHpa(histories, inputs, present, advice);
+  }
   for (const guards::Guard& guard : guards::kGuards) {
     if (guard.apply != nullptr) guard.apply(inputs, advice);
   }
@@ -214,19 +217,22 @@ Advice Advise(Histories histories, const guards::Inputs& inputs, Remember rememb
 }
 
 void Settle(Histories histories, const guards::Inputs& inputs) {
-  RunSafetyGuards(histories, Resolved(histories, inputs.options, inputs.settings), Remember::kYes);
+  RunSafetyGuards(histories, Resolved(histories, inputs.options, inputs.settings),
+                  Present::Of(histories).size, inputs.context.scaling.hpa.get(), Remember::kYes);
 }
 
-Advice Review(Histories histories, const guards::Inputs& inputs, const Targets& targets) {
+Advice Review(Histories histories, const guards::Inputs& inputs, const Targets& targets,
+              bool sized_for_hpa) {
   Settings settings = inputs.settings;
   settings.for_person = true;
   const Resolved resolved(histories, inputs.options, settings);
-  const model::PodSize pod = PresentSize(histories);
+  const Present present = Present::Of(histories);
+  const hpa::Hpa* const hpa = inputs.context.scaling.hpa.get();
   Advice advice = {.policy = settings.KindUnder(inputs.options)};
   for (const auto& history : histories) {
     const auto published = targets.find(history->name());
     if (published == targets.end()) continue;
-    Draft draft = resolved.DraftOf(*history, pod);
+    Draft draft = resolved.DraftOf(*history, present.size);
     if (history->empty()) draft.evidence.minutes = INT32_MAX;
     for (const Resource resource : kResources) {
       const model::Amount target = published->second[resource];
@@ -234,6 +240,10 @@ Advice Review(Histories histories, const guards::Inputs& inputs, const Targets& 
       if (target < 0) continue;
       draft.resources[resource] = Sizing::Of({target, target, target, 0, /*usage=*/target});
     }
+    if (hpa != nullptr && hpa->TargetFor(history->name(), model::kCpu) > 0)
+      draft.evidence.cpu.busy = 0;
+    if (hpa != nullptr && !sized_for_hpa)
+      guards::RespectHpa(*hpa, history->name(), present.pods, draft);
     for (const auto guard : guards::kSafetyGuards) guard(draft);
     // Such a policy has been through them, and its targets may stand a little off what they ask.
     for (const Resource resource : kResources) {

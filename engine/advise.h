@@ -2,17 +2,14 @@
 #pragma once
 
 #include <map>
-#include <memory>
-#include <span>
 #include <string>
 
 #include "engine/advice.h"
 #include "engine/guards/guards.h"
+#include "engine/present.h"
 #include "model/history.h"
 
 namespace vpa::engine {
-
-using Histories = std::span<const std::unique_ptr<model::History>>;
 
 // See Policy::Prepare.
 void PreparePolicy(Histories histories, const Options& options, const Settings& settings);
@@ -27,7 +24,9 @@ void Settle(Histories histories, const guards::Inputs& inputs);
 // By container; negative where there is none.
 using Targets = std::map<std::string, model::Usage, std::less<>>;
 // What the safety guards and the quotas make of targets that some recommender has published. An
-// empty history is taken to be out of reach rather than short.
-Advice Review(Histories histories, const guards::Inputs& inputs, const Targets& targets);
+// empty history is taken to be out of reach rather than short. `sized_for_hpa` says that they are
+// a step under the workload's HPA already.
+Advice Review(Histories histories, const guards::Inputs& inputs, const Targets& targets,
+              bool sized_for_hpa);
 
 }  // namespace vpa::engine

@@ -1,9 +1,11 @@
 // A workload's surroundings, as far as guards need them.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "hpa/hpa.h"
 #include "model/resource.h"
 #include "model/size.h"
 
@@ -35,6 +37,16 @@ struct Context {
     model::PodSize pod;
   };
 
+  // What changes the number of pods.
+  struct Scaling {
+    friend bool operator==(const Scaling&, const Scaling&) = default;
+
+    // Null unless one depends on the requests.
+    std::shared_ptr<const hpa::Hpa> hpa;
+    // There may be one, but HPAs cannot be read.
+    bool unreadable = false;
+  };
+
   friend bool operator==(const Context&, const Context&) = default;
 
   // The containers that run side by side, with their present requests.
@@ -45,6 +57,7 @@ struct Context {
   Amounts container_max = {};
   Amounts pod_max = {};
   Quotas quotas;
+  Scaling scaling;
 };
 
 }  // namespace vpa::engine

@@ -75,6 +75,9 @@ struct Settings {
   policy::Risk RiskUnder(const Options& options) const {
     return policy.risk.value_or(options.policy.risk);
   }
+  bool SizesSidecarsUnder(const Options& options) const {
+    return size_sidecars || policy::Get(KindUnder(options)).traits().sizes_sidecars;
+  }
   bool InPlace() const { return update_mode >= UpdateMode::kInPlaceOrRecreate; }
   // Whether the safety guards run.
   bool GuardedUnder(const Options& options) const {

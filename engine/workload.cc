@@ -1,10 +1,12 @@
 #include "engine/workload.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "absl/strings/str_format.h"
 #include "base/status.h"
+#include "engine/guards/hpa.h"
 #include "policy/policy.h"
 
 namespace vpa::engine {
@@ -43,8 +45,11 @@ void Workload::Configure(std::shared_ptr<const Settings> settings) {
   histories_.SetOverrides(settings_->memory_rules);
   PreparePolicy(histories(), options_, *settings_);
   MarkChanged();
-  if (followed_sidecars == FollowsSidecars() && settings->sidecars == settings_->sidecars) return;
+  if (followed_sidecars != FollowsSidecars() || settings->sidecars != settings_->sidecars)
+    AddPodsAgain();
+}
 
+void Workload::AddPodsAgain() {
   std::vector<Pod*> all;
   if (sampled_) {
     sampled_->pods.ForEach([&](Pod& pod) { all.push_back(&pod); });
@@ -61,7 +66,8 @@ void Workload::Configure(std::shared_ptr<const Settings> settings) {
 }
 
 void Workload::SetContext(Context context) {
-  if (context_) context.quotas = context_->quotas;
+  if (context_)
+    std::tie(context.quotas, context.scaling) = std::tie(context_->quotas, context_->scaling);
   if (context_ && *context_ == context) return;
   context_ = std::make_unique<Context>(std::move(context));
   MarkChanged();
@@ -72,6 +78,38 @@ void Workload::SetQuotas(Context::Quotas quotas) {
   if (!context_) context_ = std::make_unique<Context>();
   context_->quotas = std::move(quotas);
   MarkChanged();
+}
+
+const Context::Scaling& Workload::scaling() const {
+  return InputsUnder(*settings_).context.scaling;
+}
+
+void Workload::SetScaling(const Context::Scaling& next) {
+  const bool depends = next.hpa && next.hpa->DependsOnRequests();
+  const auto& [hpa, unreadable] = scaling();
+  if (unreadable == next.unreadable && (hpa && depends ? *hpa == *next.hpa : !hpa && !depends))
+    return;
+  if (!context_) context_ = std::make_unique<Context>();
+  context_->scaling = {depends ? next.hpa : nullptr, next.unreadable};
+  if (depends) LearnDemand(true);
+  MarkChanged();
+}
+
+void Workload::LearnDemand(bool learn) {
+  if (std::exchange(learns_demand_, learn) == learn) return;
+  for (const auto& history : histories()) history->KeepDemand(learn);
+  AddPodsAgain();
+}
+
+bool Workload::HasOutlivedHpa() const {
+  if (scaling().hpa || scaling().unreadable) return false;
+  int64_t now = 0;
+  int64_t scaled = 0;
+  for (const auto& history : histories()) {
+    now = std::max(now, history->demand()->record().minute);
+    scaled = std::max(scaled, history->demand()->record().approach.scaled);
+  }
+  return now - scaled > guards::kMinutesToForgetHpa;
 }
 
 void Workload::SetGivenMemory(absl::FunctionRef<model::Amount(model::PodSize::Key)> given) {
@@ -85,11 +123,20 @@ void Workload::SetGivenMemory(absl::FunctionRef<model::Amount(model::PodSize::Ke
 }
 
 bool Workload::FollowsSidecars() const {
-  return settings_->size_sidecars || policy::Get(policy()).traits().sizes_sidecars;
+  return learns_demand_ || settings_->SizesSidecarsUnder(options_);
 }
 
 void Workload::AddPod(Pod& pod) {
-  if (FollowsSidecars()) return pod.Join(histories_, pod.containers->names);
+  if (FollowsSidecars()) {
+    const std::vector<std::string>& names = pod.containers->names;
+    pod.Join(histories_, names);
+    for (size_t i = 0; learns_demand_ && i < names.size(); ++i) {
+      const bool sidecar = i >= pod.containers->WithoutSidecars().size() ||
+                           std::ranges::count(settings_->sidecars, names[i]) > 0;
+      histories_.Find(names[i])->demand()->approach().sidecar = sidecar ? 1 : 0;
+    }
+    return;
+  }
   if (settings_->sidecars.empty()) return pod.Join(histories_, pod.containers->WithoutSidecars());
   std::vector<std::string> names;
   for (const std::string& name : pod.containers->WithoutSidecars()) {
@@ -114,7 +161,7 @@ absl::Duration Workload::ObservePast(std::string_view pod, std::string_view cont
   Pod& own = Observe(pod, container);
   const absl::Duration covered = sampled_->pods.Cover(own, container, time, spacing);
   const auto minutes = static_cast<int>(absl::ToInt64Minutes(covered + absl::Seconds(30)));
-  if (guarded_) own.SetSize(container, size);
+  if (guarded_ || learns_demand_) own.SetSize(container, size);
   own.AddSample(container, time, observed, time, std::max(1, minutes));
   if (observed.oom_kills > 0) {
     own.AddKill(container, {time, model::KillId(time), size.request[kMemory], size.limit[kMemory]},
@@ -154,6 +201,7 @@ absl::Status Workload::CheckDates(std::string_view container, const model::Snaps
 absl::Status Workload::Restore(std::string_view container, model::Snapshot snapshot,
                                absl::Time now) {
   RETURN_IF_ERROR(CheckDates(container, snapshot, now));
+  if (snapshot.demand) LearnDemand(true);
   History& history = histories_.FindOrAdd(container);
   const bool only_stored = history.empty();
   history.Absorb(std::move(snapshot), model::Source::kSamePods);
@@ -165,6 +213,7 @@ absl::Status Workload::Restore(std::string_view container, model::Snapshot snaps
 }
 
 void Workload::Backfill(const History& past) {
+  if (past.demand() != nullptr) LearnDemand(true);
   History& own = histories_.FindOrAdd(past.name());
   const Instant first = own.aggregate().first_sample;
   if (first != kNever && first <= past.aggregate().first_sample) return;
@@ -181,6 +230,7 @@ std::vector<std::string> Workload::Tick(absl::Time now) {
     sampled_->pods.AdvanceTo(now);
     sampled_->pods.ForgetSilent([&](Pod& changed) { AddPod(changed); });
   }
+  if (learns_demand_ && HasOutlivedHpa()) LearnDemand(false);
   std::vector<std::string> expired = histories_.EndLoop(now);
   if (!expired.empty()) DropContainers();
   if (--ticks_until_save_ == 0) {
@@ -220,8 +270,20 @@ Advice Workload::Preview(const Settings& settings) const {
   return engine::Advise(histories(), InputsUnder(settings));
 }
 
-Advice Workload::Review(const Settings& settings, const Targets& targets) const {
-  return engine::Review(histories(), InputsUnder(settings), targets);
+Advice Workload::Review(const Settings& settings, const Targets& targets,
+                        bool sized_for_hpa) const {
+  return engine::Review(histories(), InputsUnder(settings), targets, sized_for_hpa);
+}
+
+std::optional<hpa::Outlook> Workload::LookAhead(const Targets& targets,
+                                                absl::Duration start_up) const {
+  if (!scaling().hpa) return std::nullopt;
+  const auto target_of = [&](std::string_view container) {
+    const auto found = targets.find(container);
+    return found != targets.end() ? found->second : model::kNoReading;
+  };
+  return guards::LookAhead(histories(), *scaling().hpa, Present::Of(histories()), target_of,
+                           start_up);
 }
 
 void Workload::BeforeLearning(Instant time) {
@@ -252,6 +314,7 @@ std::optional<Advice> Workload::UpdateAdvice() {
 void Workload::OnAdded(size_t index) {
   containers_.insert(containers_.begin() + static_cast<ptrdiff_t>(index),
                      {histories()[index].get()});
+  histories()[index]->KeepDemand(learns_demand_);
   PreparePolicy(histories().subspan(index, 1), options_, *settings_);
 }
 

@@ -18,6 +18,7 @@
 #include "engine/pod.h"
 #include "engine/sampled_pods.h"
 #include "engine/settings.h"
+#include "hpa/outlook.h"
 #include "model/history_set.h"
 
 namespace vpa::engine {
@@ -49,9 +50,12 @@ class Workload : private model::HistorySet::Owner {
   void Configure(Settings settings) {
     Configure(std::make_shared<const Settings>(std::move(settings)));
   }
-  // Each leaves the other's part as it is.
+  // Each leaves the others' parts as they are.
   void SetContext(Context context);
   void SetQuotas(Context::Quotas quotas);
+  // The total demand is learnt from then on, until there has been no HPA for a day.
+  void SetScaling(const Context::Scaling& scaling);
+  const Context::Scaling& scaling() const;
   // The memory request that the owner gave a container, by PodSize::KeyOf; 0 if there is none.
   void SetGivenMemory(absl::FunctionRef<model::Amount(model::PodSize::Key)> given);
   const Settings& settings() const { return *settings_; }
@@ -116,7 +120,9 @@ class Workload : private model::HistorySet::Owner {
   // What other settings would give from now on.
   Advice Preview(const Settings& settings) const;
   // See engine::Review.
-  Advice Review(const Settings& settings, const Targets& targets) const;
+  Advice Review(const Settings& settings, const Targets& targets, bool sized_for_hpa) const;
+  // What its HPA would have made of the past demand with those targets; see guards::LookAhead.
+  std::optional<hpa::Outlook> LookAhead(const Targets& targets, absl::Duration start_up) const;
   // If anything has happened since the last call: advises, and keeps the targets as the last
   // advice.
   std::optional<Advice> UpdateAdvice();
@@ -179,6 +185,10 @@ class Workload : private model::HistorySet::Owner {
 
   guards::Inputs InputsUnder(const Settings& settings) const;
   bool FollowsSidecars() const;
+  // Call when the containers that are followed may have changed.
+  void AddPodsAgain();
+  void LearnDemand(bool learn);
+  bool HasOutlivedHpa() const;
   // Call when the set may have dropped histories.
   void DropContainers();
   size_t IndexOf(const model::History& history) const;
@@ -198,6 +208,7 @@ class Workload : private model::HistorySet::Owner {
   int32_t sample_minute_ = INT32_MIN;
   bool unsettled_ = true;
   bool guarded_ = false;
+  bool learns_demand_ = false;
   bool has_advised_ = false;
 };
 

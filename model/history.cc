@@ -42,6 +42,12 @@ void History::Retire() {
   MarkUnsaved(Unsaved::kEvent);
 }
 
+void History::KeepDemand(bool keep) {
+  if (keep == (demand() != nullptr)) return;
+  rare().demand = keep ? std::make_unique<Demand>() : nullptr;
+  set_->MarkChanged();
+}
+
 void History::MarkUnsaved(Unsaved what) {
   unsaved_ = std::max(unsaved_, what);
   set_->MarkChanged();
@@ -59,6 +65,7 @@ Outcome History::AddSample(Window& window, Learner::Sample sample, Instant now) 
   if (bytes < 0 || time <= window.last_memory) observed.usage[kMemory] = kMissing;
   observed.usage[kMemory] = std::min(observed.usage[kMemory], kMaxAmount);
   if (observed.usage[kCpu] != kMissing) {
+    if (Demand* total = demand()) total->Add(sample, window.last_cpu, now);
     window.last_cpu = time;
     AddCpu(time, millicores, sample.minutes);
   }
@@ -168,7 +175,9 @@ void History::EndLoop(bool pods_run, Instant now) {
       ToTime(aggregate_.last_sample) > ToTime(dormant.as_of) + set_->RulesFor(name_).Retention()) {
     std::string().swap(dormant.bytes);
   }
-  if (rare_->waiting.empty() && rare_->kills.empty() && dormant.bytes.empty()) rare_.reset();
+  if (rare_->waiting.empty() && rare_->kills.empty() && dormant.bytes.empty() && !rare_->demand) {
+    rare_.reset();
+  }
 }
 
 void History::AddCpu(Instant time, Amount millicores, int minutes) {

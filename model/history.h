@@ -11,6 +11,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/time/time.h"
+#include "model/demand.h"
 #include "model/learner.h"
 #include "model/observation.h"
 #include "model/options.h"
@@ -80,6 +81,10 @@ class History {
   // That state; or, before any SetLearner, the state that was absorbed. Empty if there is none.
   std::string_view dormant_learner() const;
 
+  // Null unless it is kept, or was absorbed.
+  Demand* demand() const { return rare_ ? rare_->demand.get() : nullptr; }
+  void KeepDemand(bool keep);
+
   // What has happened since the last MarkSaved.
   enum class Unsaved : uint8_t { kNothing, kSamples, kEvent /* a kill or a retirement */ };
   Unsaved unsaved() const { return unsaved_; }
@@ -96,6 +101,7 @@ class History {
     // Absorbed windows whose pods have not joined yet.
     std::vector<PodWindow> waiting;
     LearnerState dormant;
+    std::unique_ptr<Demand> demand;
   };
 
   Outcome AddSample(Window& window, Learner::Sample sample, Instant now);

@@ -40,6 +40,7 @@ Snapshot History::Save(absl::Time now, size_t max_windows) const {
   } else if (rare_) {
     snapshot.learner = rare_->dormant;
   }
+  if (demand() != nullptr) snapshot.demand = demand()->record();
   std::vector<PodWindow>& windows = snapshot.windows;
   ForEachWindow([&](PodKey pod, const Window& window) {
     if (window.end == kNever && window.last_cpu == kNever) return;
@@ -69,6 +70,10 @@ void History::Absorb(Snapshot snapshot, Source source) {
   }
   if (containers_ == 0) absent_loops_ = std::clamp(snapshot.absent_loops, 0, kRetireAfterLoops);
   AbsorbUsage(snapshot, source);
+  if (snapshot.demand && source == Source::kSamePods) {
+    KeepDemand(true);
+    demand()->Absorb(*snapshot.demand);
+  }
 
   if (learner_) {
     learner_->Absorb(snapshot.learner.bytes, *this);

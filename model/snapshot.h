@@ -3,12 +3,14 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "histogram/histogram.h"
 #include "histogram/instant.h"
+#include "model/demand_record.h"
 #include "model/resource.h"
 
 namespace vpa::model {
@@ -75,6 +77,7 @@ struct Snapshot {
   std::vector<KnownKill> kills;  // oldest first
   int absent_loops = 0;
   LearnerState learner;
+  std::optional<DemandRecord> demand;
 };
 
 }  // namespace vpa::model

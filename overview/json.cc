@@ -21,12 +21,15 @@ Json OrNull(const std::optional<T>& value) {
 
 Json Header(const Overview& overview) { return {{"version", 1}, {"warnings", overview.gaps}}; }
 
+using overview::ToJson;
+
 Json ToJson(const Workload& workload) {
   Json json = {{"namespace", workload.ns},
                {"vpa", workload.name},
                {"workload", workload.target},
                {"update_mode", workload.update_mode}};
   if (!workload.problem.empty()) json["problem"] = workload.problem;
+  if (workload.scaling) json["hpa"] = ToJson(*workload.scaling);
   return json;
 }
 

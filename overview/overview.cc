@@ -61,6 +61,7 @@ engine::Step Container::GuardOf(Resource resource) const {
   const Sizing& own = resources[resource];
   if (own.safe) return own.safe->step;
   if (own.higher_limit > 0) return resource == model::kCpu ? Step::kCpuLimit : Step::kOomKill;
+  if (own.scaling != Step::kEstimate) return own.scaling;
   if (!IsExplained(resource)) return Step::kEstimate;
   const explain::Resource& why = *ReasonsFor(resource);
   return engine::guards::Of(why.decided_by).label.empty() ? why.guard.step : why.decided_by;
@@ -102,15 +103,19 @@ void Container::SetReasons(explain::Container own) {
 Verdict Container::Judge(absl::Time now) const {
   if (!kills.empty() && now - kills.back() < kRecentKill) return Verdict::kOomKilled;
   if (IsUnmeasured()) return Verdict::kUnknown;
-  if (Growth(*this) > kTolerance) return Verdict::kNeedsMore;
-  const auto any = [&](auto holds) { return std::ranges::any_of(kResources, holds); };
-  // No target may show what these two lack.
-  if (any([&](Resource r) {
-        return resources[r].higher_limit > 0 || GuardOf(r) == Step::kQuota;
-      })) {
+  const auto guarded_by = [&](auto... steps) {
+    return std::ranges::any_of(kResources,
+                               [&](Resource r) { return ((GuardOf(r) == steps) || ...); });
+  };
+  // No target may show what these lack.
+  if (std::ranges::any_of(resources, [](const Sizing& own) { return own.higher_limit > 0; }) ||
+      guarded_by(Step::kQuota, Step::kHpaMax, Step::kHpaStarved)) {
     return Verdict::kNeedsMore;
   }
-  if (any([&](Resource r) { return GuardOf(r) == Step::kNoEvidence; })) return Verdict::kUnknown;
+  // Larger pods are then fewer.
+  if (guarded_by(Step::kHpaCost)) return Verdict::kCanShrink;
+  if (Growth(*this) > kTolerance) return Verdict::kNeedsMore;
+  if (guarded_by(Step::kNoEvidence, Step::kHpaWait, Step::kHpaUnknown)) return Verdict::kUnknown;
   Verdict verdict = Verdict::kUnknown;
   for (const Sizing& own : resources) {
     if (const std::optional<double> change = own.SafeChange()) {
@@ -134,11 +139,14 @@ void Totals::Add(const Container& container) {
   if (container.IsUnmeasured()) return;
   for (const Resource resource : kResources) {
     const Sizing& own = container.resources[resource];
-    const std::optional<model::Amount> target = own.safe_target();
+    std::optional<model::Amount> target = own.safe_target();
+    // One that is not sized comes and goes with its pod.
+    if (!target && container.replica_factor != 1) target = own.request;
     if (!own.request || !target) continue;
     const double requested = model::InUnits(resource, own.counted_requests);
-    const double recommended =
-        model::InUnits(resource, *target) * static_cast<double>(container.counted_pods);
+    const double recommended = model::InUnits(resource, *target) *
+                               static_cast<double>(container.counted_pods) *
+                               container.replica_factor;
     Total& total = resources[resource];
     total.requested += requested;
     total.recommended += recommended;

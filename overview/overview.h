@@ -12,6 +12,7 @@
 #include "absl/time/time.h"
 #include "explain/explanation.h"
 #include "model/resource.h"
+#include "overview/scaling.h"
 #include "policy/settings.h"
 
 namespace vpa::overview {
@@ -38,6 +39,8 @@ struct Sizing {
   std::string bound_by;  // the quota, if that is the guard
   // As in engine::ResourceAdvice.
   model::Amount higher_limit = 0;
+  // As engine::Advice::scaling, if an HPA divides by this request.
+  engine::Step scaling = engine::Step::kEstimate;
   // What each policy that is not in use makes of the same checkpoint.
   std::vector<std::pair<policy::Kind, model::Amount>> alternatives;
 
@@ -60,6 +63,8 @@ struct Container {
   int64_t pods = 0;
   // Those that count in totals: a pod that several VPAs select counts under the first.
   int64_t counted_pods = 0;
+  // What an HPA will make of each of those, once they have the safe targets.
+  double replica_factor = 1;
   model::PerResource<Sizing> resources;
   // From the server, or recomputed from a checkpoint. Empty with neither.
   std::optional<explain::Container> reasons;
@@ -94,6 +99,7 @@ struct Workload {
   std::optional<policy::Risk> risk;   // if the policy uses one
   bool live = false;                  // the reasons are the server's
   std::vector<Container> containers;  // sorted by name
+  std::optional<Scaling> scaling;     // if an HPA depends on its requests
 
   Container& FindOrAdd(std::string_view container);
 };
@@ -110,6 +116,7 @@ struct Overview {
 };
 
 // In cores or bytes, over the pods of measured containers that have a request and a safe target.
+// What is recommended is what they will request once an HPA has reacted.
 struct Total {
   double requested = 0;
   double recommended = 0;

@@ -99,6 +99,11 @@ std::string ShowVerdict(const Entry& entry) {
   }
   const std::string why =
       guards.empty() ? "" : absl::StrCat(" (", absl::StrJoin(guards, ", "), ")");
+  if (entry.verdict == Verdict::kCanShrink &&
+      std::ranges::count(entry.container->resources, engine::Step::kHpaCost, &Sizing::scaling) >
+          0) {
+    return "can save" + why;  // its pods may have to grow
+  }
   if (entry.verdict != Verdict::kUnknown) {
     return absl::StrCat(kWords[static_cast<int>(entry.verdict)], why);
   }

@@ -63,6 +63,8 @@ struct Options {
 
   // Keep targets within ResourceQuotas.
   bool fit_quotas = false;
+  // Size a workload together with its HPA.
+  bool with_hpas = false;
 
   // The node side; see docs/capacity.md and docs/openshift.md.
   bool sync_machinesets = false;

@@ -67,6 +67,7 @@ Recommender::Recommender(kube::Client& client, Options options, Telemetry& telem
   if (options_.shadow) shadow_.emplace(telemetry.registry());
   if (options_.fit_nodes || options_.capacity_metrics) nodes_.emplace(client, options_, telemetry);
   if (options_.fit_quotas) quotas_.emplace(client, options_);
+  if (options_.with_hpas) hpas_.emplace(client, options_);
   if (options_.live_signals) usage_->AddSignals(signals_.emplace(client, options_, cluster_));
   if (options_.sync_machinesets) machinesets_.emplace(client, options_, may_write_);
   ContinueStartUp();
@@ -99,7 +100,8 @@ bool Recommender::PhaseIsDone() {
         nodes_->WatchPods(nullptr);
         WatchOwnPods();
       }
-      return pod_feed_->synced() && (!nodes_ || nodes_->ready()) && (!quotas_ || quotas_->ready());
+      return pod_feed_->synced() && (!nodes_ || nodes_->ready()) &&
+             (!quotas_ || quotas_->ready()) && (!hpas_ || hpas_->ready());
     default:
       // Without checkpoints we can still sample, and serve the VPAs that have nothing to lose.
       return !checkpoints_ || checkpoints_->feed().synced() ||
@@ -141,6 +143,7 @@ void Recommender::WatchOwnPods() {
 void Recommender::BeginLoop() {
   loop_start_ = step_start_ = loop_.Now();
   targets_.ResolveAll();
+  if (hpas_) hpas_->Update(cluster_);
   EndStep("LoadVPAs");
 
   CountKills();
@@ -289,6 +292,7 @@ void Recommender::React() {
   // A VPA linked in mid-fetch could be published before its pods' first samples.
   if (has_new_vpas_ && !fetching_) {
     targets_.ResolveNew();
+    if (hpas_) hpas_->Update(cluster_);
     has_new_vpas_ = targets_.waiting();
   }
   CountKills();

@@ -14,6 +14,7 @@
 #include "net/event_loop.h"
 #include "recommender/cluster/cluster.h"
 #include "recommender/cluster_backend.h"
+#include "recommender/inputs/hpa_feed.h"
 #include "recommender/inputs/kill_queue.h"
 #include "recommender/inputs/live_signals.h"
 #include "recommender/inputs/pod_stores.h"
@@ -98,6 +99,7 @@ class Recommender {
   std::optional<kube::Feed> eviction_feed_;
   std::optional<NodeFeatures> nodes_;
   std::optional<QuotaFeed> quotas_;
+  std::optional<HpaFeed> hpas_;
   std::optional<MachineSetSync> machinesets_;
   std::optional<CheckpointKeeper> checkpoints_;  // stays empty with --storage=prometheus
   std::optional<Seeder> seeder_;

@@ -11,6 +11,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "net/event_loop.h"
+#include "usage/hpa_series.h"
 #include "usage/prometheus_client.h"
 #include "usage/survey.h"
 #include "usage/usage_loader.h"
@@ -122,6 +123,11 @@ class Fetcher {
     ASSIGN_OR_RETURN(const Survey survey, net::Await<absl::StatusOr<Survey>>(loop_, [&](auto done) {
                        return SurveyNamespace(*client_, prometheus_, ns, options_.end, done);
                      }));
+    HpaSeries hpas(prometheus_.schema, ns);
+    if (options_.with_hpas) {
+      RETURN_IF_ERROR(LookUp(hpas.TargetLookups()));
+      RETURN_IF_ERROR(LookUp(hpas.SettingLookups()));
+    }
     const auto groups = GroupPods(survey.catalog);
     std::vector<Member> members;
     size_t containers = 0;
@@ -132,7 +138,7 @@ class Fetcher {
         containers += member.facts->containers.size();
       }
       if (containers < kBatchContainers && name != groups.rbegin()->first) continue;
-      RETURN_IF_ERROR(FetchBatch(survey, members, pods_done));
+      RETURN_IF_ERROR(FetchBatch(survey, hpas, members, pods_done));
       pods_done += members.size();
       members.clear();
       containers = 0;
@@ -140,8 +146,16 @@ class Fetcher {
     return absl::OkStatus();
   }
 
-  absl::Status FetchBatch(const Survey& survey, const std::vector<Member>& members,
-                          size_t pods_done) {
+  absl::Status LookUp(std::vector<Lookup> lookups) {
+    if (lookups.empty()) return absl::OkStatus();
+    return net::Await<absl::Status>(loop_, [&](auto done) {
+      return ScanSeries(*client_, options_.end - absl::Minutes(1), options_.end, std::move(lookups),
+                        done);
+    });
+  }
+
+  absl::Status FetchBatch(const Survey& survey, const HpaSeries& hpas,
+                          const std::vector<Member>& members, size_t pods_done) {
     TraceBuilder builder;
     RowJoiner joiner;
     UsageRequest request = {.end = options_.end, .with_signals = true};
@@ -168,6 +182,7 @@ class Fetcher {
       return LoadUsage(*client_, prometheus_, survey, std::move(request), done);
     }));
     Trace trace = std::move(builder).Finish();
+    for (WorkloadTrace& workload : trace.workloads) workload.hpa = hpas.Of(workload);
     rows_ += trace.rows;
     if (trace.rows > 0) batch_(std::move(trace));
     return absl::OkStatus();

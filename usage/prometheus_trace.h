@@ -17,6 +17,7 @@ struct FetchOptions {
   absl::Time end;
   std::function<void(std::string_view ns, double fraction)> progress = [](auto, double) {};
   std::function<void(std::string_view)> warn = [](std::string_view) {};
+  bool with_hpas = false;
 };
 
 // Passes `batch` a few whole workloads at a time, in order of namespace and name, and returns when

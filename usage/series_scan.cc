@@ -74,7 +74,7 @@ class Scan : public net::Operation {
     } else {
       given_up_.insert(lookup);
       std::erase_if(pieces_, [&](const Piece& rest) { return rest.lookup == lookup; });
-      client_.Warn(absl::StrCat(status.message(), "; matching old pods without it"));
+      client_.Warn(absl::StrCat(status.message(), "; going on without it"));
     }
     Dispatch();
   }

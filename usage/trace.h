@@ -4,12 +4,14 @@
 #include <algorithm>
 #include <cstdint>
 #include <deque>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
+#include "hpa/hpa.h"
 #include "model/observation.h"
 #include "model/size.h"
 
@@ -73,11 +75,15 @@ struct ContainerTrace {
 };
 
 struct WorkloadTrace {
+  // Without the "kind/" that sets it apart from a namesake.
+  std::string_view ObjectName() const { return std::string_view(name).substr(name.find('/') + 1); }
+
   std::string ns;
   std::string name;
   std::string kind;                        // empty if not known
   std::vector<std::string> pods;           // sorted
   std::vector<ContainerTrace> containers;  // sorted by name
+  std::shared_ptr<const hpa::Hpa> hpa;     // null unless one is known to depend on its requests
 };
 
 struct Trace {

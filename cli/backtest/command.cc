@@ -12,6 +12,7 @@
 #include "cli/backtest/output.h"
 #include "cli/command.h"
 #include "cli/engine_flags.h"
+#include "cli/hpa_file.h"
 #include "cli/terminal.h"
 #include "cli/usage_source.h"
 #include "cli/vpa_file.h"
@@ -24,6 +25,7 @@ constexpr unsigned kMaxThreads = 8;
 struct Arguments {
   UsageSource source;
   VpaFile vpas;
+  HpaFile hpas;
   bool in_place = false;
   backtest::Options options;
   std::string emit;
@@ -52,6 +54,8 @@ absl::Status Validate(const Arguments& arguments, const std::vector<std::string>
 absl::Status Backtest(Arguments& arguments) {
   backtest::Options& options = arguments.options;
   RETURN_IF_ERROR(arguments.vpas.Load(options.engine));
+  RETURN_IF_ERROR(arguments.hpas.Load());
+  arguments.source.WantHpas();
   options.settings = [&](const usage::WorkloadTrace& workload) {
     const engine::Settings* own = arguments.vpas.Find(workload);
     engine::Settings settings = own != nullptr ? *own : engine::Settings{.size_sidecars = true};
@@ -75,9 +79,12 @@ absl::Status Backtest(Arguments& arguments) {
     options.progress = [&](double fraction) { progress.Update("Replaying", fraction); };
   }
   backtest::Backtest backtest(options);
-  absl::Status loaded =
-      arguments.source.Load(progress, [&](const usage::Trace& trace) { backtest.Add(trace); });
+  absl::Status loaded = arguments.source.Load(progress, [&](usage::Trace trace) {
+    arguments.hpas.ApplyTo(trace);
+    backtest.Add(trace);
+  });
   if (!arguments.source.IsUsable(loaded)) return loaded;
+  arguments.hpas.WarnIfUnused();
   const backtest::Result result = std::move(backtest).Finish();
   if (emitted && loaded.ok()) RETURN_IF_ERROR(emitted->Commit());
   if (page) {
@@ -106,7 +113,9 @@ Action Define(FlagSet& flags) {
   flags.Add("warm-up", &options.warm_up, "The start of each container's history is not scored.");
   flags.Add("in-place", &arguments->in_place,
             "Recommend as for VPAs whose mode resizes pods in place.");
+  flags.Add("with-hpas", &options.with_hpas, "Recommend as the service does with this flag.");
   arguments->vpas.AddFlag(flags);
+  arguments->hpas.AddFlag(flags);
   arguments->source.AddFlags(flags);
   AddEngineFlags(flags, options.engine);
   return [arguments, &flags](const std::vector<std::string>& extra) {

@@ -8,6 +8,7 @@
 #include "base/json_number.h"
 #include "cli/terminal.h"
 #include "explain/units.h"
+#include "overview/scaling.h"
 
 namespace vpa::cli {
 namespace {
@@ -53,6 +54,42 @@ Cells Row(const Result& result, Cells cells, const Score& score) {
   cells.push_back(score.oom_kills ? absl::StrCat(*score.oom_kills) : "-");
   cells.push_back(score.throttled ? absl::StrFormat("%.1f%%", *score.throttled * 100) : "-");
   return cells;
+}
+
+std::string HpaTable(const Result& result) {
+  std::vector<Cells> rows = {{"NAMESPACE", "UNDER AN HPA", "REQUESTS", "BOUNDS", "REPLICAS", "MEAN",
+                              "AT MAX", "COST/TODAY"}};
+  for (const backtest::WorkloadResult& workload : result.workloads) {
+    for (size_t i = 0; i < workload.replicas.size(); ++i) {
+      if (workload.scores[i].containers == 0) continue;
+      const backtest::Replicas& own = workload.replicas[i];
+      const double today = workload.scores[0].Cost();
+      rows.push_back(
+          {workload.ns, workload.name, std::string(result.contenders[i]),
+           overview::ShowRange(workload.hpa->min, workload.hpa->max),
+           overview::ShowRange(own.least, own.most), absl::StrFormat("%.1f", own.mean),
+           absl::StrFormat("%.1f%%", own.at_max * 100),
+           today > 0 ? absl::StrFormat("%.2fx", workload.scores[i].Cost() / today) : "-"});
+    }
+  }
+  return rows.size() > 1 ? FormatTable(rows, 3) + "\n" : "";
+}
+
+Json HpaJson(const Result& result, const backtest::WorkloadResult& workload) {
+  Json json = {{"name", workload.hpa->name},
+               {"min_replicas", workload.hpa->min},
+               {"max_replicas", workload.hpa->max}};
+  for (size_t i = 0; i < workload.replicas.size(); ++i) {
+    Json& own = json["replicas"][result.contenders[i]];  // null unless it was scored
+    if (workload.scores[i].containers == 0) continue;
+    const auto& [least, most, mean, at_max] = workload.replicas[i];
+    own = {{"least", least},
+           {"most", most},
+           {"mean", JsonNumber(mean)},
+           {"at_max", JsonNumber(at_max)},
+           {"hourly_cost", JsonNumber(workload.scores[i].Cost())}};
+  }
+  return json;
 }
 
 // A resource that was not scored has null for each figure.
@@ -115,7 +152,7 @@ std::string BacktestTable(const Result& result) {
         Row(result, {std::string(result.contenders[i]), absl::StrCat(total.containers)}, total));
   }
   return absl::StrCat(
-      FormatTable(workloads, 3), "\n", summary, "\n", FormatTable(totals, 1),
+      FormatTable(workloads, 3), "\n", HpaTable(result), summary, "\n", FormatTable(totals, 1),
       "\nRESERVED is the average request of all pods together, over each workload's own time; "
       "the other\nshares and ratios are means over containers.\n",
       caveats);
@@ -138,6 +175,10 @@ std::vector<std::string> BacktestCaveats(const Result& result) {
   } else if (result.totals[0].containers < scored) {
     caveats.emplace_back("Today's figures cover only the containers that have requests.");
   }
+  if (!result.with_hpas &&
+      std::ranges::any_of(result.workloads, [](const auto& own) { return !!own.hpa; })) {
+    caveats.emplace_back("HPAs are simulated, but the policies ignore them; add --with-hpas.");
+  }
   return caveats;
 }
 
@@ -154,6 +195,7 @@ std::string BacktestJson(const Result& result) {
                                  {"workload", workload.name},
                                  {"scores", ToJson(result, workload.scores)},
                                  {"containers", containers}});
+    if (workload.hpa) json["workloads"].back()["hpa"] = HpaJson(result, workload);
   }
   return ToText(json) + "\n";
 }

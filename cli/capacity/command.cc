@@ -51,7 +51,7 @@ absl::StatusOr<Inventory> Load(const Arguments& arguments) {
     if (inventory.Has(kind)) continue;
     return absl::InvalidArgumentError(absl::StrCat(
         "the dump has no ", capacity::SourceOf(kind).resource,
-        "; make one with `kubectl get nodes,pods,pdb,vpa,rs,rc,sts,ds,jobs -A -o json`"));
+        "; make one with `kubectl get nodes,pods,pdb,vpa,hpa,rs,rc,sts,ds,jobs -A -o json`"));
   }
   return inventory;
 }
@@ -186,7 +186,7 @@ Command CapacityCommand() {
       .summary = "Show which nodes could go, today and with recommendations applied.",
       .details =
           "Figures read \"today -> right-sized\". -o wide also lists where each pod would move.\n"
-          "To make a dump: kubectl get nodes,pods,pdb,vpa,rs,rc,sts,ds,jobs -A -o json",
+          "To make a dump: kubectl get nodes,pods,pdb,vpa,hpa,rs,rc,sts,ds,jobs -A -o json",
       .define = Define};
 }
 

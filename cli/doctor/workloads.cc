@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "cli/doctor/checks.h"
 #include "cli/vpa_set.h"
+#include "hpa/object.h"
 #include "kube/object_meta.h"
 #include "kube/path.h"
 #include "kube/pod.h"
@@ -170,43 +171,35 @@ bool Controls(const Vpa& vpa, std::string_view container, model::Resource resour
                              [&](const auto& own) { return controls(own.container); });
 }
 
-void JudgeHpaMetric(std::string_view hpa, kube::Value metric, const Vpa& vpa, Check& check) {
-  const std::string_view type = metric.Get("type").String();
-  if (type != "Resource" && type != "ContainerResource") return;
-  const kube::Value source = metric.Get(type == "Resource" ? "resource" : "containerResource");
+// Utilization is usage over the request, so each autoscaler moves the other's input.
+void JudgeHpa(const hpa::Hpa& hpa, const Vpa& vpa, Check& check) {
+  if (!hpa.DependsOnRequests() || IsSizedForHpa(vpa.object().status)) return;
   for (const model::Resource resource : model::kResources) {
+    const auto conflicts = [&](const hpa::Metric& metric) {
+      return metric.resource == resource && Controls(vpa, metric.container, resource);
+    };
+    if (std::ranges::none_of(hpa.metrics, conflicts)) continue;
     const std::string_view name = model::kResourceNames[resource];
-    if (source.Get("name").String() != name ||
-        !Controls(vpa, source.Get("container").String(), resource)) {
-      continue;
-    }
-    // Utilization is usage over the request, so each autoscaler moves the other's input.
-    const bool by_request = source.Get("target").Get("type").String() == "Utilization";
-    const Severity severity = by_request ? Severity::kError : Severity::kWarning;
     check.findings.push_back(
-        {Acts(&vpa) ? severity : Severity::kInfo, NameOf(vpa),
-         absl::StrCat("It and HPA ", hpa, Acts(&vpa) ? " both steer on " : " would both steer on ",
-                      name, Acts(&vpa) ? "." : " if its updateMode were not Off."),
-         absl::StrCat("Leave ", name,
-                      " out of the VPA's controlledResources, or scale on another metric.")});
+        {Acts(&vpa) ? Severity::kError : Severity::kInfo, NameOf(vpa),
+         Acts(&vpa)
+             ? absl::StrCat("It and HPA ", hpa.name, " both steer on ", name, ".")
+             : absl::StrCat("Its ", name, " target ignores HPA ", hpa.name,
+                            ". Do not copy it: a smaller request only makes the HPA add pods."),
+         absl::StrCat("Run Snug with --with-hpas (the chart's withHpas), or leave ", name,
+                      " out of the VPA's controlledResources.")});
   }
 }
 
 absl::Status FindHpaConflicts(Kubectl& kubectl, const ByTarget& targets, Check& check) {
-  return kubectl.List(
-      {kube::CollectionPath("autoscaling/v2", "horizontalpodautoscalers", kubectl.ns()),
-       kube::Accept::kJson},
-      [&](kube::Value hpa) {
-        const kube::ObjectMeta meta = kube::ObjectMeta::Of(hpa);
-        const kube::Value target = hpa.Get("spec").Get("scaleTargetRef");
-        const VpaList* vpas =
-            Targeting(targets, meta.ns, target.Get("kind").String(), target.Get("name").String());
-        if (vpas == nullptr) return absl::OkStatus();
-        hpa.Get("spec").Get("metrics").ForEachElement([&](kube::Value metric) {
-          for (const Vpa* vpa : *vpas) JudgeHpaMetric(meta.name, metric, *vpa, check);
-        });
-        return absl::OkStatus();
-      });
+  return kubectl.List(hpa::kApiVersion, hpa::kResource, kubectl.ns(), [&](kube::Value object) {
+    const hpa::Object own = hpa::Object::Read(object);
+    const VpaList* vpas =
+        Targeting(targets, kube::ObjectMeta::Of(object).ns, own.target_kind, own.target_name);
+    if (vpas == nullptr) return absl::OkStatus();
+    for (const Vpa* vpa : *vpas) JudgeHpa(*own.hpa, *vpa, check);
+    return absl::OkStatus();
+  });
 }
 
 absl::Status FindUncovered(Kubectl& kubectl, const ByTarget& targets, Check& check) {
@@ -263,7 +256,7 @@ std::vector<Check> CheckWorkloads(Kubectl& kubectl) {
     const absl::Status listed = FindOverlaps(pods, check);
     return listed.ok() ? resolved : listed;
   });
-  run({"hpas", "No VPA and HPA steer on the same resource."},
+  run({"hpas", "No VPA ignores an HPA that depends on its requests."},
       [&](Check& check) { return FindHpaConflicts(kubectl, targets, check); });
   run({"coverage", "Every Deployment, StatefulSet, DaemonSet and CronJob has a VPA."},
       [&](Check& check) { return FindUncovered(kubectl, targets, check); });

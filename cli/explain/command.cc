@@ -70,6 +70,11 @@ std::string Text(const Workload& workload) {
   if (workload.containers.empty()) {
     out += "  It has no recommendation. `snug doctor` looks for the cause.\n";
   }
+  if (workload.scaling) {
+    absl::StrAppend(&out, "\n", Paint(Style::kBold, "Replicas"), "\n");
+    for (const std::string& sentence : Sentences(*workload.scaling))
+      out += Wrap(Printable(sentence), "  ");
+  }
   for (const Container& container : workload.containers) {
     absl::StrAppend(&out, "\n", Paint(Style::kBold, "Container " + container.name), "\n",
                     Wrap(overview::Describe(container), "  "));

@@ -16,11 +16,13 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/engine_flags.h"
+#include "cli/hpa_file.h"
 #include "cli/terminal.h"
 #include "cli/usage_source.h"
 #include "cli/vpa_file.h"
 #include "engine/guards/guards.h"
 #include "explain/units.h"
+#include "overview/scaling.h"
 
 namespace vpa::cli {
 namespace {
@@ -152,6 +154,21 @@ std::string ProposalsTable(std::span<const Proposal> proposals) {
   return FormatTable(rows, "lllrrrrrrl");
 }
 
+overview::Scaling ScalingOf(const Proposal& proposal) {
+  return {.hpa = proposal.hpa, .sized = true, .outlook = proposal.outlook};
+}
+
+std::string HpaText(std::span<const Proposal> proposals) {
+  std::string text;
+  for (const Proposal& proposal : proposals) {
+    if (!proposal.hpa) continue;
+    absl::StrAppend(&text, "\n", Printable(absl::StrCat(proposal.ns, "/", proposal.name)), "\n");
+    for (const std::string& sentence : Sentences(ScalingOf(proposal)))
+      text += Wrap(Printable(sentence), "  ");
+  }
+  return text;
+}
+
 std::string ProposalsJson(std::span<const Proposal> proposals) {
   Json workloads = Json::array();
   for (const Proposal& proposal : proposals) {
@@ -175,6 +192,7 @@ std::string ProposalsJson(std::span<const Proposal> proposals) {
                          {"kind", proposal.kind.empty() ? Json() : Json(proposal.kind)},
                          {"containers", containers},
                          {"patch", CanPatch(proposal) ? PatchJson(proposal) : Json()}});
+    if (proposal.hpa) workloads.back()["hpa"] = ToJson(ScalingOf(proposal));
   }
   return ToText({{"version", 1}, {"workloads", workloads}}) + "\n";
 }
@@ -190,6 +208,7 @@ std::string KubectlCommand(const Proposal& proposal) {
 struct Arguments {
   UsageSource source;
   VpaFile vpas;
+  HpaFile hpas;
   engine::Options options;
   std::string format;
   std::string workload;
@@ -197,7 +216,7 @@ struct Arguments {
 
 std::string Format(const std::vector<Proposal>& proposals, std::string_view format,
                    Progress& progress) {
-  if (format == "table") return ProposalsTable(proposals);
+  if (format == "table") return ProposalsTable(proposals) + HpaText(proposals);
   if (format == "json") return ProposalsJson(proposals);
   std::string lines;
   for (const Proposal& proposal : proposals) {
@@ -228,9 +247,12 @@ void WarnOfBlindAdvice(std::span<const Proposal> proposals, Progress& progress) 
 
 absl::Status Recommend(Arguments& arguments) {
   RETURN_IF_ERROR(arguments.vpas.Load(arguments.options));
+  RETURN_IF_ERROR(arguments.hpas.Load());
+  arguments.source.WantHpas();
   Progress progress(arguments.source.quiet());
   std::vector<Proposal> proposals;
-  absl::Status loaded = arguments.source.Load(progress, [&](const usage::Trace& trace) {
+  absl::Status loaded = arguments.source.Load(progress, [&](usage::Trace trace) {
+    arguments.hpas.ApplyTo(trace);
     for (const usage::WorkloadTrace& workload : trace.workloads) {
       if (!arguments.workload.empty() && workload.name != arguments.workload) continue;
       // With no VPA, nothing will resize the pods later.
@@ -242,6 +264,7 @@ absl::Status Recommend(Arguments& arguments) {
     }
   });
   if (!arguments.source.IsUsable(loaded)) return loaded;
+  arguments.hpas.WarnIfUnused();
   if (proposals.empty()) {
     return absl::NotFoundError(absl::StrCat("the history has no workload ",
                                             Quoted(arguments.workload),
@@ -257,6 +280,7 @@ Action Define(FlagSet& flags) {
   AddOutputFlag(flags, &arguments->format, {"table", "json", "patch", "kubectl"});
   flags.Add("workload", &arguments->workload, "Only workloads of this name.");
   arguments->vpas.AddFlag(flags);
+  arguments->hpas.AddFlag(flags);
   arguments->source.AddFlags(flags);
   AddEngineFlags(flags, arguments->options);
   return [arguments](const std::vector<std::string>& extra) {

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "base/output_file.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -69,7 +70,10 @@ std::string Drawing(const Workload& workload, const Container& container, Resour
 }
 
 report::Detail DetailOf(const Workload& workload) {
-  report::Detail detail = {kube::FullName(workload.ns, workload.name), Describe(workload)};
+  std::string summary = Describe(workload);
+  if (workload.scaling)
+    absl::StrAppend(&summary, " ", absl::StrJoin(Sentences(*workload.scaling), " "));
+  report::Detail detail = {kube::FullName(workload.ns, workload.name), std::move(summary)};
   for (const Container& container : workload.containers) {
     report::Panel& panel =
         detail.panels.emplace_back("Container " + container.name, Describe(container));

@@ -64,7 +64,10 @@ void ServeFlags::AddScopeFlags(FlagSet& flags) {
 
 void ServeFlags::AddWriteFlags(FlagSet& flags) {
   recommender::Options& options = options_.recommender;
-  flags.Group("Quotas and nodes (each needs permissions of its own)");
+  flags.Group("HPAs, quotas and nodes (each needs permissions of its own)");
+  flags.Add(
+      "with-hpas", &options.with_hpas,
+      "Size a workload whose HPA depends on requests by its total demand, under either policy.");
   flags.Add("fit-quotas", &options.fit_quotas,
             "Cap recommendations so that the namespace's ResourceQuotas admit every resized pod.");
   flags.Add("fit-nodes", &options.fit_nodes,
@@ -172,10 +175,10 @@ absl::Status ServeFlags::ValidateStandalone(const FlagSet& flags) const {
         "--standalone needs --state-dir and --grpc-address, like --state-dir=/var/lib/snug "
         "--grpc-address=127.0.0.1:8943");
   }
-  for (const char* flag :
-       {"kubeconfig", "leader-elect", "shadow", "storage", "seed-from-prometheus",
-        "use-external-metrics", "vpa-object-namespace", "ignored-vpa-object-namespaces",
-        "live-signals", "fit-quotas", "fit-nodes", "capacity-metrics", "sync-machinesets"}) {
+  for (const char* flag : {"kubeconfig", "leader-elect", "shadow", "storage",
+                           "seed-from-prometheus", "use-external-metrics", "vpa-object-namespace",
+                           "ignored-vpa-object-namespaces", "live-signals", "with-hpas",
+                           "fit-quotas", "fit-nodes", "capacity-metrics", "sync-machinesets"}) {
     RETURN_IF_ERROR(Require(!flags.Given(flag), "standalone", "true",
                             absl::StrCat("has no use for --", flag, "; remove one")));
   }

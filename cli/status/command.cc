@@ -126,6 +126,33 @@ std::string UnsafeNote(const std::vector<Entry>& entries) {
                       "totals go by a safe one, which `snug explain` gives.\n");
 }
 
+std::string HpaTable(const overview::Overview& overview) {
+  std::vector<std::vector<Cell>> rows(1);
+  for (const char* title :
+       {"UNDER AN HPA", "BOUNDS", "PODS NOW", "AT TARGET", "RANGE", "AT TARGET", "NOTE"}) {
+    rows[0].push_back({title, Style::kBold});
+  }
+  for (const overview::Workload& workload : overview.workloads) {
+    if (!workload.scaling) continue;
+    const overview::Scaling& own = *workload.scaling;
+    const auto range = [&](hpa::Outcome hpa::Outlook::* which) {
+      return own.outlook
+                 ? overview::ShowRange((*own.outlook.*which).least, (*own.outlook.*which).most)
+                 : "-";
+    };
+    const bool has_proposal = own.outlook && (own.outlook->max || !own.outlook->targets.empty());
+    const std::string_view note = has_proposal ? "`snug explain` has a proposal" : "";
+    rows.push_back({{overview.ns.empty() ? workload.ns + "/" + workload.name : workload.name},
+                    {overview::ShowRange(own.hpa->min, own.hpa->max)},
+                    {absl::StrCat(own.replicas)},
+                    {absl::StrCat(own.replicas_after)},
+                    {range(&hpa::Outlook::today)},
+                    {range(&hpa::Outlook::next)},
+                    {std::string(own.sized ? note : "targets ignore it; use --with-hpas")}});
+  }
+  return rows.size() > 1 ? "\n" + FormatTable(rows, "lrrrrrl") : "";
+}
+
 std::string TotalTable(const overview::Totals& totals) {
   std::vector<std::vector<Cell>> rows(1);
   for (const char* title : {"ALL PODS", "REQUESTED", "TARGET", "CHANGE", "SPARE", "SHORT"}) {
@@ -166,7 +193,8 @@ absl::StatusOr<int> ShowStatus(const Arguments& arguments) {
              : "there are no VPAs in namespace " + Quoted(overview.ns) + "; try -A");
   } else {
     RETURN_IF_ERROR(Print(ContainerTable(entries, overview.ns.empty(), arguments.format == "wide") +
-                          UnsafeNote(entries) + TotalTable(overview::TotalsOf(overview))));
+                          UnsafeNote(entries) + HpaTable(overview) +
+                          TotalTable(overview::TotalsOf(overview))));
   }
   if (!arguments.fail_on_risk) return 0;
   if (!entries.empty() && overview::IsRisk(entries.front().verdict)) return kExitFindings;

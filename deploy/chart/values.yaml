@@ -16,6 +16,8 @@ ignoredNamespaces: []
 # For VPAs without the annotations snug/policy and snug/risk.
 policy: classic # or adaptive
 risk: balanced # or low, high
+# Size workloads together with their HPAs; see docs/hpa.md.
+withHpas: false
 # Cap recommendations so that ResourceQuotas admit every resized pod.
 fitQuotas: false
 

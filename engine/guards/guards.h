@@ -92,6 +92,18 @@ inline constexpr Guard kGuards[] = {
     {"resize_cost", nullptr, Guard::Cap::kNone, ", kept at $0 until a resize pays"},
     {"resize_budget", nullptr, Guard::Cap::kProtects,
      ", kept at $0 since the pod has used up its restarts for now", "restart budget"},
+    // In hpa.h.
+    {"hpa_wait", nullptr, Guard::Cap::kProtects,
+     ", kept at $0 until there is a day of the total demand under its HPA", "HPA, short history"},
+    {"hpa_fit", nullptr, Guard::Cap::kNone, ", set to $0 to suit its HPA", "HPA"},
+    {"hpa_max", nullptr, Guard::Cap::kProtects,
+     ", set to $0 so that its HPA stays clear of maxReplicas", "HPA near its maximum"},
+    {"hpa_cost", nullptr, Guard::Cap::kNone,
+     ", set to $0 as a step toward the pod that costs least under its HPA", "HPA"},
+    {"hpa_starved", nullptr, Guard::Cap::kProtects,
+     ", set to $0 so that no container starves while its HPA sees room", "HPA, starved"},
+    {"hpa_unknown", nullptr, Guard::Cap::kProtects,
+     ", kept at the present $0 since an HPA may depend on it", "HPA unknown"},
 };
 
 inline const Guard& Of(Step step) { return kGuards[static_cast<int>(step)]; }

@@ -55,6 +55,8 @@ std::vector<Kind> InventoryKindsFor(const Options& options) {
   if (options.capacity_metrics) {
     kinds.insert(kinds.end(), {Kind::kBudget, Kind::kVpa, Kind::kReplicationController,
                                Kind::kStatefulSet, Kind::kClusterAutoscaler});
+    // With one namespace, it may not read the others' HPAs.
+    if (options.with_hpas && options.ns.empty()) kinds.push_back(Kind::kHpa);
   }
   return kinds;
 }

@@ -78,6 +78,26 @@ void SetWarnings(Conditions& conditions, const engine::Advice& advice, absl::Tim
   }
 }
 
+constexpr std::string_view kHpaCondition = "SizedForHPA";
+// In the order of engine::Step, from kHpaWait.
+constexpr std::string_view kHpaReasons[] = {"ShortHistory", "Fits",    "NearMaxReplicas",
+                                            "CheaperSize",  "Starved", "HPAsUnreadable"};
+
+void SetScaling(Conditions& conditions, const engine::Advice& advice, absl::Time now) {
+  if (advice.scaling == engine::Step::kEstimate) return conditions.Remove(kHpaCondition);
+  const int reason = static_cast<int>(advice.scaling) - static_cast<int>(engine::Step::kHpaWait);
+  if (advice.scaling == engine::Step::kHpaUnknown) {
+    return conditions.Set(kHpaCondition, false, kHpaReasons[reason],
+                          "HPAs cannot be read, so no request is cut. Grant the recommender list "
+                          "and watch on horizontalpodautoscalers",
+                          now);
+  }
+  conditions.Set(
+      kHpaCondition, true, kHpaReasons[reason],
+      absl::StrCat("Sized together with HPA ", advice.hpa, "; `snug explain` shows the replicas"),
+      now);
+}
+
 void WriteContainer(JsonWriter& json, const engine::ContainerAdvice& container) {
   json.BeginObject().Key("containerName").String(container.name);
   const bool any = container.resources[model::kCpu] || container.resources[model::kMemory];
@@ -129,6 +149,7 @@ VpaStatus ComposeStatus(const engine::Advice& advice, const StatusFacts& facts,
                       .complete = true};
   SetConditions(status.conditions, facts, !advice.containers.empty(), now);
   SetWarnings(status.conditions, advice, now);
+  SetScaling(status.conditions, advice, now);
   status.containers.reserve(advice.containers.size());
   for (const engine::ContainerAdvice& source : advice.containers) {
     VpaStatus::Container& container = status.containers.emplace_back(source.name);
@@ -169,6 +190,15 @@ Change Compare(const VpaStatus& stored, const VpaStatus& wanted, double toleranc
     }
   }
   return change;
+}
+
+engine::Step ScalingOf(const Conditions& conditions) {
+  for (size_t i = 0; i < std::size(kHpaReasons); ++i) {
+    if (conditions.HasReason(kHpaCondition, kHpaReasons[i])) {
+      return static_cast<engine::Step>(static_cast<size_t>(engine::Step::kHpaWait) + i);
+    }
+  }
+  return engine::Step::kEstimate;
 }
 
 void SetFetchingHistory(Conditions& conditions, bool fetching, absl::Time now) {

@@ -68,4 +68,11 @@ std::string ConditionsPatch(const Conditions& conditions);
 // The JSON patch that stores `status`, which was composed from `advice`.
 std::string StatusPatch(const VpaStatus& status, const engine::Advice& advice);
 
+// The Advice::scaling that a status was written with.
+engine::Step ScalingOf(const Conditions& conditions);
+inline bool IsSizedForHpa(const VpaStatus& status) {
+  const engine::Step step = ScalingOf(status.conditions);
+  return step != engine::Step::kEstimate && step != engine::Step::kHpaUnknown;
+}
+
 }  // namespace vpa::recommender

@@ -194,6 +194,7 @@ void Seeder::LoadUsage(usage::Survey survey) {
   for (const Request& request : load.backlog.requests) {
     if (const std::shared_ptr<Vpa> vpa = request.vpa.lock(); vpa && vpa->selector()) {
       load.seeds.push_back(std::make_unique<Seed>(*vpa, catalog, options_.engine));
+      load.seeds.back()->workload().SetScaling(vpa->workload().scaling());
     }
   }
   const Namespace* const ns = cluster_.Find(load.ns);  // it exists if a VPA does

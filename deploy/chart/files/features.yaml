@@ -63,6 +63,12 @@
     - allow: create events
       warning: it cannot explain changes in Events
 
+- flag: --with-hpas
+  values: [withHpas]
+  served:
+    - allow: list,watch horizontalpodautoscalers.autoscaling
+      error: it cuts no request of any workload that could have an HPA
+
 - flag: --fit-quotas
   values: [fitQuotas]
   served:

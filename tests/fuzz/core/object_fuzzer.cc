@@ -1,4 +1,5 @@
-// Any bytes can be read as a pod, an event or a VPA, and what is accepted can be put to use.
+// Any bytes can be read as a pod, an event, a VPA or an HPA, and what is accepted can be put to
+// use.
 
 #include <cstddef>
 #include <cstdint>
@@ -7,6 +8,7 @@
 
 #include "absl/log/check.h"
 #include "engine/advice.h"
+#include "hpa/object.h"
 #include "recommender/cluster/namespace.h"
 #include "recommender/objects/eviction.h"
 #include "recommender/objects/pod_object.h"
@@ -25,6 +27,10 @@ void Use(kube::Value object) {
   ns.SetSelector(vpa, kube::Selector());
   ns.Relink();
   vpa.workload().Configure(ReadSettings(object, options.engine.model.memory));
+  const hpa::Object scaler = hpa::Object::Read(object);
+  vpa.workload().SetScaling({scaler.hpa});
+  const hpa::Resize resize = {"app", {500, 1 << 30}, {200, 1 << 29}};
+  CHECK_GE(React(*scaler.hpa, 3, scaler.utilization, {&resize, 1}), 1);
 
   TrackedPod& known =
       ns.UpdatePod({.name = "known", .pod_template = {.containers = {{"app"}}}}, kNow);

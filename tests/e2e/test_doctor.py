@@ -7,7 +7,7 @@ from laptop import doctor, published, snug
 from openshift import install_crds
 from past import steady as stored
 from scene import eventually
-from testbed import objects, rbac
+from testbed import hpa, objects, rbac
 from testbed.control_plane import ControlPlane
 from testbed.namespace import Namespace
 from testbed.objects import container
@@ -27,16 +27,8 @@ def recommender_pod(scene, name, *args, image="example.invalid/vpa-recommender:1
     return scene.api.create(objects.pod(scene.name, name, {}, [container() | own]))
 
 
-def hpa(scene, workload, resource):
-    goal = {"type": "Utilization", "averageUtilization": 60}
-    spec = {
-        "scaleTargetRef": objects.reference(workload.controller),
-        "maxReplicas": 3,
-        "metrics": [{"type": "Resource", "resource": {"name": resource, "target": goal}}],
-    }
-    name = objects.name_of(workload.controller)
-    kind = "HorizontalPodAutoscaler"
-    scene.api.create(objects.new("autoscaling/v2", kind, scene.name, name, spec=spec))
+def autoscale(scene, workload, metric):
+    scene.api.create(hpa.autoscaler(workload.controller, 1, 3, metric))
 
 
 def test_a_healthy_namespace(scene):
@@ -61,10 +53,16 @@ def test_faults_in_workloads(scene):
     lookalike = objects.controller("StatefulSet", scene.name, "twin", web.labels)
     scene.api.create(objects.vpa(scene.name, "twin", scene.api.create(lookalike)))
     scene.api.create(objects.controller("DaemonSet", scene.name, "bare", {"app": "bare"}))
-    hpa(scene, web, "cpu")
+    autoscale(scene, web, hpa.utilization(60))
     only_memory = {"containerPolicies": [{"containerName": "*", "controlledResources": ["memory"]}]}
-    hpa(scene, published(scene, "apart", container(), resourcePolicy=only_memory), "cpu")
-    hpa(scene, published(scene, "off", container(), updatePolicy={"updateMode": "Off"}), "memory")
+    autoscale(
+        scene,
+        published(scene, "apart", container(), resourcePolicy=only_memory),
+        hpa.utilization(60),
+    )
+    off = published(scene, "off", container(), updatePolicy={"updateMode": "Off"})
+    autoscale(scene, off, hpa.utilization(60, "memory"))
+    autoscale(scene, published(scene, "absolute", container()), hpa.average_value("500m"))
     recommender_pod(scene, "old", "--leader-elect")
     recommender_pod(scene, "snug", image="example.invalid/snug:1")
 
@@ -80,7 +78,8 @@ def test_faults_in_workloads(scene):
     assert found(checks["coverage"]) == {"bare": "info"}
     assert found(checks["recommenders"]) == {"snug": "error"}
     table = snug(scene, "doctor", code=3).stdout
-    assert "both steer on cpu.\n  Fix: Leave cpu out of the VPA's controlledResources" in table
+    assert "both steer on cpu.\n  Fix: Run Snug with --with-hpas" in table
+    assert "memory target ignores HPA off. Do not copy it" in " ".join(table.split())
     assert f"{scene.name}/default: It does not exist." in table
 
 

@@ -20,6 +20,7 @@ EVERYTHING = {
     "externalMetrics": {"cpu": "Cores", "memory": "example.com|bytes"},
     "capacity": {"fitNodes": True, "metrics": True, "syncMachineSets": True},
     "fitQuotas": True,
+    "withHpas": True,
     "grpc": {"enabled": True, "tlsSecret": "tls", "tokenAuth": True},
     "lease": {"name": "ours"},
 }

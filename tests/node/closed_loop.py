@@ -51,6 +51,14 @@ class Subject:
         """`kind` is "requests" or "limits"."""
         return quantity(self.deployment.status()["resources"][kind][self.resource])
 
+    def used(self, sample):
+        cores, memory = sample.containers["app"]
+        return cores if self.resource == "cpu" else memory
+
+    def predates_a_cut(self, sample):
+        """The kubelet's rate of CPU can be older than the time that it comes with."""
+        return self.used(sample) > 1.1 * self.in_force("limits")
+
     def resize(self, request):
         """Keeps the ratio of limit to request, as the updater does, and waits for the kubelet."""
         unit, suffix = (Fraction(1, 1000), "m") if self.resource == "cpu" else (1, "")
@@ -108,7 +116,7 @@ class ClosedLoop:
         for subject in subjects:
             sample = samples.get(objects.name_of(subject.deployment.pod()))
             if sample and sample.time > subject.not_before:
-                if not subject.skips_sample:
+                if not subject.skips_sample and not subject.predates_a_cut(sample):
                     due.append((subject, sample))
                 subject.not_before, subject.skips_sample = sample.time, False
         return due
@@ -120,9 +128,7 @@ class ClosedLoop:
             self._wait_for_answers(subject.snug)
         self._play(subject, sample)
         self._apply(subject)
-        cores, memory = sample.containers["app"]
-        used = cores if subject.resource == "cpu" else memory
-        return Round(float(limit), used, float(subject.in_force("limits")))
+        return Round(float(limit), subject.used(sample), float(subject.in_force("limits")))
 
     def _scrape(self, prometheus):
         now = (time.time(),)

@@ -103,9 +103,9 @@ def subjects(node, metrics_server, module_namespace):
 def test_a_throttled_container_escapes(subjects):
     deployment, rounds = subjects["busy"].deployment, subjects["busy"].rounds
     print(*rounds, sep="\n")
-    # 15m, 30m and 60m are below the demand, and 120m is not. On a busy machine a sample may stray
-    # from its limit, and then the rule for usage at 95% of it does not apply.
-    pinned = [each for each in rounds if 0.96 < each.used / each.limit < 1.15]
+    # 15m, 30m and 60m are below the demand, and 120m is not. On a busy machine a sample may fall
+    # short of its limit, and then the rule for usage at 95% of it does not apply.
+    pinned = [each for each in rounds if each.used > 0.96 * each.limit]
     assert pinned
     assert [each.next_limit for each in pinned] == [2 * each.limit for each in pinned]
 

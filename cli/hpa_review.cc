@@ -93,10 +93,13 @@ void HpaReview::Show(const Vpa& vpa, overview::Workload& workload) const {
       published.back().to[resource] = own.target().value_or(*own.request);
     }
   }
-  scaling.replicas_after = React(*object->hpa, scaling.replicas, object->utilization, safe);
-  scaling.replicas_as_published =
-      React(*object->hpa, scaling.replicas, object->utilization, published);
   scaling.outlook = vpa.workload().LookAhead(targets, StartUpOf(vpa));
+  std::vector<double> utilization = object->utilization;
+  for (size_t i = 0; scaling.outlook && i < utilization.size(); ++i) {
+    if (utilization[i] < 0) utilization[i] = scaling.outlook->utilization[i];
+  }
+  scaling.replicas_after = React(*object->hpa, scaling.replicas, utilization, safe);
+  scaling.replicas_as_published = React(*object->hpa, scaling.replicas, utilization, published);
   for (overview::Container& container : workload.containers)
     container.replica_factor = scaling.ReplicaFactor();
   workload.scaling = std::move(scaling);

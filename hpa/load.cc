@@ -77,7 +77,9 @@ double Load::Shared(size_t metric, size_t hour, double level) const {
 }
 
 double Load::Need(size_t metric, double shared, double requests, double target) const {
-  const double room = requests * target - series_[metric].fixed;
+  // Memory that stands a little above the target adds no pods.
+  const double slack = hpa_.metrics[metric].resource == kMemory ? 1 + kTolerance / 2 : 1;
+  const double room = requests * target * slack - series_[metric].fixed;
   return room > 0 ? shared / room : kInfinity;
 }
 
@@ -99,7 +101,8 @@ double Load::PeakNeed(const Sizes& sizes) const {
 double Load::WorstRise(size_t metric, double requests, double target, double minutes) const {
   double worst = 0;
   for (const Hour& hour : series_[metric].hours) {
-    const double pods = std::max<double>(std::ceil(hour.rise_from / (requests * target)), hpa_.min);
+    const double pods = std::max<double>(
+        std::ceil(hour.rise_from / (requests * target * (1 + kTolerance))), hpa_.min);
     if (pods >= hpa_.max) continue;  // no new pod would come in any case
     // A slower start meets more of the same rise.
     const double rise = (hour.rise_to - hour.rise_from) * std::max(minutes / kRiseMinutes, 1.0);
@@ -124,6 +127,11 @@ double Load::Jump(const Sizes& from, const Sizes& to) const {
     }
   }
   return jump;
+}
+
+double Load::LatestUtilization(size_t metric, const Sizes& sizes) const {
+  const double shared = Shared(metric, pods_.size() - 1, series_[metric].hours.back().mean);
+  return (series_[metric].fixed + shared / pods_.back()) / Requests(metric, sizes);
 }
 
 Outcome Load::Simulate(const Hpa& hpa, const Sizes& sizes) const {

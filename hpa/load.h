@@ -57,8 +57,10 @@ class Load {
   double PeakNeed(size_t metric, double requests) const;
   double PeakNeed(const Sizes& sizes) const;
   // The highest utilization of CPU that a rise would bring, if pods came after `minutes` and the
-  // metric had that `target`.
+  // metric had that `target`. The HPA is taken to have been at the top of its tolerance.
   double WorstRise(size_t metric, double requests, double target, double minutes) const;
+  // In the last hour, if its pods had that size. The load must not be empty.
+  double LatestUtilization(size_t metric, const Sizes& sizes) const;
   // The largest factor by which the replicas of any hour would differ, one pod apart.
   double Jump(const Sizes& from, const Sizes& to) const;
 

@@ -1,5 +1,6 @@
 #include "hpa/outlook.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "hpa/planner.h"
@@ -22,14 +23,18 @@ constexpr double kLeastGain = 0.03;
 constexpr double kPeakShare = 0.75;
 constexpr double kMostReplicas = 100'000;
 
-std::optional<Outlook::Target> ProposeTarget(const Load& load, size_t metric, const Sizes& goal,
+std::optional<Outlook::Target> ProposeTarget(const Load& load, size_t metric, const Sizes& today,
+                                             const Sizes& next, const Sizes& goal,
                                              const Outlook& outlook) {
   Hpa changed = load.hpa();
   double& target = changed.metrics[metric].target;
   const double present = target;
   const auto worst = [&](double own) {
-    return load.WorstRise(metric, load.Requests(metric, goal), own,
-                          absl::ToDoubleMinutes(outlook.start_up) + kDelayMinutes);
+    const double minutes = absl::ToDoubleMinutes(outlook.start_up) + kDelayMinutes;
+    const auto at = [&](const Sizes& sizes) {
+      return load.WorstRise(metric, load.Requests(metric, sizes), own, minutes);
+    };
+    return std::max({at(today), at(next), at(goal)});
   };
   int percent = kHighestTarget;
   while (percent >= kLowestTarget && worst(percent / 100.0) > kMostUtilization) {
@@ -51,6 +56,9 @@ Outlook LookAhead(const Load& load, const Sizes& today, const Sizes& next, const
   const Hpa& hpa = load.hpa();
   Outlook outlook = {load.hours(), start_up, load.Simulate(today), load.Simulate(next),
                      load.Simulate(goal)};
+  for (size_t metric = 0; metric < hpa.metrics.size(); ++metric) {
+    outlook.utilization.push_back(load.LatestUtilization(metric, today));
+  }
   if (const double need = load.PeakNeed(today);
       need > MostClearReplicas(hpa) && need < kMostReplicas) {
     Hpa changed = hpa;
@@ -60,7 +68,7 @@ Outlook LookAhead(const Load& load, const Sizes& today, const Sizes& next, const
   if (load.hours() < kLeastHours || outlook.goal.cost == 0) return outlook;
   for (size_t metric = 0; metric < hpa.metrics.size(); ++metric) {
     if (hpa.metrics[metric].resource != model::kCpu) continue;
-    if (const auto target = ProposeTarget(load, metric, goal, outlook)) {
+    if (const auto target = ProposeTarget(load, metric, today, next, goal, outlook)) {
       outlook.targets.push_back(*target);
     }
   }

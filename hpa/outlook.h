@@ -36,7 +36,9 @@ struct Outlook {
   Outcome today;
   Outcome next;
   Outcome goal;
-  // Proposals, for pods at the goal.
+  // By metric: today's, in the last hour.
+  std::vector<double> utilization;
+  // Proposals. They are safe at all three sizes, and their outcomes are at the goal.
   std::vector<Target> targets;
   // Instead of larger pods, if today's come too close to the maximum.
   std::optional<Max> max;
@@ -44,6 +46,7 @@ struct Outlook {
   double cost_of_min = 0;
 };
 
+// `load` must not be empty.
 Outlook LookAhead(const Load& load, const Sizes& today, const Sizes& next, const Sizes& goal,
                   absl::Duration start_up);
 

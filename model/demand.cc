@@ -20,6 +20,10 @@ constexpr int kLateSamplesToRewind = 10;
 constexpr int kStartMinutes = 3;
 constexpr float kMostStartingShare = 0.25F;
 
+// A rise is measured against where it began, plus this share of the hour's peak, so that one from
+// almost nothing does not hide a larger one.
+constexpr float kRiseBase = 0.2F;
+
 constexpr float kCellsPerLog = 1024;
 constexpr float kLeastLog = -8;
 
@@ -116,8 +120,11 @@ void Demand::Close(const Slot& slot) {
   const bool sound = slot.starting_cpu <= kMostStartingShare * slot.cpu;
   const float cpu = (sound ? slot.cpu : slot.cpu - slot.starting_cpu) / kSlotSeconds;
   hour_.cpu_peak = std::max(hour_.cpu_peak, cpu);
+  const auto steepness = [&](float from, float to) {
+    return (to - from) / (from + kRiseBase * hour_.cpu_peak + 1);
+  };
   for (const float from : before_) {
-    if (from < 0 || cpu - from <= hour_.rise_to - hour_.rise_from) continue;
+    if (from < 0 || steepness(from, cpu) <= steepness(hour_.rise_from, hour_.rise_to)) continue;
     hour_.rise_from = from;
     hour_.rise_to = cpu;
   }

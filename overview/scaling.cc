@@ -1,5 +1,6 @@
 #include "overview/scaling.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
@@ -42,8 +43,8 @@ std::string Effect(const Outcome& from, const Outcome& to) {
 void AddOutlook(const hpa::Hpa& hpa, const hpa::Outlook& outlook,
                 std::vector<std::string>& sentences) {
   sentences.push_back(
-      absl::StrCat("The demand of the last ", ShowSpan(absl::Hours(outlook.hours + 1)), " takes ",
-                   Pods(outlook.today), " of today's size. With the targets it takes ",
+      absl::StrCat("The demand of the last ", ShowSpan(absl::Hours(std::max(outlook.hours, 1))),
+                   " takes ", Pods(outlook.today), " of today's size. With the targets it takes ",
                    Effect(outlook.today, outlook.next), "."));
   if (outlook.goal.cost != outlook.next.cost) {
     sentences.push_back(absl::StrCat("Further steps lead to ", Effect(outlook.today, outlook.goal),
@@ -58,10 +59,11 @@ void AddOutlook(const hpa::Hpa& hpa, const hpa::Outlook& outlook,
   for (const hpa::Outlook::Target& own : outlook.targets) {
     sentences.push_back(absl::StrCat(
         "Proposal: a target of ", Describe(hpa.metrics[own.metric], own.target), " takes ",
-        Effect(outlook.goal, own.outcome), ". If a pod starts in ",
-        absl::FormatDuration(outlook.start_up), ", the steepest rise then brings pods to ",
-        Percent(own.worst), " of their requests, against ", Percent(own.worst_today),
-        " with the present target."));
+        Effect(outlook.goal, own.outcome),
+        outlook.goal.cost != outlook.today.cost ? ", after the last step" : "",
+        ". If a pod starts in ", absl::FormatDuration(outlook.start_up),
+        ", the steepest rise then brings pods to ", Percent(own.worst),
+        " of their requests, against ", Percent(own.worst_today), " with the present target."));
   }
   if (outlook.cost_of_min >= kLeastShare) {
     sentences.push_back(absl::StrCat("Keeping minReplicas at ", hpa.min, " makes up ",

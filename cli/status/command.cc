@@ -142,13 +142,16 @@ std::string HpaTable(const overview::Overview& overview) {
     };
     const bool has_proposal = own.outlook && (own.outlook->max || !own.outlook->targets.empty());
     const std::string_view note = has_proposal ? "`snug explain` has a proposal" : "";
-    rows.push_back({{overview.ns.empty() ? workload.ns + "/" + workload.name : workload.name},
-                    {overview::ShowRange(own.hpa->min, own.hpa->max)},
-                    {absl::StrCat(own.replicas)},
-                    {absl::StrCat(own.replicas_after)},
-                    {range(&hpa::Outlook::today)},
-                    {range(&hpa::Outlook::next)},
-                    {std::string(own.sized ? note : "targets ignore it; use --with-hpas")}});
+    rows.push_back(
+        {{overview.ns.empty() ? workload.ns + "/" + workload.name : workload.name},
+         {overview::ShowRange(own.hpa->min, own.hpa->max)},
+         {absl::StrCat(own.replicas)},
+         {absl::StrCat(own.replicas_after)},
+         {range(&hpa::Outlook::today)},
+         {range(&hpa::Outlook::next)},
+         {own.sized ? std::string(note)
+                    : absl::StrCat("the published target takes ",
+                                   Count(own.replicas_as_published, "pod"), "; use --with-hpas")}});
   }
   return rows.size() > 1 ? "\n" + FormatTable(rows, "lrrrrrl") : "";
 }

@@ -43,6 +43,11 @@ void Set(ResourceAdvice& own, Resource resource, Amount target, Step step) {
 // One container that the pods have.
 struct Part {
   bool Scaled(Resource resource) const { return utilization[resource] > 0; }
+  bool IsAskedToMove() const {
+    return std::ranges::any_of(kResources, [&](Resource r) {
+      return Scaled(r) && approach.target[r] > 0 && Differ(approach.target[r], approach.request[r]);
+    });
+  }
   ResourceAdvice* AdviceFor(Resource resource) const {
     return advice != nullptr && advice->resources[resource] ? &*advice->resources[resource]
                                                             : nullptr;
@@ -85,7 +90,10 @@ class Stepper {
     const hpa::Load load(hpa_, containers);
     const hpa::Pod pod = DescribePod();
     const bool urgent = hpa::IsUrgent(load, pod);
-    const int64_t turn = pod_.moved + (urgent ? kMinutesBetweenUrgentSteps : kMinutesBetweenSteps);
+    // A step that no pod has taken may be replaced at any time.
+    const bool untaken = present_.uniform && std::ranges::any_of(parts_, &Part::IsAskedToMove);
+    const int64_t turn =
+        untaken ? 0 : pod_.moved + (urgent ? kMinutesBetweenUrgentSteps : kMinutesBetweenSteps);
     const bool due = reason() == hpa::Reason::kShortHistory ||
                      (now_ >= turn && (urgent || pod_.planned < turn)) ||
                      now_ - pod_.planned >= kMinutesBetweenPlans;
@@ -149,10 +157,7 @@ class Stepper {
       Approach& own = part.approach;
       if (resized && own.request != model::Usage()) {
         pod_.moved = now_;
-        const bool was_asked = std::ranges::any_of(kResources, [&](Resource r) {
-          return part.Scaled(r) && own.target[r] > 0 && Differ(own.target[r], own.request[r]);
-        });
-        if (was_asked && !differs(part, part.size.request, own.request) &&
+        if (part.IsAskedToMove() && !differs(part, part.size.request, own.request) &&
             inputs_.settings.update_mode != UpdateMode::kOff) {
           own.stuck_until = now_ + kStuckMinutes;
         }

@@ -243,15 +243,18 @@ def test_kinds_of_metrics(scene):
     queue = Scaled(scene, "queue", FLAT, hpa.external("messages"))
     roomy = replace(FLAT, memory="8Gi", used=2 * GI)
     memory = Scaled(scene, "memory", roomy, hpa.utilization(40, "memory"))
+    # 200Mi is 78.1% of the request, which the HPA tolerates.
+    level = Scaled(scene, "level", FLAT, hpa.utilization(78, "memory"))
     twin = Scaled(scene, "twin", FLAT, with_hpa=False)
     twin.hpa["spec"]["scaleTargetRef"]["kind"] = "StatefulSet"
     scene.api.create(twin.hpa)
-    learn(scene, one, absolute, queue, memory, twin)
+    learn(scene, one, absolute, queue, memory, level, twin)
 
     assert one.state() == HALVED
     assert one.cpu("proxy") == 23  # classic's: 20m plus 15%
     for unaffected in (absolute, queue, twin):
         assert unaffected.state() == (None, CLASSIC)
+    assert level.state() == ("Fits", CLASSIC)
     assert memory.cpu() == CLASSIC
     # 2Gi is 40% of 5Gi. Classic's 2.36Gi would drive the HPA to its maximum.
     assert 5 * GI <= scene.memory_target("memory") < 6 * GI
@@ -288,7 +291,8 @@ def test_a_native_sidecar_counts_and_gets_no_recommendation(scene):
     learn(scene, web)
     assert list(scene.recommendations("web")) == ["app"]
     assert web.state() == HALVED
-    # 1020m is 34% of 3 cores, and 51% of 2.
+    # 1020m is 34% of 3 cores, and 51% of 2. The history tells that, if the HPA's status does not.
+    assert status(scene)["web"]["hpa"]["replicas_after"] == 3
     web.report(34)
     said = status(scene)["web"]["hpa"]
     assert (said["replicas_after"], *span(said["outlook"]["target"])) == (3, 3, 3)

@@ -211,8 +211,8 @@ TEST(OutlookTest, ProposesTheTargetThatTheSteepestRiseAllows) {
   const struct {
     double present;
     double rise;
-    double want;  // 90% over the rise, rounded down to 5%
-  } kCases[] = {{0.4, 1.25, 0.7}, {0.8, 1.75, 0.5}, {0.4, 1.01, 0.8}};
+    double want;  // 90% over the rise and the tolerance, rounded down to 5%
+  } kCases[] = {{0.4, 1.25, 0.65}, {0.8, 1.75, 0.45}, {0.4, 1.01, 0.8}};
   for (const auto& c : kCases) {
     World world(OnCpu(2, 400, c.present), {{"app", {500, kGi}, 100 * kMi}},
                 [&](double hours) { return std::fmod(hours, 24) < 12 ? 20'000 : 20'000 * c.rise; });

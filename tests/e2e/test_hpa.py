@@ -154,9 +154,9 @@ def test_an_hpa_is_added_edited_and_removed(scene):
     hours(24, 29)
     eventually(web.state, HALVED)
 
-    # The pods are at 25% already.
+    # The pods are at 25% already, and the HPA would add one at 28%.
     scene.api.patch(web.hpa, {"spec": {"metrics": [hpa.utilization(25)]}})
-    eventually(web.state, ("Fits", 2000))
+    eventually(lambda: 500 / 0.28 < web.cpu() <= 2000, True)
 
     scene.api.delete(web.hpa)
     eventually(web.state, (None, 2000))

@@ -1,0 +1,54 @@
+// The words and lists that a plan's forms share.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/terminal.h"
+#include "plan/plan.h"
+
+namespace vpa::cli {
+
+inline bool HasPrices(const plan::Plan& plan) {
+  return plan.prices.core_hour > 0 || plan.prices.gib_hour > 0;
+}
+inline bool ProposesChange(const plan::Workload& workload) {
+  return workload.status == plan::Status::kSafe || workload.status == plan::Status::kReview;
+}
+// Whether the new request is a cut that stops short of the goal.
+bool IsStep(const plan::Container& container, model::Resource resource);
+
+// "shop/api" for a Deployment, and otherwise as in "shop/db (StatefulSet)".
+std::string TitleOf(const plan::Workload& workload);
+// "500m -> 250m", or one amount if it stays; "none" for what is not set.
+std::string ShowResize(const plan::Container& container, plan::Part part, model::Resource resource);
+// "HPA api: 4 -> 6 pods (2 to 10 allowed)"; empty without an HPA.
+std::string ShowReplicas(const plan::Workload& workload);
+// A line for each, as in a pod template.
+std::vector<std::string> ShowAnnotations(const plan::Container& container);
+// "18 workloads, with usage from ..., at ...".
+std::string ShowScope(const plan::Plan& plan);
+// Sentences: the counts, what the safe changes save, and apart from that those for review.
+std::vector<std::string> ShowOutcome(const plan::Plan& plan);
+
+// A table with remarks between its rows.
+struct Listing {
+  struct Entry {
+    std::vector<std::vector<std::string>> rows;
+    std::vector<std::string> remarks;
+  };
+
+  std::string title;
+  Style style = Style::kBold;
+  std::vector<std::string> columns;
+  std::string alignment;  // as for FormatTable
+  std::vector<Entry> entries;
+};
+
+// Risks, changes, what waits, with `wide` what stays, and sidecars. None is empty.
+std::vector<Listing> WorkloadListings(const plan::Plan& plan, bool wide);
+// A row for each group, the largest saving first, after one for all if there are several.
+Listing TotalsListing(const plan::Plan& plan);
+
+}  // namespace vpa::cli

@@ -144,7 +144,9 @@ class WorkloadBacktest {
                      std::vector<Scorer>(containers_.size()),
                      std::vector<PolicyRun::Pod>(trace_.pods.size())};
     run.settings.policy.kind = options_.policies[index];
-    Replay replay(trace_, options_.engine, run.settings);
+    engine::Workload workload(options_.engine);
+    workload.Configure(WithSidecars(trace_, run.settings));
+    Replay replay(trace_, workload);
     // Each sample meets the advice from before its own timestamp.
     const auto size = [&](Played& played) { Size(played, run); };
     const auto score = [&](const Played& played) {
@@ -153,7 +155,7 @@ class WorkloadBacktest {
       ScorePolicy(played, 1 + index, run);
     };
     while (replay.Step(size, score)) {
-      const std::optional<engine::Advice> latest = replay.workload().UpdateAdvice();
+      const std::optional<engine::Advice> latest = workload.UpdateAdvice();
       if (latest) TakeAdvice(replay.time_ms(), *latest, run.advice, csv);
     }
     for (size_t i = 0; i < containers_.size(); ++i) {

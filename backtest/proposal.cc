@@ -18,10 +18,25 @@ std::string KindOf(const usage::WorkloadTrace& trace) {
   return "";
 }
 
+bool IsInjected(std::string_view container) {
+  constexpr std::string_view kNames[] = {"istio-proxy", "linkerd-proxy",    "queue-proxy", "daprd",
+                                         "vault-agent", "consul-dataplane", "kuma-sidecar"};
+  return std::ranges::count(kNames, container) > 0;
+}
+
+bool IsGuaranteed(const usage::WorkloadTrace& trace) {
+  return std::ranges::all_of(trace.containers, [](const usage::ContainerTrace& container) {
+    const usage::Origin& latest = container.OriginOf(container.samples.back());
+    return IsInjected(container.name) ||
+           (latest.request == latest.limit && std::ranges::min(latest.limit) > 0);
+  });
+}
+
 ContainerProposal ProposalFor(const usage::ContainerTrace& container,
                               engine::ContainerAdvice advice) {
   ContainerProposal own = {.name = container.name,
                            .init = container.init,
+                           .injected = IsInjected(container.name),
                            .first_sample = absl::FromUnixMillis(container.samples.front().time_ms),
                            .last_sample = absl::FromUnixMillis(container.samples.back().time_ms)};
   for (const usage::Sample& sample : container.samples) {
@@ -48,14 +63,19 @@ ContainerProposal ProposalFor(const usage::ContainerTrace& container,
 
 Proposal Propose(const usage::WorkloadTrace& trace, const engine::Options& options,
                  engine::Settings settings) {
-  settings.for_person = settings.limits_stay = true;
-  Replay replay(trace, options, std::move(settings));
-  replay.workload().SetScaling({trace.hpa});
+  const bool guaranteed = IsGuaranteed(trace);
+  settings.for_person = true;
+  settings.limits_stay = !guaranteed;
+  for (engine::ContainerPolicy& policy : settings.containers) policy.limits_follow = true;
+  engine::Workload workload(options);
+  workload.Configure(WithSidecars(trace, std::move(settings)));
+  Replay replay(trace, workload);
+  workload.SetScaling({trace.hpa});
   while (replay.Step([](Played&) {}, [](const Played&) {})) {
   }
   // Remembered, so that the outlook knows where the steps lead.
-  replay.workload().MarkChanged();
-  const engine::Advice advice = replay.workload().UpdateAdvice().value_or(engine::Advice());
+  workload.MarkChanged();
+  const engine::Advice advice = workload.UpdateAdvice().value_or(engine::Advice());
 
   Proposal proposal = {trace.ns, trace.name, KindOf(trace)};
   for (const usage::ContainerTrace& container : trace.containers) {
@@ -71,8 +91,9 @@ Proposal Propose(const usage::WorkloadTrace& trace, const engine::Options& optio
   engine::Targets targets;
   for (const ContainerProposal& container : proposal.containers)
     targets[container.name] = container.advice.target;
+  proposal.guaranteed = guaranteed;
   proposal.hpa = trace.hpa;
-  proposal.outlook = replay.workload().LookAhead(targets, hpa::kUsualStartUp);
+  proposal.outlook = workload.LookAhead(targets, hpa::kUsualStartUp);
   return proposal;
 }
 

@@ -18,6 +18,8 @@ namespace vpa::backtest {
 struct ContainerProposal {
   std::string name;
   bool init = false;
+  // Known by its name to be added by a webhook, and so not in the template.
+  bool injected = false;
   Values advice;  // missing too where there is no usage to go by
   // The latest in the history.
   usage::Reading request = usage::kNoReading;
@@ -37,6 +39,8 @@ struct Proposal {
   std::string name;
   std::string kind;  // from the pods' names if the trace does not say; empty if they do not either
   std::vector<ContainerProposal> containers;  // those that its last pods had
+  // Its requests equal its limits, which must then move with them.
+  bool guaranteed = false;
   // The trace's, and what it would have made of the past with the targets.
   std::shared_ptr<const hpa::Hpa> hpa;
   std::optional<hpa::Outlook> outlook;

@@ -12,13 +12,10 @@ engine::Settings WithSidecars(const usage::WorkloadTrace& trace, engine::Setting
   return settings;
 }
 
-Replay::Replay(const usage::WorkloadTrace& trace, const engine::Options& options,
-               engine::Settings settings)
-    : trace_(trace), workload_(options) {
-  for (const usage::ContainerTrace& container : trace.containers) {
+Replay::Replay(const usage::WorkloadTrace& trace, engine::Workload& workload)
+    : trace_(trace), workload_(workload) {
+  for (const usage::ContainerTrace& container : trace.containers)
     unplayed_.emplace_back(container.samples);
-  }
-  workload_.Configure(WithSidecars(trace, std::move(settings)));
 }
 
 bool Replay::Step(absl::FunctionRef<void(Played&)> before,

@@ -28,9 +28,8 @@ engine::Settings WithSidecars(const usage::WorkloadTrace& trace, engine::Setting
 
 class Replay {
  public:
-  // `trace` and `options` must outlive it.
-  Replay(const usage::WorkloadTrace& trace, const engine::Options& options,
-         engine::Settings settings);
+  // The arguments must outlive it.
+  Replay(const usage::WorkloadTrace& trace, engine::Workload& workload);
 
   // Feeds the workload all the samples of the next timestamp, and shows each before and after.
   // Returns false if there are none left.
@@ -38,11 +37,9 @@ class Replay {
   // That timestamp.
   int64_t time_ms() const { return time_ms_; }
 
-  engine::Workload& workload() { return workload_; }
-
  private:
   const usage::WorkloadTrace& trace_;
-  engine::Workload workload_;
+  engine::Workload& workload_;
   std::vector<std::span<const usage::Sample>> unplayed_;  // for each container
   int64_t time_ms_ = 0;
 };

@@ -11,6 +11,8 @@
 namespace vpa::cli {
 
 Command ServeCommand();
+Command PlanCommand();
+Command VerifyCommand();
 Command StatusCommand();
 Command ExplainCommand();
 Command ReportCommand();

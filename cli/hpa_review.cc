@@ -1,7 +1,6 @@
 #include "cli/hpa_review.h"
 
 #include <algorithm>
-#include <optional>
 
 #include "cli/terminal.h"
 #include "kube/object_meta.h"
@@ -13,9 +12,6 @@ using engine::Step;
 using model::kResources;
 using model::Resource;
 using recommender::Vpa;
-
-// A pod that became ready later than this had been ready before.
-constexpr absl::Duration kLongestStartUp = absl::Minutes(30);
 
 }  // namespace
 
@@ -40,25 +36,7 @@ const hpa::Object* HpaReview::Of(const Vpa& vpa) const {
 }
 
 void HpaReview::AddPod(const kube::PodView& pod, const Vpa& vpa) {
-  const std::optional<absl::Time> created = pod.meta.Created();
-  if (!created || Of(vpa) == nullptr) return;
-  pod.status.ForEachField([&](const kube::Field& field) {
-    if (!field.Is(2, "conditions") || field.Get(1, "type").String() != "Ready" ||
-        field.Get(2, "status").String() != "True")
-      return;
-    const absl::Duration took =
-        field.Get(4, "lastTransitionTime").Time().value_or(*created) - *created;
-    if (took > absl::ZeroDuration() && took <= kLongestStartUp) start_ups_[&vpa].push_back(took);
-  });
-}
-
-// What all but the slowest tenth took.
-absl::Duration HpaReview::StartUpOf(const Vpa& vpa) const {
-  const auto found = start_ups_.find(&vpa);
-  if (found == start_ups_.end()) return hpa::kUsualStartUp;
-  std::vector<absl::Duration> times = found->second;
-  std::ranges::sort(times, std::greater());
-  return times[times.size() / 10];
+  if (Of(vpa) != nullptr) start_ups_[&vpa].Add(pod);
 }
 
 void HpaReview::TellAsPublished(Vpa& vpa) const {
@@ -93,7 +71,9 @@ void HpaReview::Show(const Vpa& vpa, overview::Workload& workload) const {
       published.back().to[resource] = own.target().value_or(*own.request);
     }
   }
-  scaling.outlook = vpa.workload().LookAhead(targets, StartUpOf(vpa));
+  const auto start_ups = start_ups_.find(&vpa);
+  scaling.outlook = vpa.workload().LookAhead(
+      targets, start_ups != start_ups_.end() ? start_ups->second.Usual() : hpa::kUsualStartUp);
   std::vector<double> utilization = object->utilization;
   for (size_t i = 0; scaling.outlook && i < utilization.size(); ++i) {
     if (utilization[i] < 0) utilization[i] = scaling.outlook->utilization[i];

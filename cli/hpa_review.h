@@ -2,11 +2,10 @@
 #pragma once
 
 #include <map>
-#include <vector>
 
 #include "absl/status/status.h"
-#include "absl/time/time.h"
 #include "cli/kubectl.h"
+#include "cli/start_ups.h"
 #include "hpa/object.h"
 #include "kube/pod.h"
 #include "overview/overview.h"
@@ -30,11 +29,9 @@ class HpaReview {
  private:
   // Null unless it depends on requests.
   const hpa::Object* Of(const recommender::Vpa& vpa) const;
-  absl::Duration StartUpOf(const recommender::Vpa& vpa) const;
 
   hpa::ByTarget hpas_;
-  // From each pod's creation until it was ready.
-  std::map<const recommender::Vpa*, std::vector<absl::Duration>> start_ups_;
+  std::map<const recommender::Vpa*, StartUps> start_ups_;
 };
 
 }  // namespace vpa::cli

@@ -148,6 +148,7 @@ absl::StatusOr<std::unique_ptr<Kubectl>> KubectlFlags::Connect() const {
                    kube::Client::Create(kubectl->loop_, config,
                                         {.user_agent = absl::StrCat("snug-cli/", kVersion),
                                          .rate_limit = {.qps = 50, .burst = 300}}));
+  kubectl->config_ = std::make_shared<const kube::Config>(config);
   return kubectl;
 }
 

@@ -43,6 +43,8 @@ class Kubectl {
   absl::Status List(std::string_view api_version, std::string_view resource, std::string_view ns,
                     Reader read);
 
+  // How to reach the API server with another client.
+  const std::shared_ptr<const kube::Config>& config() const { return config_; }
   // For asynchronous code, which runs while the caller awaits something on its loop.
   kube::Client& client() { return *client_; }
 
@@ -52,6 +54,7 @@ class Kubectl {
   Kubectl(std::string ns, absl::Duration timeout) : ns_(std::move(ns)), timeout_(timeout) {}
 
   net::EventLoop loop_;
+  std::shared_ptr<const kube::Config> config_;
   std::unique_ptr<kube::Client> client_;
   std::string ns_;
   absl::Duration timeout_;

@@ -19,9 +19,10 @@ namespace {
 
 // In the order that help lists them.
 std::vector<Command> Commands() {
-  std::vector<Command> commands = {ServeCommand(),     StatusCommand(), ExplainCommand(),
-                                   ReportCommand(),    DoctorCommand(), BacktestCommand(),
-                                   RecommendCommand(), ExportCommand(), CapacityCommand()};
+  std::vector<Command> commands = {ServeCommand(),  PlanCommand(),     VerifyCommand(),
+                                   StatusCommand(), ExplainCommand(),  ReportCommand(),
+                                   DoctorCommand(), BacktestCommand(), RecommendCommand(),
+                                   ExportCommand(), CapacityCommand()};
   for (const auto& family : {MachineSetsCommands(), AutoscalerCommands(), PoolCommands()}) {
     commands.insert(commands.end(), family.begin(), family.end());
   }

@@ -67,6 +67,8 @@ class ClusterReader {
     }
   }
 
+  int64_t pods_without_vpa() const { return pods_without_vpa_; }
+
   absl::Status ReadHpas(Kubectl& kubectl) {
     absl::Status status = hpas_.Read(kubectl);
     for (const auto& [key, vpa] : vpas_.all()) hpas_.TellAsPublished(*vpa);
@@ -126,6 +128,7 @@ class ClusterReader {
     const kube::PodView view = kube::PodView::Read(object);
     ASSIGN_OR_RETURN(const recommender::PodObject pod, recommender::ReadPod(view, now_));
     const recommender::VpaList matching = vpas_.Matching(pod.ns, pod.pod_template.labels);
+    pods_without_vpa_ += matching.empty() && !pod.finished ? 1 : 0;
     if (matching.empty()) return absl::OkStatus();
     for (Vpa* vpa : matching) {
       if (!pod.finished && !pod.pending) review_.AddPod(pod, *vpa);
@@ -209,6 +212,7 @@ class ClusterReader {
   std::map<const Vpa*, Workload*> workloads_;
   std::map<const Vpa*, checkpoint::PolicyNote> notes_;
   std::map<const Vpa*, engine::Settings> in_use_;
+  int64_t pods_without_vpa_ = 0;
   TargetReview review_;
   HpaReview hpas_;
   std::map<std::pair<Workload*, std::string>, Tally> tallies_;  // by container
@@ -226,6 +230,7 @@ absl::Status ReadOverview(Kubectl& kubectl, const recommender::Options& options,
   ClusterReader reader(vpas, overview);
   overview.NoteGap("HPAs are left out", reader.ReadHpas(kubectl));
   overview.NoteGap("Requests are missing", reader.ReadPods(kubectl));
+  if (name.empty() && overview.gaps.empty()) overview.pods_without_vpa = reader.pods_without_vpa();
   if (detail) {
     overview.NoteGap("Confidence and reasons are missing",
                      reader.ReadCheckpoints(kubectl, given, *detail));

@@ -69,7 +69,13 @@ void OverviewSource::AddFlags(FlagSet& flags, KubectlFlags::Scope scope) {
   AddEngineFlags(flags, options_.engine);
 }
 
-absl::Status OverviewSource::Validate() const { return ValidateEngineFlags(options_.engine); }
+absl::Status OverviewSource::Validate() const {
+  for (const FlagSet::Flag& flag : flags_->flags()) {
+    if (!flag.given || !flag.name.starts_with("server-") || !server_.address.empty()) continue;
+    return absl::InvalidArgumentError("--" + flag.name + " has no effect without --server");
+  }
+  return ValidateEngineFlags(options_.engine);
+}
 
 absl::StatusOr<Overview> OverviewSource::Load(const std::string& name,
                                               explain::Detail detail) const {

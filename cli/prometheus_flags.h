@@ -24,6 +24,12 @@ class PrometheusFlags {
   absl::Status CheckCredentials() const;
   // Errors name the flag and the fix.
   absl::StatusOr<usage::PrometheusOptions> Options() const;
+  // The same, as if that were the address given.
+  absl::StatusOr<usage::PrometheusOptions> OptionsAt(std::string address) const {
+    PrometheusFlags flags = *this;
+    flags.options_.server.address = std::move(address);
+    return flags.Options();
+  }
 
  private:
   usage::PrometheusOptions options_;

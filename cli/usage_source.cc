@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "base/status.h"
@@ -45,6 +46,17 @@ absl::Status UsageSource::Validate(const std::vector<std::string>& arguments) co
   if (!is_file()) return prometheus_.Options().status();
   return end_ ? absl::InvalidArgumentError("--history-end is for Prometheus; a trace is read whole")
               : absl::OkStatus();
+}
+
+absl::Status UsageSource::RefuseUnused(const FlagSet& flags) const {
+  for (const FlagSet::Flag& flag : flags.flags()) {
+    const bool unused =
+        is_file() ? absl::StrContains(flag.group, "Prometheus") : flag.name == "skip-bad-rows";
+    if (!flag.given || !unused) continue;
+    return absl::InvalidArgumentError(absl::StrCat(
+        "--", flag.name, " has no effect ", is_file() ? "with" : "without", " --trace; remove it"));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status UsageSource::Load(Progress& progress,

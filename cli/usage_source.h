@@ -22,6 +22,9 @@ class UsageSource {
   // Fails unless the flags name exactly one source and there are no other `arguments`.
   absl::Status Validate(const std::vector<std::string>& arguments) const;
 
+  // Fails if a flag is given that is for the other source.
+  absl::Status RefuseUnused(const FlagSet& flags) const;
+
   // Has Load look for the workloads' HPAs in Prometheus.
   void WantHpas() { with_hpas_ = true; }
   // Passes `batch` whole workloads, in order: all of a file's at once, and Prometheus's a few at a

@@ -104,6 +104,7 @@ Json ToJson(const explain::Container& container) {
 
 std::string StatusJson(const Overview& overview) {
   Json json = Header(overview);
+  json["pods_without_vpa"] = overview.pods_without_vpa;
   const Totals totals = TotalsOf(overview);
   for (const Resource resource : kResources) {
     const Total& total = totals.resources[resource];

@@ -110,6 +110,8 @@ struct Overview {
   std::vector<Workload> workloads;  // sorted by namespace and name
   // What could not be read, and what is missing for it.
   std::vector<std::string> gaps;
+  // Running or pending pods that no VPA selects, and of which nothing is shown.
+  int64_t pods_without_vpa = 0;
 
   // Does nothing if `why` is OK.
   void NoteGap(std::string_view what, const absl::Status& why);

@@ -120,6 +120,12 @@ std::string ShowVerdict(const Entry& entry) {
              : "no recommendation";
 }
 
+std::string DescribeCoverage(const Overview& overview) {
+  if (overview.pods_without_vpa == 0) return "";
+  return absl::StrCat("Risks and savings leave out ", Count(overview.pods_without_vpa, "pod"),
+                      " with no VPA; `snug plan` covers every workload.");
+}
+
 std::string Describe(const Workload& workload) {
   std::vector<std::string> parts;
   if (!workload.target.empty()) {

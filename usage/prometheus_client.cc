@@ -273,16 +273,21 @@ absl::StatusOr<std::unique_ptr<PrometheusClient>> PrometheusClient::Create(
   std::string address = server.address;
   std::string login = TakeUserInfo(address);
   if (!server.username.empty()) login = absl::StrCat(server.username, ":", server.password);
-  auto http = net::HttpClient::Create(
-      loop, {.base_url = address, .tls = server.tls, .headers = server.headers});
+  const kube::Config own = {.tls = server.tls,
+                            .token = server.token_file.empty() ? server.token : "",
+                            .token_file = server.token_file};
+  const kube::Config& tokens = server.api_server ? *server.api_server : own;
+  auto http = net::HttpClient::Create(loop, {.base_url = address,
+                                             .tls = tokens.tls,
+                                             .proxy_url = tokens.proxy_url,
+                                             .headers = server.headers});
   if (!http.ok()) return WithContext("cannot use --prometheus-address", http.status());
   client->http_ = *std::move(http);
 
-  const kube::Config tokens = {.token = server.token_file.empty() ? server.token : "",
-                               .token_file = server.token_file};
   auto credentials = kube::Credentials::Create(loop, *client->http_, tokens);
   if (!credentials.ok()) return WithContext("the token for Prometheus", credentials.status());
   client->credentials_ = *std::move(credentials);
+  if (server.api_server) return client;
   if (!server.sigv4_region.empty()) {
     auto aws = AwsCredentials::Create(loop, *client->http_, server.sigv4_region);
     if (!aws.ok()) return WithContext("--prometheus-sigv4-region", aws.status());

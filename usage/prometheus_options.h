@@ -1,6 +1,7 @@
 // Where Prometheus is, and how usage is labelled in it.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -10,6 +11,10 @@
 #include "net/http_client.h"
 #include "net/tls.h"
 
+namespace vpa::kube {
+struct Config;
+}  // namespace vpa::kube
+
 namespace vpa::usage {
 
 struct PrometheusServer {
@@ -17,6 +22,7 @@ struct PrometheusServer {
   net::TlsOptions tls;
   std::vector<net::Header> headers;
   // The first of these that is set is used.
+  std::shared_ptr<const kube::Config> api_server;  // `address` is its proxy; its TLS is used too
   std::string sigv4_region;  // signs with the AWS credentials that the environment names
   std::string token_file;    // reread while we run
   std::string token;

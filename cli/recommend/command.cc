@@ -6,17 +6,16 @@
 #include <string_view>
 #include <vector>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_replace.h"
 #include "backtest/proposal.h"
 #include "base/json.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/engine_flags.h"
 #include "cli/hpa_file.h"
+#include "cli/recommend/patch.h"
 #include "cli/terminal.h"
 #include "cli/usage_source.h"
 #include "cli/vpa_file.h"
@@ -31,45 +30,6 @@ using backtest::ContainerProposal;
 using backtest::Proposal;
 using model::kResources;
 using model::Resource;
-
-// Without the "kind/" that sets it apart from a namesake.
-std::string_view ObjectName(const Proposal& proposal) {
-  return std::string_view(proposal.name).substr(proposal.name.find('/') + 1);
-}
-
-// Leaves out what is missing.
-Json AmountsJson(const model::Usage& amounts) {
-  Json json = Json::object();
-  for (const Resource resource : kResources) {
-    if (amounts[resource] < 0) continue;
-    json[model::kResourceNames[resource]] = QuantityOf(resource, amounts[resource]).ToString();
-  }
-  return json;
-}
-
-// Whether a strategic merge patch can change the requests of this kind of workload. An unknown
-// kind is taken to be a Deployment.
-bool CanPatch(const Proposal& proposal) {
-  constexpr std::string_view kKinds[] = {
-      "",           "Deployment", "StatefulSet",          "DaemonSet",
-      "ReplicaSet", "CronJob",    "ReplicationController"};
-  return std::ranges::count(kKinds, proposal.kind) > 0;
-}
-
-// Memory is rounded up to a whole MiB, but not past the limit that will be in force.
-Json ResourcesJson(const ContainerProposal& container) {
-  constexpr int64_t kMiB = 1 << 20;
-  model::Usage requests = container.advice.target;
-  model::Usage limits = container.higher_limit;
-  for (model::Amount* bytes : {&requests[model::kMemory], &limits[model::kMemory]}) {
-    if (*bytes > 0) *bytes = (*bytes + kMiB - 1) / kMiB * kMiB;
-  }
-  const model::Amount limit = std::max(limits[model::kMemory], container.limit[model::kMemory]);
-  if (limit > 0) requests[model::kMemory] = std::min(requests[model::kMemory], limit);
-  Json json = {{"requests", AmountsJson(requests)}};
-  if (limits != model::kNoReading) json["limits"] = AmountsJson(limits);
-  return json;
-}
 
 // Of the guards that changed a target, and of the limits that rise.
 std::string Notes(const ContainerProposal& container) {
@@ -93,29 +53,6 @@ Json GuardsJson(const ContainerProposal& container) {
     json[model::kResourceNames[resource]] = engine::guards::Of(container.guards[resource]).name;
   }
   return json;
-}
-
-Json PatchJson(const Proposal& proposal) {
-  Json pod = Json::object();
-  for (const bool init : {false, true}) {
-    for (const ContainerProposal& container : proposal.containers) {
-      if (container.init != init) continue;
-      pod[init ? "initContainers" : "containers"].push_back(
-          {{"name", container.name}, {"resources", ResourcesJson(container)}});
-    }
-  }
-  Json spec = {{"template", {{"spec", pod}}}};
-  if (proposal.kind == "CronJob") spec = {{"jobTemplate", {{"spec", spec}}}};
-  return {{"metadata", {{"namespace", proposal.ns}, {"name", ObjectName(proposal)}}},
-          {"spec", spec}};
-}
-
-std::string ShellWord(std::string_view text) {
-  const auto plain = [](char c) {
-    return absl::ascii_isalnum(c) || std::string_view("-./=").find(c) != std::string_view::npos;
-  };
-  if (std::ranges::all_of(text, plain)) return std::string(text);
-  return absl::StrCat("'", absl::StrReplaceAll(Printable(text), {{"'", R"('\'')"}}), "'");
 }
 
 std::string Span(absl::Duration span) {
@@ -169,7 +106,7 @@ std::string HpaText(std::span<const Proposal> proposals) {
   return text;
 }
 
-std::string ProposalsJson(std::span<const Proposal> proposals) {
+std::string ProposalsJson(std::span<const Proposal> proposals, absl::Time end) {
   Json workloads = Json::array();
   for (const Proposal& proposal : proposals) {
     Json containers = Json::array();
@@ -187,22 +124,15 @@ std::string ProposalsJson(std::span<const Proposal> proposals) {
                             {"from", container.first_sample},
                             {"to", container.last_sample}});
     }
-    workloads.push_back({{"namespace", proposal.ns},
-                         {"workload", proposal.name},
-                         {"kind", proposal.kind.empty() ? Json() : Json(proposal.kind)},
-                         {"containers", containers},
-                         {"patch", CanPatch(proposal) ? PatchJson(proposal) : Json()}});
+    workloads.push_back(
+        {{"namespace", proposal.ns},
+         {"workload", proposal.name},
+         {"kind", proposal.kind.empty() ? Json() : Json(proposal.kind)},
+         {"containers", containers},
+         {"patch", WhyNoPatch(proposal, end).empty() ? PatchJson(proposal) : Json()}});
     if (proposal.hpa) workloads.back()["hpa"] = ToJson(ScalingOf(proposal));
   }
   return ToText({{"version", 1}, {"workloads", workloads}}) + "\n";
-}
-
-std::string KubectlCommand(const Proposal& proposal) {
-  const std::string kind =
-      proposal.kind.empty() ? "deployment" : absl::AsciiStrToLower(proposal.kind);
-  return absl::StrCat("kubectl patch ", ShellWord(absl::StrCat(kind, "/", ObjectName(proposal))),
-                      " ", ShellWord("--namespace=" + proposal.ns), " -p ",
-                      ShellWord(ToText(PatchJson(proposal))));
 }
 
 struct Arguments {
@@ -214,35 +144,21 @@ struct Arguments {
   std::string workload;
 };
 
-std::string Format(const std::vector<Proposal>& proposals, std::string_view format,
+std::string Format(const std::vector<Proposal>& proposals, absl::Time end, std::string_view format,
                    Progress& progress) {
   if (format == "table") return ProposalsTable(proposals) + HpaText(proposals);
-  if (format == "json") return ProposalsJson(proposals);
+  if (format == "json") return ProposalsJson(proposals, end);
   std::string lines;
   for (const Proposal& proposal : proposals) {
-    if (CanPatch(proposal)) {
-      absl::StrAppend(
-          &lines, format == "patch" ? ToText(PatchJson(proposal)) : KubectlCommand(proposal), "\n");
-    } else {
+    if (const std::string why = WhyNoPatch(proposal, end); !why.empty()) {
       progress.Warn(
-          Printable(absl::StrCat("no patch for ", proposal.kind, " ", proposal.ns, "/",
-                                 proposal.name, "; set its requests where it is defined")));
+          Printable(absl::StrCat("no patch for ", proposal.kind, proposal.kind.empty() ? "" : " ",
+                                 proposal.ns, "/", proposal.name, "; ", why)));
+    } else {
+      lines += format == "patch" ? ToText(PatchJson(proposal)) + "\n" : KubectlCommands(proposal);
     }
   }
   return lines;
-}
-
-// A guard can keep only a request that it knows of.
-void WarnOfBlindAdvice(std::span<const Proposal> proposals, Progress& progress) {
-  const auto count = std::ranges::count_if(proposals, [](const Proposal& proposal) {
-    return std::ranges::any_of(proposal.containers, [](const ContainerProposal& container) {
-      return container.short_history && container.request == usage::kNoReading;
-    });
-  });
-  if (count == 0) return;
-  progress.Warn(absl::StrCat("under a day of history and no known requests for ",
-                             Count(count, "workload"),
-                             "; do not lower a request to those values yet"));
 }
 
 absl::Status Recommend(Arguments& arguments) {
@@ -251,8 +167,10 @@ absl::Status Recommend(Arguments& arguments) {
   arguments.source.WantHpas();
   Progress progress(arguments.source.quiet());
   std::vector<Proposal> proposals;
+  absl::Time end = absl::InfinitePast();
   absl::Status loaded = arguments.source.Load(progress, [&](usage::Trace trace) {
     arguments.hpas.ApplyTo(trace);
+    end = std::max(end, absl::FromUnixMillis(trace.last_ms));
     for (const usage::WorkloadTrace& workload : trace.workloads) {
       if (!arguments.workload.empty() && workload.name != arguments.workload) continue;
       // With no VPA, nothing will resize the pods later.
@@ -270,8 +188,10 @@ absl::Status Recommend(Arguments& arguments) {
                                             Quoted(arguments.workload),
                                             "; leave out --workload to see them all"));
   }
-  if (!arguments.source.quiet()) WarnOfBlindAdvice(proposals, progress);
-  RETURN_IF_ERROR(Print(Format(proposals, arguments.format, progress)));
+  for (const std::string& caution : Cautions(proposals)) {
+    if (!arguments.source.quiet()) progress.Warn(caution);
+  }
+  RETURN_IF_ERROR(Print(Format(proposals, end, arguments.format, progress)));
   return loaded;
 }
 
@@ -283,8 +203,9 @@ Action Define(FlagSet& flags) {
   arguments->hpas.AddFlag(flags);
   arguments->source.AddFlags(flags);
   AddEngineFlags(flags, arguments->options);
-  return [arguments](const std::vector<std::string>& extra) {
+  return [arguments, &flags](const std::vector<std::string>& extra) {
     absl::Status status = arguments->source.Validate(extra);
+    status.Update(arguments->source.RefuseUnused(flags));
     status.Update(ValidateEngineFlags(arguments->options));
     return status.ok() ? ExitCode(Recommend(*arguments)) : Fail(status.message(), kExitUsage);
   };
@@ -298,7 +219,8 @@ Command RecommendCommand() {
           .summary = "Print requests from past usage, with no VPA and nothing installed.",
           .details =
               "-o patch prints a line for each workload, to give to `kubectl patch -p`.\n"
-              "-o kubectl prints the whole commands. Nothing is changed until you run them.",
+              "-o kubectl prints the whole commands. Nothing is changed until you run them.\n"
+              "With access to the cluster, `snug plan` is safer.",
           .define = Define};
 }
 

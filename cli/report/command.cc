@@ -164,10 +164,11 @@ report::Section OverviewSection(const overview::Overview& overview, const Prices
   };
   const int64_t killed = count(overview::Verdict::kOomKilled);
   const int64_t wanting = count(overview::Verdict::kNeedsMore);
-  section.figures.push_back({"Containers at risk", Unit::kCount,
-                             static_cast<double>(killed + wanting),
-                             absl::StrCat(wanting, " too small, ", killed, " lately OOM-killed"),
-                             killed + wanting > 0 ? report::Tone::kBad : report::Tone::kPlain});
+  section.figures.push_back(
+      {"Containers at risk", Unit::kCount, static_cast<double>(killed + wanting),
+       absl::StrCat(wanting, " too small, ", killed, " lately OOM-killed",
+                    overview.pods_without_vpa > 0 ? ", of those with a VPA" : ""),
+       killed + wanting > 0 ? report::Tone::kBad : report::Tone::kPlain});
   return section;
 }
 
@@ -211,6 +212,7 @@ absl::Status Report(const Arguments& arguments) {
                        .subtitle = absl::StrCat(scope, ", at ", ShowTime(overview.now)),
                        .notes = overview.gaps,
                        .currency = arguments.prices.currency};
+  if (overview.pods_without_vpa > 0) page.notes.push_back(DescribeCoverage(overview));
   page.sections.push_back(OverviewSection(overview, arguments.prices));
   if (arguments.nodes) {
     if (const absl::Status status = AddNodes(arguments.source.kubectl(), overview.now, page);

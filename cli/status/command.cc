@@ -192,12 +192,14 @@ absl::StatusOr<int> ShowStatus(const Arguments& arguments) {
     RETURN_IF_ERROR(PrintData(arguments.format, overview::StatusJson(overview)));
   } else if (entries.empty()) {
     Warn(overview.ns.empty()
-             ? "there are no VPAs; `snug doctor` lists the workloads that lack one"
+             ? "there are no VPAs; `snug plan` needs none"
              : "there are no VPAs in namespace " + Quoted(overview.ns) + "; try -A");
   } else {
     RETURN_IF_ERROR(Print(ContainerTable(entries, overview.ns.empty(), arguments.format == "wide") +
                           UnsafeNote(entries) + HpaTable(overview) +
                           TotalTable(overview::TotalsOf(overview))));
+    if (overview.pods_without_vpa > 0)
+      RETURN_IF_ERROR(Print("\n" + DescribeCoverage(overview) + "\n"));
   }
   if (!arguments.fail_on_risk) return 0;
   if (!entries.empty() && overview::IsRisk(entries.front().verdict)) return kExitFindings;

@@ -1,10 +1,12 @@
 """One control plane for the whole run; a namespace and recommenders for each test."""
 
 import itertools
+import os
 import re
 
 import pytest
 
+from testbed.browser import Browser, NoBrowserError
 from testbed.control_plane import ControlPlane
 from testbed.fault_proxy import FaultProxy
 from testbed.metrics_server import MetricsServer
@@ -39,6 +41,22 @@ def prometheus():
 def dist(tmp_path_factory):
     """The folder of release files."""
     return package(tmp_path_factory.mktemp("dist"))
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    try:
+        with Browser() as browser:
+            yield browser
+    except NoBrowserError as error:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(error))
+
+
+@pytest.fixture
+def browser(chromium):
+    yield chromium
+    assert chromium.console() == []
+    assert chromium.evaluate("return performance.getEntriesByType('resource').length") == 0
 
 
 @pytest.fixture

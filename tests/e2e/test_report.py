@@ -1,51 +1,19 @@
 """The HTML pages, in headless Chromium."""
 
 import csv
-import os
 
 import pytest
 
 from laptop import published, run, snug
+from pages import NAMES, has_ink
 from scene import NOW
 from testbed import nodes
-from testbed.browser import Browser, NoBrowserError
 from testbed.demo.trace import COLUMNS, OPTIONAL_COLUMNS
 from testbed.objects import container
 from testbed.units import DAY, GI, HOUR
 from testbed.waiting import wait_for
 
-NAMES = "tbody td:first-child"
 MARKUP = "</script><!--<b id=made>bold</b>&amp;"
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    try:
-        with Browser() as browser:
-            yield browser
-    except NoBrowserError as error:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(error))
-
-
-@pytest.fixture
-def browser(chromium):
-    yield chromium
-    assert chromium.console() == []
-    assert chromium.evaluate("return performance.getEntriesByType('resource').length") == 0
-
-
-def has_ink(browser, colour):
-    """Whether the first chart has a pixel in one of the style sheet's colours."""
-    return browser.evaluate(
-        """
-        const want = getComputedStyle(document.body).getPropertyValue(arguments[0]).trim();
-        const canvas = document.querySelector("dialog canvas");
-        const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-        const [r, g, b] = [1, 3, 5].map((i) => parseInt(want.slice(i, i + 2), 16));
-        return data.some((v, i) => i % 4 == 0 && v == r && data[i + 1] == g && data[i + 2] == b);
-        """,
-        colour,
-    )
 
 
 def backtest(tmp_path, names, times):

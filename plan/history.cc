@@ -1,0 +1,95 @@
+#include "plan/history.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <span>
+
+#include "backtest/replay.h"
+
+namespace vpa::plan {
+namespace {
+
+constexpr int64_t kDayMs = 86'400'000;
+// No finer than history is usually read, which would leave slices empty.
+constexpr int64_t kShortestSliceMs = 300'000;
+
+Timeline TimelineOf(std::span<const usage::Sample> samples, int points) {
+  if (points <= 0) return {};
+  const int64_t span_ms = samples.back().time_ms - samples.front().time_ms;
+  Timeline timeline = {samples.front().time_ms, std::max(span_ms / points + 1, kShortestSliceMs)};
+  for (const model::Resource resource : model::kResources) {
+    std::vector<float>& series = timeline.usage[resource];
+    series.assign(span_ms / timeline.step_ms + 1, std::numeric_limits<float>::quiet_NaN());
+    for (const usage::Sample& sample : samples) {
+      if (sample.observed.usage[resource] < 0) continue;
+      float& point = series[(sample.time_ms - timeline.start_ms) / timeline.step_ms];
+      point = std::fmax(
+          point, static_cast<float>(usage::InUnits(resource, sample.observed.usage[resource])));
+    }
+  }
+  return timeline;
+}
+
+History::Container FactsOf(std::span<const usage::Sample> samples, int points) {
+  History::Container facts = {.timeline = TimelineOf(samples, points)};
+  double measured = 0;
+  for (const usage::Sample& sample : samples) {
+    facts.oom_kills += sample.observed.oom_kills;
+    if (sample.observed.throttled < 0 || samples.back().time_ms - sample.time_ms > kDayMs) continue;
+    facts.throttled += (sample.observed.throttled_share() - facts.throttled) / ++measured;
+  }
+  return facts;
+}
+
+}  // namespace
+
+History History::Of(const engine::Workload& restored) {
+  History history = {.shows_kills = true};
+  for (const auto& own : restored.histories()) {
+    if (own->aggregate().first_sample == kNever) continue;
+    history.first = std::min(history.first, ToTime(own->aggregate().first_sample));
+    history.last = std::max(history.last, ToTime(own->aggregate().last_sample));
+    history.containers[own->name()].oom_kills =
+        std::ranges::count_if(own->kills(), [&](const model::KnownKill& kill) {
+          return kill.bumped_bytes > 0 && ToTime(kill.time) > history.last - absl::Hours(8 * 24);
+        });
+  }
+  return history;
+}
+
+engine::Settings SettingsFor(const Subject& subject) {
+  engine::Settings settings = subject.settings;
+  settings.update_mode = engine::UpdateMode::kOff;
+  settings.size_sidecars = settings.for_person = settings.limits_stay = true;
+  // Its HPA counts them, but the change cannot reach an injected one.
+  for (const Subject::Container& container : subject.containers) {
+    if (container.injected) settings.sidecars.push_back(container.spec.name);
+  }
+  // A person moves the limits, whatever its VPA would.
+  for (engine::ContainerPolicy& policy : settings.containers) policy.limits_follow = true;
+  return settings;
+}
+
+History Replay(const usage::WorkloadTrace& trace, int points, engine::Workload& workload) {
+  History history;
+  for (const usage::ContainerTrace& container : trace.containers) {
+    history.first =
+        std::min(history.first, absl::FromUnixMillis(container.samples.front().time_ms));
+    history.last = std::max(history.last, absl::FromUnixMillis(container.samples.back().time_ms));
+    history.containers[container.name] = FactsOf(container.samples, points);
+    history.shows_kills |= std::ranges::any_of(container.origins, [](const usage::Origin& origin) {
+      return origin.request != usage::kNoReading;
+    });
+  }
+  std::vector<int64_t> covered_ms(trace.containers.size());
+  backtest::Replay replay(trace, workload);
+  while (replay.Step(
+      [](backtest::Played&) {},
+      [&](const backtest::Played& played) { covered_ms[played.container] += played.covers_ms; })) {
+  }
+  history.pod_time = absl::Milliseconds(std::ranges::max(covered_ms));
+  return history;
+}
+
+}  // namespace vpa::plan

@@ -114,14 +114,16 @@ class Decider {
     return found != history_.containers.end() ? found->second : History::Container();
   }
 
+  int64_t KillsInStatuses(std::string_view container) const {
+    return std::ranges::count(subject_.kills, container, &recommender::ReportedKill::container);
+  }
+
   void NoteRisks() {
     int64_t kills = 0;
     double throttled = 0;
     for (Container& container : workload_.containers) {
       History::Container facts = FactsOf(container.name);
-      kills += std::max<int64_t>(facts.oom_kills,
-                                 std::ranges::count(subject_.kills, container.name,
-                                                    &recommender::ReportedKill::container));
+      kills += std::max(facts.oom_kills, KillsInStatuses(container.name));
       throttled = std::max(throttled, facts.throttled);
       container.timeline = std::move(facts.timeline);
     }
@@ -216,6 +218,7 @@ class Decider {
         .floor = own.injected ? 0 : options_.pod_floor[resource] / sharers,
         .max_step = options_.max_step,
         .young = young,
+        .killed = FactsOf(own.spec.name).oom_kills > 0 || KillsInStatuses(own.spec.name) > 0,
         .range = range_};
     const auto [next, goal, is_starved] = Resize(inputs, advice);
     container.after[kRequests][resource] = OrMissing(next.request);

@@ -70,8 +70,9 @@ Resized Resize(const ResizeInputs& inputs, const engine::ResourceAdvice& advice)
   if (!urgent && (inputs.young || !advice.measured)) return {inputs.present, request};
 
   // Usage under a limit that is too low is no measure of the need.
-  const Amount least = std::max(std::min(request, advice.higher_limit > 0 ? request : inputs.floor),
-                                inputs.range.min[resource]);
+  const Amount least =
+      std::max(std::min(request, advice.higher_limit > 0 || inputs.killed ? request : inputs.floor),
+               inputs.range.min[resource]);
   const bool capped =
       engine::guards::Of(advice.decided_by).cap == engine::guards::Guard::Cap::kLowers;
   const Amount wanted = std::max(target, least);
@@ -80,8 +81,9 @@ Resized Resize(const ResizeInputs& inputs, const engine::ResourceAdvice& advice)
   Amount next =
       std::max(goal, std::min(request, RoundUp(resource, Times(request, 1 - inputs.max_step))));
 
-  const bool trivial =
-      std::abs(next - request) < std::max(Times(request, kLeastShare), kLeastChange[resource]);
+  // Rounding up makes no raise worth it.
+  const Amount change = wanted > request ? wanted - request : request - next;
+  const bool trivial = change < std::max(Times(request, kLeastShare), kLeastChange[resource]);
   if (trivial && request > 0 && !(urgent && next > request)) goal = next = request;
   const Amount limit = LimitFor(inputs, next, advice.higher_limit);
   if (const double ratio = inputs.range.max_ratio[resource]; ratio >= 1 && limit > 0) {

@@ -9,7 +9,10 @@ def has_ink(browser, colour):
         """
         const want = getComputedStyle(document.body).getPropertyValue(arguments[0]).trim();
         const canvas = document.querySelector("dialog canvas");
-        const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+        // From a copy, since Chromium warns if one canvas is read again and again.
+        const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
+        copy.drawImage(canvas, 0, 0);
+        const { data } = copy.getImageData(0, 0, canvas.width, canvas.height);
         const [r, g, b] = [1, 3, 5].map((i) => parseInt(want.slice(i, i + 2), 16));
         return data.some((v, i) => i % 4 == 0 && v == r && data[i + 1] == g && data[i + 2] == b);
         """,

@@ -121,7 +121,8 @@ Check Kills(const Evidence& evidence) {
     check.detail += " (threshold: any kill where memory was cut and none was known before)";
   } else {
     check.verdict = kAttention;
-    check.detail += "; that is not clearly more than before";
+    check.detail += check.before ? "; that is not clearly more than before"
+                                 : "; there is no history to compare that with";
   }
   return check;
 }
@@ -133,6 +134,10 @@ Check Restarts(const Evidence& evidence) {
   if (check.verdict == kOk) check.detail.clear();
   if (check.verdict == kRegressed) {
     check.verdict = Blame(!RaisesMemory(evidence.promise) || history.after.kills == 0);
+  } else if (history.unmeasured_restarts >= kFewestEvents) {
+    check.verdict = kAttention;
+    check.detail = Count(history.unmeasured_restarts, "restart") +
+                   " since the plan, of pods that never ran long enough to be measured";
   }
   return check;
 }

@@ -116,6 +116,7 @@ Json FindingJson(const Finding& finding, const plan::Prices& prices) {
           {"checks", checks},
           {"promised_saving", SavingJson(promise.saving, prices)},
           {"realised_saving", finding.saving ? SavingJson(*finding.saving, prices) : Json()},
+          {"saving_measured", finding.saving_measured},
           {"undo", finding.undo ? plan::ToJson(*finding.undo) : Json()}};
 }
 
@@ -136,10 +137,10 @@ std::optional<Finding> Unapplied(const Promise& promise, const plan::Subject& su
         if (before == after) continue;
         untouched &= now == before;
         if (now == after) continue;
-        finding.notes.push_back(
-            absl::StrCat(own.name, " has ", plan::kPartNames[part], ".",
-                         model::kResourceNames[resource], " ", Show(resource, now),
-                         "; the plan was ", Show(resource, before), " to ", Show(resource, after)));
+        finding.notes.push_back(absl::StrCat(
+            own.name, " has ", plan::kPartNames[part], ".", model::kResourceNames[resource], " ",
+            Show(resource, now), "; the plan changes it from ", Show(resource, before), " to ",
+            Show(resource, after)));
       }
     }
   }
@@ -155,6 +156,7 @@ Finding Judge(const Evidence& evidence, absl::Duration min_observed) {
                      .since = history.since,
                      .observed = history.observed,
                      .saving = Saving(evidence)};
+  finding.saving_measured = finding.saving && history.requested[model::kCpu];
   for (const Check& check : finding.checks) {
     finding.verdict = std::min(finding.verdict, check.verdict);
     if (!check.detail.empty()) finding.notes.push_back(check.detail);

@@ -23,8 +23,9 @@ struct Finding {
   std::vector<Check> checks;
   std::optional<absl::Time> since;
   absl::Duration observed;
-  // In cores and bytes. With no history, it is reckoned from the template and today's replicas.
+  // In cores and bytes. Unless measured, it is reckoned from the template and today's replicas.
   std::optional<model::PerResource<double>> saving;
+  bool saving_measured = false;
   std::optional<plan::Change> undo;  // if it regressed
 };
 

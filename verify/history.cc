@@ -160,26 +160,34 @@ class Splitter {
     if (own && (!worst || own->after - own->before > worst->after - worst->before)) worst = own;
   }
 
+  // A pod that never ran is in no trace, and is known by its name alone.
+  bool IsNamedAfterIt(std::string_view pod) const {
+    if (!pod.starts_with(promise_.name)) return false;
+    const std::optional<usage::Owner> owner = usage::GuessOwner(pod);
+    return owner && owner->name == promise_.name;
+  }
+
   void AddRestarts(const PodEvents::Counts& restarts) {
     history_.has_restarts = true;
-    for (size_t pod = 0; pod < trace_.pods.size(); ++pod) {
-      const auto found = restarts.find(trace_.pods[pod]);
-      if (found == restarts.end()) continue;
-      for (const auto& [time_ms, count] : found->second) {
-        if (Tally* const tally = TallyOf(pod, time_ms)) tally->restarts += count;
+    for (const auto& [pod, counts] : restarts) {
+      const auto found = std::ranges::equal_range(trace_.pods, pod);
+      if (found.empty() && !IsNamedAfterIt(pod)) continue;
+      for (const auto& [time_ms, count] : counts) {
+        if (found.empty()) {
+          history_.unmeasured_restarts += time_ms >= plan_ms_ ? count : 0;
+        } else if (Tally* const tally = TallyOf(found.begin() - trace_.pods.begin(), time_ms)) {
+          tally->restarts += count;
+        }
       }
     }
   }
 
-  // A pod that never ran is in no trace, and is known by its name alone.
   void AddStuck(const PodEvents::Counts& stuck) {
     history_.has_stuck = true;
     std::set<int64_t> times;
     for (const auto& [pod, counts] : stuck) {
-      const std::optional<usage::Owner> owner = usage::GuessOwner(pod);
-      if (std::ranges::binary_search(trace_.pods, pod) || (owner && owner->name == promise_.name)) {
-        for (const auto& [time_ms, count] : counts) times.insert(time_ms);
-      }
+      if (!std::ranges::binary_search(trace_.pods, pod) && !IsNamedAfterIt(pod)) continue;
+      for (const auto& [time_ms, count] : counts) times.insert(time_ms);
     }
     const auto share = [&](int64_t from_ms, int64_t until_ms) {
       if (until_ms <= from_ms) return 0.0;

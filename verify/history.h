@@ -60,6 +60,8 @@ struct History {
   // neither hide the new ones' troubles nor add to them.
   Tally before;
   Tally after;
+  // Since the plan, of pods that never ran long enough to be measured. Their size is not known.
+  int64_t unmeasured_restarts = 0;
 
   // These leave out the first 15 minutes, and are absent unless both sides have data.
   // The share of CFS periods, in the container where it rose most.

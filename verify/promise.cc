@@ -64,6 +64,9 @@ absl::StatusOr<Promise> ReadPromise(Value json, absl::Time time) {
                                                                  ReadResources(own.Get("after"))};
   });
   ASSIGN_OR_RETURN(promise.change, plan::ReadChange(json.Get("change")));
+  if (promise.kind.empty() || promise.name.empty()) {
+    return absl::InvalidArgumentError("it lacks its kind or name");
+  }
   std::erase_if(promise.change.containers, [](const auto& own) { return own.before == own.after; });
   if (promise.change.containers.empty()) return absl::InvalidArgumentError("it changes nothing");
   for (const plan::ContainerChange& own : promise.change.containers) {
@@ -121,6 +124,7 @@ absl::StatusOr<SavedPlan> ParsePlan(std::string_view text) {
   }
   const std::optional<absl::Time> time = json->Get("time").Time();
   const Value prices = json->Get("prices");
+  if (!json->status().ok()) return NotAPlan(json->status().message());
   if (version < 1 || !time || !prices.present() || !workloads.present()) {
     return NotAPlan(R"(it needs "version", "time", "prices" and "workloads")");
   }

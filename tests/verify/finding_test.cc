@@ -218,6 +218,15 @@ TEST(JudgeTest, TellsNewPodsFromOldInAStuckRollout) {
   EXPECT_EQ(verdict(killed, Calm), kEarly);
 }
 
+TEST(JudgeTest, TellsOfPodsThatCrashBeforeAnySample) {
+  World world;
+  world.events.restarts = {{"api-6c9d8b7f5c-m4n8q", {{absl::ToUnixMillis(At(0)), 3}}},
+                           {"api-v2-6c9d8b7f5c-m4n8q", {{absl::ToUnixMillis(At(0)), 5}}}};
+  const Finding finding = world.Add("old", false, -kDay, kDay, Calm).Verify();
+  EXPECT_EQ(finding.verdict, kAttention);
+  EXPECT_THAT(finding.notes, Contains(HasSubstr("3 restarts since the plan")));
+}
+
 TEST(JudgeTest, FindsTheStartThoughPodsKeepTheirNamesAndHadTheSizeOnce) {
   const Finding finding =
       World()
@@ -251,6 +260,7 @@ TEST(JudgeTest, IsNeverOkAboutWhatItDidNotSee) {
   EXPECT_EQ(no_pods.Run(Calm).Verify().verdict, kUnverified);
   const Finding alone = World().Verify();
   EXPECT_EQ(alone.verdict, kUnverified);
+  EXPECT_FALSE(alone.saving_measured);
   EXPECT_EQ(alone.saving, (model::PerResource<double>{1, 2.0 * kGi}));
 }
 
@@ -299,7 +309,8 @@ TEST(UnappliedTest, ComparesOnlyTheValuesThatWereToChange) {
   spec.before[plan::kRequests][kCpu] = 1000;
   EXPECT_EQ(find().verdict, kNotApplied);
   spec.before[plan::kRequests][kCpu] = 700;
-  EXPECT_THAT(find().notes, Contains("app has requests.cpu 700m; the plan was 1 to 500m"));
+  EXPECT_THAT(find().notes,
+              Contains("app has requests.cpu 700m; the plan changes it from 1 to 500m"));
   spec.name = "web";
   EXPECT_THAT(find().notes, Contains(HasSubstr("no container")));
 }

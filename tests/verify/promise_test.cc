@@ -59,6 +59,7 @@ TEST(ParsePlanTest, SaysWhatIsWrong) {
       {"[1]", "it is not a plan"},
       {R"({"version": 1, "time": "2024-01-01T00:00:00Z", "workloads": []})", "it needs"},
       {with(R"("version":1)", R"("version":2)"), "it has version 2"},
+      {with(R"("version":1)", R"("version":"1")"), R"(found "1")"},
       {with("250m", "a quarter"), "workloads[0]"},
       {with("250m", "500m"), "workloads[0]: it changes nothing"},
   };

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -74,7 +75,7 @@ report::Panel PanelOf(const Container& container) {
                       plan::Spell(resource, container.goal[resource]));
     panel.charts.push_back(
         {resource == model::kCpu ? "CPU of the busiest pod"
-                                 : "Memory of the fullest pod; ▲ is usage above that line",
+                                 : "Memory of the fullest pod; ▲ marks usage above a line",
          Draw(container, resource),
          {WithArrows(request),
           WithArrows("Limit: " + ShowResize(container, plan::kLimits, resource))}});
@@ -86,28 +87,35 @@ report::Panel PanelOf(const Container& container) {
 }
 
 report::Detail DetailOf(const Workload& workload) {
-  report::Detail detail = {TitleOf(workload)};
-  detail.subtitle = workload.history > absl::ZeroDuration()
-                        ? ShowSpan(workload.history) + " of history. Times are UTC."
-                        : "No history.";
-  constexpr std::string_view kTitles[] = {"Safe to change", "Needs review",
-                                          "Waiting for more history", "Unchanged"};
+  report::Detail detail = {TitleOf(workload), "Plan: " + ShowStatus(workload.status) + "."};
+  if (workload.history > absl::ZeroDuration())
+    absl::StrAppend(&detail.subtitle, " From ", ShowSpan(workload.history),
+                    " of history. Times are UTC.");
   if (!workload.risks.empty())
     detail.panels.push_back({"At risk", absl::StrJoin(workload.risks, "; ")});
-  std::vector<std::string> sentences = workload.reasons;
-  if (workload.scaling) sentences.push_back(WithArrows(ShowReplicas(workload)) + ".");
-  detail.panels.push_back(
-      {std::string(kTitles[static_cast<int>(workload.status)]), absl::StrJoin(sentences, " ")});
+  if (!workload.reasons.empty())
+    detail.panels.push_back({"Why", absl::StrJoin(workload.reasons, " ")});
+  if (workload.scaling) detail.panels.push_back({"Replicas", WithArrows(ShowReplicas(workload))});
   for (const Container& container : workload.containers)
     detail.panels.push_back(PanelOf(container));
   return detail;
 }
 
+// "2 OOM kills +1".
+std::string FirstRisk(const Workload& workload) {
+  const std::vector<std::string>& risks = workload.risks;
+  if (risks.empty()) return "";
+  return risks.size() == 1 ? risks[0] : absl::StrCat(risks[0], " +", risks.size() - 1);
+}
+
 report::Table WorkloadTable(const Plan& plan) {
   report::Table table = {"workloads", {{"Workload"}, {"Namespace"}}};
   if (!plan.group_by.empty()) table.columns.push_back({plan.group_by});
-  table.columns.push_back({"Status"});
-  table.columns.push_back({.title = "Risks", .alarms = {"at risk"}});
+  table.columns.push_back({"Plan"});
+  std::set<std::string> risks;
+  for (const Workload& workload : plan.workloads)
+    risks.insert(workload.risks.begin(), workload.risks.end());
+  table.columns.push_back({.title = "Risk", .alarms = {risks.begin(), risks.end()}});
   for (const Resource resource : kResources) {
     const std::string group = absl::StrCat(kResourceTitles[resource], " requests, all pods");
     table.columns.insert(table.columns.end(), {{"Today", report::UnitOf(resource), group},
@@ -122,8 +130,7 @@ report::Table WorkloadTable(const Plan& plan) {
     std::vector<report::Value> cells = {workload.name, workload.ns};
     if (!plan.group_by.empty())
       cells.emplace_back(std::string(workload.labels.Find(plan.group_by).value_or("")));
-    cells.emplace_back(std::string(NameOf(workload.status)));
-    cells.emplace_back(workload.risks.empty() ? "" : "at risk");
+    cells.insert(cells.end(), {ShowStatus(workload.status), FirstRisk(workload)});
     for (const Resource resource : kResources) {
       const double before = workload.requested[resource];
       const double after = ProposesChange(workload) ? workload.planned[resource] : kUnknown;
@@ -171,8 +178,7 @@ std::vector<report::Figure> Figures(const Plan& plan) {
   const plan::Total total = plan.Sum();
   const auto [safe, review, wait, keep] = total.workloads;
   std::vector<report::Figure> figures = {
-      {"At risk", Unit::kCount, static_cast<double>(total.at_risk),
-       "kills, throttling or no requests",
+      {"At risk", Unit::kCount, static_cast<double>(total.at_risk), "workloads, listed first",
        total.at_risk > 0 ? report::Tone::kBad : report::Tone::kPlain},
       {"Safe to change", Unit::kCount, static_cast<double>(safe),
        absl::StrCat(review, " for review, ", wait, " waiting")}};
@@ -196,6 +202,7 @@ report::Page PlanPage(const Plan& plan) {
   page.sections.push_back({.figures = Figures(plan), .table = WorkloadTable(plan)});
   page.sections.push_back(
       {.title = "Totals by " + (plan.group_by.empty() ? "namespace" : plan.group_by),
+       .text = ShowPrices(plan),
        .table = GroupTable(plan)});
   return page;
 }

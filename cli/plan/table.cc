@@ -40,9 +40,10 @@ std::string NextSteps(const plan::Total& total, bool wide) {
             {"  -o json > plan.json",
              "keeps the plan, for `snug verify plan.json` once it is applied"}};
   }
-  if (review > 0) rows.push_back({"  --include-review", "takes in the changes that need review"});
-  if (keep > 0 && !wide)
-    rows.push_back({"  -o wide", "also lists the unchanged workloads, and why they stay"});
+  if (review > 0)
+    rows.push_back(
+        {"  --include-review", "with --write or -o kubectl, also takes the changes for review"});
+  if (keep > 0 && !wide) rows.push_back({"  -o wide", "also lists the unchanged workloads"});
   if (rows.empty()) return "";
   return absl::StrCat("\n", Paint(Style::kBold, "Next, run this again with"), "\n",
                       FormatTable(rows, 2));

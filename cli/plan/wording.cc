@@ -40,11 +40,13 @@ std::string ShowUnits(Resource resource, double units) {
 // "free 2.50 cores of CPU and add 1.00Gi of memory, which saves $55.00 a month."
 std::string ShowEffect(const Plan& plan, const Units& saving) {
   std::vector<std::string> parts;
+  std::string_view last_verb;
   for (const Resource resource : kResources) {
     const double units = std::abs(saving[resource]);
     if (ShowUnits(resource, units) == "0") continue;
+    const std::string_view verb = saving[resource] < 0 ? "add " : "free ";
     parts.push_back(
-        absl::StrCat(saving[resource] < 0 ? "add " : "free ", ShowUnits(resource, units),
+        absl::StrCat(std::exchange(last_verb, verb) == verb ? "" : verb, ShowUnits(resource, units),
                      resource == kCpu && units >= 1 ? " cores" : "", kOfResource[resource]));
   }
   if (parts.empty()) return "leave the sum of requests as it is.";
@@ -86,13 +88,11 @@ std::vector<std::string> SizeRow(std::string workload, const Container& containe
 }
 
 Listing Risks(const Plan& plan) {
-  constexpr std::string_view kAnswers[] = {"safe change", "needs review", "waits", "no change"};
   Listing listing = {"At risk", Style::kRed, {"Workload", "Plan", "Risk"}, "lll"};
   for (const Workload& workload : plan.workloads) {
     if (workload.risks.empty()) continue;
     listing.entries.emplace_back().rows.push_back(
-        {TitleOf(workload), std::string(kAnswers[static_cast<int>(workload.status)]),
-         absl::StrJoin(workload.risks, "; ")});
+        {TitleOf(workload), ShowStatus(workload.status), absl::StrJoin(workload.risks, "; ")});
     // Why it is kept shows nowhere else, unless the table is wide.
     if (workload.status == Status::kKeep) listing.entries.back().remarks = workload.reasons;
   }
@@ -131,7 +131,7 @@ Listing Waiting(const Plan& plan) {
 
 Listing Sidecars(const Plan& plan, bool wide) {
   Listing listing =
-      SizeListing("Injected sidecars, which no patch or total includes", Style::kBold);
+      SizeListing("Injected sidecars, which no patch or saving includes", Style::kBold);
   for (const Workload& workload : plan.workloads) {
     for (const Container& container : workload.containers) {
       if (!container.injected || !(wide || container.changes())) continue;
@@ -159,6 +159,11 @@ bool IsStep(const Container& container, Resource resource) {
 std::string TitleOf(const Workload& workload) {
   return absl::StrCat(workload.ns, "/", workload.name,
                       workload.kind == "Deployment" ? "" : " (" + workload.kind + ")");
+}
+
+std::string ShowStatus(Status status) {
+  constexpr const char* kWords[] = {"safe change", "needs review", "waits", "no change"};
+  return kWords[static_cast<int>(status)];
 }
 
 std::string ShowResize(const Container& container, plan::Part part, Resource resource) {
@@ -194,6 +199,13 @@ std::string ShowScope(const Plan& plan) {
                       plan.source.empty() ? "" : ", with usage from ", plan.source);
 }
 
+std::string ShowPrices(const Plan& plan) {
+  if (!HasPrices(plan)) return "";
+  const auto& [core_hour, gib_hour, currency] = plan.prices;
+  return absl::StrFormat("Money is for requests, at %s%.3g a core-hour and %s%.3g a GiB-hour.",
+                         currency, core_hour, currency, gib_hour);
+}
+
 std::vector<std::string> ShowOutcome(const Plan& plan) {
   const plan::Total total = plan.Sum();
   const auto [safe, review, wait, keep] = total.workloads;
@@ -204,6 +216,7 @@ std::vector<std::string> ShowOutcome(const Plan& plan) {
   if (review > 0)
     sentences.push_back("Apart from that, those for review would " +
                         ShowEffect(plan, total.review_saving));
+  if (HasPrices(plan)) sentences.push_back(ShowPrices(plan));
   return sentences;
 }
 

@@ -21,6 +21,8 @@ bool IsStep(const plan::Container& container, model::Resource resource);
 
 // "shop/api" for a Deployment, and otherwise as in "shop/db (StatefulSet)".
 std::string TitleOf(const plan::Workload& workload);
+// "safe change", "needs review", "waits" or "no change".
+std::string ShowStatus(plan::Status status);
 // "500m -> 250m", or one amount if it stays; "none" for what is not set.
 std::string ShowResize(const plan::Container& container, plan::Part part, model::Resource resource);
 // "HPA api: 4 -> 6 pods (2 to 10 allowed)"; empty without an HPA.
@@ -29,7 +31,9 @@ std::string ShowReplicas(const plan::Workload& workload);
 std::vector<std::string> ShowAnnotations(const plan::Container& container);
 // "18 workloads, with usage from ..., at ...".
 std::string ShowScope(const plan::Plan& plan);
-// Sentences: the counts, what the safe changes save, and apart from that those for review.
+// A sentence; empty without prices.
+std::string ShowPrices(const plan::Plan& plan);
+// Sentences: the counts, what the safe changes save, apart from that those for review, the prices.
 std::vector<std::string> ShowOutcome(const plan::Plan& plan);
 
 // A table with remarks between its rows.

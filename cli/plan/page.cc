@@ -178,7 +178,7 @@ std::vector<report::Figure> Figures(const Plan& plan) {
   const plan::Total total = plan.Sum();
   const auto [safe, review, wait, keep] = total.workloads;
   std::vector<report::Figure> figures = {
-      {"At risk", Unit::kCount, static_cast<double>(total.at_risk), "workloads, listed first",
+      {"At risk", Unit::kCount, static_cast<double>(total.at_risk), "listed first",
        total.at_risk > 0 ? report::Tone::kBad : report::Tone::kPlain},
       {"Safe to change", Unit::kCount, static_cast<double>(safe),
        absl::StrCat(review, " for review, ", wait, " waiting")}};

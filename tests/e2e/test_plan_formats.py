@@ -6,7 +6,7 @@ import re
 import pytest
 
 from oversized import OPERATOR, Oversized
-from testbed import objects
+from testbed import hpa, objects
 from testbed.api import collection_path
 from testbed.units import GI
 
@@ -48,6 +48,14 @@ def test_the_table_leads_with_risks_and_counts_only_safe_changes(shop):
     assert "free 4.00 cores of CPU and 8.00Gi of memory, which saves $350 a month" in table
     for hint in ("kube-state-metrics", "-o kubectl", "--write DIR", "snug verify plan.json"):
         assert hint in table
+
+
+def test_the_table_gives_an_hpas_replicas(plane, prometheus):
+    scaled = Oversized(plane, prometheus, "scaled")
+    web = objects.new("apps/v1", "Deployment", scaled.name, "web")
+    scaled.api.create(hpa.autoscaler(web, 2, 10, hpa.utilization(60)))
+    # At half the size a pod uses 510m of 3 cores, far below the target.
+    assert "    HPA web: stays at 2 pods (2 to 10 allowed)\n" in scaled.plan()
 
 
 def test_csv_has_a_row_for_each_container_and_no_formula(shop):

@@ -64,6 +64,16 @@ def test_status_ranks_risks_then_savings_and_adds_up(shop):
     assert re.search(f"{shop.name} +vast", snug(shop, "status", "-A").stdout)
 
 
+def test_status_counts_the_pods_that_it_leaves_out(shop):
+    assert status(shop)["pods_without_vpa"] == 0
+    assert "no VPA" not in snug(shop, "status").stdout
+    other = shop.workload("other", replicas=2)
+    shop.add_pod(other, phase="Succeeded")
+    shop.api.delete(other.vpa)
+    assert status(shop)["pods_without_vpa"] == 2
+    assert "leave out 2 pods with no VPA; `snug plan`" in snug(shop, "status").stdout
+
+
 def test_a_pod_under_two_vpas_counts_once(scene):
     web = published(scene, "web", container(cpu="1"))
     twin = scene.api.create(objects.vpa(scene.name, "twin", web.controller))

@@ -4,7 +4,7 @@ import json
 import re
 
 from grpcurl import address_of
-from laptop import published, snug
+from laptop import published, run, snug
 from scene import eventually
 from testbed.objects import container
 
@@ -31,3 +31,8 @@ def test_a_shadow_is_shown_beside_the_published_targets(scene):
     assert "Requests and published targets are missing" in done.stderr
     assert re.search(r"web +app +1 +- +664m", done.stdout)
     assert "nobody" in snug(scene, "explain", "nobody", server, code=1).stderr
+
+
+def test_a_servers_flag_is_refused_without_a_server():
+    refused = run("status", "--server-ca-file=ca.crt", code=2)
+    assert "--server-ca-file has no effect without --server" in refused.stderr

@@ -141,7 +141,7 @@ def test_partial_responses_stay_forbidden_after_another_refusal(estate):
     with Gateway(estate) as gateway:
 
         def refuse_long_ranges(exchange, asked):
-            if int(asked["end"][0]) - int(asked["start"][0]) > 3 * DAY:
+            if "end" in asked and int(asked["end"][0]) - int(asked["start"][0]) > 3 * DAY:
                 return not exchange.reply(400, b"too long", "text/plain")
             answered.append(asked.get("partial_response"))
 

@@ -342,7 +342,12 @@ def test_kubectl_accepts_the_patches(prometheus, scene):
     assert "no patch for Job" in printed.stderr
     commands = [shlex.split(line) for line in printed.stdout.splitlines()]
     patches = run("recommend", "-o", "patch", *reading(prometheus, scene.name)).stdout
-    assert [command[-1] for command in commands] == patches.splitlines()
+    assert (len(commands), len(patches.splitlines())) == (4, 3)  # by container, and by workload
+    for patch in patches.splitlines():
+        name = json.loads(patch)["metadata"]["name"]
+        flags = ["-n", scene.name, "-p", patch, "--dry-run=server", "-oyaml"]
+        patched = scene.plane.kubectl("patch", kinds[name], name, *flags)
+        assert patched.count("cpu: 587m") == (2 if name == "web" else 1)
     for command in commands:
         scene.plane.kubectl(*command[1:])
     stored = scene.plane.kubectl("get", "-n", scene.name, "deploy,sts,cronjob", "-o", "yaml")
@@ -356,6 +361,7 @@ def test_kubectl_accepts_the_patches(prometheus, scene):
         (["backtest", "--trace=a", "-o", "xml"], "one of table, json"),
         (["recommend", "trace.csv"], "takes only flags"),
         (["export", "--trace=a"], "-o FILE"),
+        (["recommend", "--trace=a", "--history-length=1d"], "--history-length has no effect"),
     ],
 )
 def test_wrong_use(args, message):
@@ -366,6 +372,7 @@ def test_wrong_use(args, message):
     "flag",
     [
         "--history-length=week",
+        "--skip-bad-rows",
         "--history-resolution=500ms",
         f"--history-cpu-metric=sum({CPU_METRIC})",
         "--container-name-label=a b",

@@ -34,7 +34,7 @@ class Surveyor {
   Surveyor(Kubectl& kubectl, absl::Time now) : kubectl_(kubectl), now_(now) {}
 
   absl::StatusOr<plan::Cluster> Run(VpaSet& vpas) && {
-    const bool saw_ranges = List(
+    cluster_.saw_limit_ranges = List(
         "v1", "limitranges", Accept::kJson, "LimitRanges are left out", [this](kube::Value object) {
           plan::AddLimitRange(
               object, cluster_.namespaces[std::string(ObjectMeta::Of(object).ns)].limit_range);
@@ -49,8 +49,7 @@ class Surveyor {
              [this](kube::Value object) {
                cluster_.namespaces[std::string(ObjectMeta::Of(object).ns)].quotas.push_back(
                    recommender::Quota::Read(object));
-             }) &&
-        saw_ranges;
+             });
     ReadClusterScope();
     for (auto& [key, subject] : subjects_) cluster_.subjects.push_back(std::move(subject));
     return std::move(cluster_);
@@ -106,8 +105,8 @@ class Surveyor {
       if (found == subjects_.end() || found->second.containers.empty()) continue;
       Subject whole = found->second;
       whole.labels = plan::Merge(whole.labels, subject.labels);
-      std::tie(whole.kind, whole.name, whole.replicas, whole.surge) =
-          std::tie(subject.kind, subject.name, subject.replicas, subject.surge);
+      std::tie(whole.kind, whole.name, whole.replicas, whole.surge, whole.must_surge) =
+          std::tie(subject.kind, subject.name, subject.replicas, subject.surge, subject.must_surge);
       subject = std::move(whole);
       found->second.containers.clear();
     }
@@ -157,13 +156,12 @@ class Surveyor {
     List("v1", "pods", Accept::kProtobuf, "Injected sidecars and pods' own OOM kills are left out",
          [&](kube::Value object) {
            const kube::PodView pod = kube::PodView::Read(object);
-           if (pod.finished()) return;
            const auto owner = pod.meta.Controller().value_or(kube::OwnerReference());
            Key key = KeyOf(pod.meta.ns, owner.name, owner.kind);
            if (const auto parent = parents.find(key); parent != parents.end()) key = parent->second;
            const auto found = subjects_.find(key);
            if (found == subjects_.end()) {
-             ++strays[std::get<2>(key)];
+             if (!pod.finished()) ++strays[std::get<2>(key)];
              return;
            }
            plan::AddPod(pod, now_, found->second);

@@ -69,6 +69,7 @@ std::optional<Candidate> ReadCandidate(kube::Value service) {
 
 absl::Status Probe(usage::PrometheusOptions options) {
   options.server.query_timeout = kProbeTimeout;
+  options.server.patience = absl::ZeroDuration();
   net::EventLoop loop;
   ASSIGN_OR_RETURN(const auto client, usage::PrometheusClient::Create(loop, options.server, {}));
   bool has_usage = false;
@@ -77,6 +78,10 @@ absl::Status Probe(usage::PrometheusOptions options) {
         {"query", {{"query", absl::StrCat("count(", options.schema.memory_metric, ")")}}},
         [&](const usage::Series&) { has_usage = true; }, done);
   });
+  if (absl::IsPermissionDenied(reply.status())) {
+    return absl::PermissionDeniedError(
+        "you may not get services/proxy there, or it needs credentials of its own");
+  }
   RETURN_IF_ERROR(reply.status());
   return has_usage ? absl::OkStatus() : absl::NotFoundError("it has no usage of containers");
 }

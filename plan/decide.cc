@@ -24,6 +24,8 @@ using model::Resource;
 // Running pods whose history ends this long ago are not the ones that it tells of.
 constexpr absl::Duration kStale = absl::Hours(24);
 constexpr double kNotableThrottling = 0.25;
+// Of the request. Such a pod is the first that a full node evicts.
+constexpr double kNotableOverrun = 1.1;
 // What a limit gains so that a Burstable pod stays one.
 constexpr double kBurst = 1.25;
 
@@ -92,9 +94,10 @@ class Decider {
     const bool comes_and_goes = subject_.kind == "CronJob" || subject_.hpa;
     if (subject_.replicas == 0 && subject_.pods == 0 && !comes_and_goes) {
       workload_.reasons.emplace_back("It is scaled to zero.");
-    } else if (history_.first > history_.last) {
+    } else if (history_.first > history_.last && subject_.kills.empty()) {
       Wait("There is no history of its usage.");
-    } else if (subject_.pods > 0 && subject_.kind != "CronJob" && now - history_.last > kStale) {
+    } else if (subject_.pods > 0 && subject_.kind != "CronJob" && subject_.kills.empty() &&
+               now - history_.last > kStale) {
       Wait(absl::StrCat("Its history ends ", ShowSpan(now - history_.last), " ago."));
     } else {
       Size(now);
@@ -121,15 +124,20 @@ class Decider {
   void NoteRisks() {
     int64_t kills = 0;
     double throttled = 0;
+    bool overruns = false;
     for (Container& container : workload_.containers) {
       History::Container facts = FactsOf(container.name);
       kills += std::max(facts.oom_kills, KillsInStatuses(container.name));
       throttled = std::max(throttled, facts.throttled);
+      const Amount request = container.before[kRequests][kMemory];
+      overruns |= !container.injected && request > 0 &&
+                  facts.day_peak > engine::guards::Times(request, kNotableOverrun);
       container.timeline = std::move(facts.timeline);
     }
     if (kills > 0) workload_.risks.push_back(Count(kills, "OOM kill"));
     if (throttled >= kNotableThrottling)
       workload_.risks.push_back(absl::StrFormat("throttled %.0f%%", throttled * 100));
+    if (overruns) workload_.risks.emplace_back("memory above its request");
     for (const Resource resource : kResources) {
       const auto lacks = [&](const Container& own) {
         return !own.injected && own.before[kRequests][resource] < 0;
@@ -160,10 +168,11 @@ class Decider {
       }
       engine::Pod& pod = sized_.Observe("the template", container.spec.name);
       pod.SetSize(container.spec.name, size);
-      for (const recommender::ReportedKill& report : subject_.kills) {
-        const bool is_news =
-            report.container == container.spec.name && FactsOf(report.container).oom_kills == 0;
-        if (is_news) pod.AddKill(report.container, report.kill, now);
+      for (auto [name, kill, ran_for] : subject_.kills) {
+        if (name != container.spec.name || FactsOf(name).oom_kills > 0) continue;
+        // This pod has no samples to tell that by.
+        kill.at_start = kill.at_start.value_or(!history_.containers.contains(name));
+        pod.AddKill(name, kill, now);
       }
     }
   }

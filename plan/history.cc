@@ -36,8 +36,12 @@ History::Container FactsOf(std::span<const usage::Sample> samples, int points) {
   double measured = 0;
   for (const usage::Sample& sample : samples) {
     facts.oom_kills += sample.observed.oom_kills;
-    if (sample.observed.throttled < 0 || samples.back().time_ms - sample.time_ms > kDayMs) continue;
-    facts.throttled += (sample.observed.throttled_share() - facts.throttled) / ++measured;
+    if (samples.back().time_ms - sample.time_ms > kDayMs) continue;
+    const model::Observation& observed = sample.observed;
+    facts.day_peak = std::max(facts.day_peak, observed.usage[model::kMemory] -
+                                                  std::max<int64_t>(observed.cache_bytes(), 0));
+    if (observed.throttled >= 0)
+      facts.throttled += (observed.throttled_share() - facts.throttled) / ++measured;
   }
   return facts;
 }

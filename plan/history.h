@@ -21,6 +21,8 @@ struct History {
     int64_t oom_kills = 0;
     // The share of CFS periods in the last day; 0 if that is not known.
     double throttled = 0;
+    // Of memory other than page cache, in the last day; likewise.
+    model::Amount day_peak = 0;
     Timeline timeline;
   };
 

@@ -79,27 +79,29 @@ void ReadTemplate(Value pod_template, const LimitRange& range, Subject& subject)
   subject.labels = Merge(kube::Labels::Read(pod.meta.value, 0, "labels"), subject.labels);
 }
 
-// A number, or a percentage of the replicas that is rounded up.
-int32_t ReadSurge(Value value, int32_t replicas, double otherwise) {
-  if (!value.present()) return ToCount(std::ceil(replicas * otherwise));
+// A number, or a percentage of the replicas. `otherwise` is a share of them.
+double ReadCount(Value value, int32_t replicas, double otherwise) {
+  if (!value.present()) return replicas * otherwise;
   const std::string json = value.Json();
   std::string_view text = absl::StripPrefix(json, "\"");
   const bool percent = absl::ConsumeSuffix(&text, "%\"");
   int number = 0;
   if (!absl::SimpleAtoi(text, &number)) return 0;
-  return ToCount(percent ? std::ceil(replicas * (number / 100.0)) : number);
+  return percent ? static_cast<double>(replicas) * number / 100 : number;
 }
 
-int32_t SurgeOf(std::string_view kind, Value spec, int32_t replicas) {
-  constexpr double kUsual = 0.25;
-  const Value strategy = spec.Get(kind == "DaemonSet" ? "updateStrategy" : "strategy");
-  if (kind == "Rollout") {
-    return strategy.Get("blueGreen").present()
-               ? replicas
-               : ReadSurge(strategy.Get("canary").Get("maxSurge"), replicas, kUsual);
-  }
-  const bool surges = kind == "Deployment" && strategy.Get("type").String() != "Recreate";
-  return ReadSurge(strategy.Get("rollingUpdate").Get("maxSurge"), replicas, surges ? kUsual : 0);
+void ReadStrategy(Value spec, Subject& subject) {
+  const Value strategy = spec.Get(subject.kind == "DaemonSet" ? "updateStrategy" : "strategy");
+  const Value rolling = strategy.Get(subject.kind == "Rollout" ? "canary" : "rollingUpdate");
+  const bool rolls = subject.kind == "Rollout" ||
+                     (subject.kind == "Deployment" && strategy.Get("type").String() != "Recreate");
+  const double usual = rolls ? 0.25 : 0;
+  const bool doubles = strategy.Get("blueGreen").present();
+  subject.surge =
+      doubles ? subject.replicas
+              : ToCount(std::ceil(ReadCount(rolling.Get("maxSurge"), subject.replicas, usual)));
+  subject.must_surge = subject.surge > 0 && (doubles || ReadCount(rolling.Get("maxUnavailable"),
+                                                                  subject.replicas, usual) < 1);
 }
 
 }  // namespace
@@ -126,7 +128,7 @@ Subject ReadSubject(const WorkloadKind& kind, Value object, const LimitRange& ra
   const Value count = kind.kind == "DaemonSet" ? object.Get("status").Get("desiredNumberScheduled")
                                                : spec.Get("replicas");
   subject.replicas = count.present() ? ToCount(static_cast<double>(count.Int())) : 1;
-  subject.surge = SurgeOf(kind.kind, spec, subject.replicas);
+  ReadStrategy(spec, subject);
   if (const Value reference = spec.Get("workloadRef"); reference.present()) {
     subject.object = {subject.ns, "apps/v1", std::string(reference.Get("kind").String()),
                       std::string(reference.Get("name").String())};
@@ -139,12 +141,13 @@ Subject ReadSubject(const WorkloadKind& kind, Value object, const LimitRange& ra
 }
 
 void AddPod(const kube::PodView& pod, absl::Time now, Subject& subject) {
-  ++subject.pods;
+  subject.pods += pod.finished() ? 0 : 1;
   subject.pending_pods += pod.pending() ? 1 : 0;
   for (const kube::PodView::Container& view : pod.containers) {
     if (view.role == Role::kInit) continue;
     if (subject.kills.size() < kMostKills) recommender::ReadKills(pod, view, now, subject.kills);
-    if (std::ranges::none_of(subject.containers, [&](const Subject::Container& own) {
+    if (!pod.finished() &&
+        std::ranges::none_of(subject.containers, [&](const Subject::Container& own) {
           return own.spec.name == view.name;
         })) {
       subject.containers.push_back(

@@ -27,7 +27,8 @@ inline constexpr WorkloadKind kWorkloadKinds[] = {{"apps/v1", "Deployment", "dep
 // `object` is JSON. A Rollout that refers to a Deployment has that as its `object`, and no
 // containers.
 Subject ReadSubject(const WorkloadKind& kind, kube::Value object, const LimitRange& range);
-// Counts one of its pods that has not finished, and takes that pod's injected containers and kills.
+// Takes the kills of one of its pods. Unless that has finished, also counts it and takes its
+// injected containers.
 void AddPod(const kube::PodView& pod, absl::Time now, Subject& subject);
 void AddLimitRange(kube::Value object, LimitRange& range);
 // `base`, with those of `over` in place of its own.

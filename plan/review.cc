@@ -119,6 +119,8 @@ class Reviewer {
   }
 
   void CheckSight() {
+    if (!cluster_.saw_limit_ranges)
+      Hold("LimitRanges could not be read, and one may refuse the new pods.");
     const bool can_have_hpa = subject_.kind != "DaemonSet" && subject_.kind != "CronJob";
     for (const Resource resource : kResources) {
       const Amount request = pod_.after[kRequests][resource];
@@ -165,11 +167,14 @@ class Reviewer {
                " limit.");
         }
         const double growth = Growth(part, resource);
-        const Amount needed = model::ToAmount(
-            growth + static_cast<double>(pod_.after[part][resource]) * subject_.surge);
+        // Even smaller pods need room, if the first must start before any stops.
+        const int32_t extra =
+            growth > 0 ? subject_.surge : static_cast<int32_t>(subject_.must_surge);
+        const Amount needed =
+            model::ToAmount(growth + static_cast<double>(pod_.after[part][resource]) * extra);
         const Amount room =
             std::max<Amount>(quota.hard[part][resource] - quota.used[part][resource], 0);
-        if (growth <= 0 || needed <= room) continue;
+        if (needed <= room) continue;
         Hold("ResourceQuota ", quota.name, " has ", explain::FormatAmount(resource, room), " of ",
              kPartNames[part], ".", kResourceNames[resource], " left, and its rollout needs ",
              explain::FormatAmount(resource, needed), ".");

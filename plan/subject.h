@@ -51,6 +51,8 @@ struct Subject {
   // That it asks for, and how many more a rollout starts before it stops any.
   int32_t replicas = 0;
   int32_t surge = 0;
+  // It may stop none until a new one runs.
+  bool must_surge = false;
   // Of its pods that have not finished.
   int32_t pods = 0;
   int32_t pending_pods = 0;
@@ -90,6 +92,7 @@ struct Cluster {
   // Whether those kinds could be listed.
   bool saw_hpas = true;
   bool saw_quotas = true;
+  bool saw_limit_ranges = true;
   // What could not be seen or is not covered, in sentences.
   std::vector<std::string> unseen;
 };

@@ -92,6 +92,7 @@ class Fetcher {
                          return ListNamespaces(*client_, prometheus_, options_.end, done);
                        }));
     }
+    std::erase_if(namespaces, std::not_fn(options_.wanted));
     namespace_count_ = static_cast<double>(namespaces.size());
     absl::Status first_error;
     int failed = 0;

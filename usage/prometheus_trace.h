@@ -18,6 +18,8 @@ struct FetchOptions {
   std::function<void(std::string_view ns, double fraction)> progress = [](auto, double) {};
   std::function<void(std::string_view)> warn = [](std::string_view) {};
   bool with_hpas = false;
+  // With no `ns`: which of them to read.
+  std::function<bool(std::string_view ns)> wanted = [](std::string_view) { return true; };
 };
 
 // Passes `batch` a few whole workloads at a time, in order of namespace and name, and returns when

@@ -112,12 +112,16 @@ class Planner {
     plan_.source = prometheus.name;
     // On round times, so that runs in quick succession read the same points.
     const absl::Duration unit = std::min(prometheus.options.resolution, absl::Minutes(5));
-    const usage::FetchOptions fetch = {
+    usage::FetchOptions fetch = {
         kubectl_.ns(), absl::UnixEpoch() + absl::Floor(plan_.time - absl::UnixEpoch(), unit),
         [this](std::string_view ns, double fraction) {
           progress_.Update("Reading Prometheus", fraction, ns.substr(0, 40));
         },
         [this](std::string_view message) { plan_.unseen.emplace_back(message); }};
+    fetch.wanted = [this](std::string_view ns) {
+      return std::ranges::binary_search(
+          cluster_.subjects, ns, {}, [](const Subject& own) { return std::string_view(own.ns); });
+    };
     // One batch is replayed while the next is fetched.
     std::future<void> replaying;
     absl::Status status = usage::FetchTraces(prometheus.options, fetch, [&](usage::Trace trace) {
@@ -127,8 +131,15 @@ class Planner {
     });
     if (replaying.valid()) replaying.get();
     progress_.Clear();
-    if (!status.ok() && !absl::IsDataLoss(status)) return status;
-    if (!shows_kills_) {
+    if (absl::IsNotFound(status)) {
+      plan_.unseen.emplace_back(status.message());
+    } else if (!status.ok() && !absl::IsDataLoss(status)) {
+      return status;
+    } else if (std::ranges::none_of(decided_, [](const auto& own) { return own.has_value(); })) {
+      plan_.unseen.emplace_back(
+          "No pod in Prometheus is of these workloads. See that it is this cluster's, and has "
+          "kube_replicaset_owner if it has kube_pod_owner.");
+    } else if (!shows_kills_) {
       plan_.unseen.emplace_back(
           "Prometheus has no requests from kube-state-metrics, so past OOM kills and limits are "
           "not seen.");

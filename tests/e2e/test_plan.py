@@ -1,5 +1,7 @@
 """The sizes that `snug plan` gives, as the API server admits the pods that get them."""
 
+import functools
+
 import pytest
 
 from planned import LATEST, STEP, THREE_HOURS, TWO_DAYS, Site, app, size, spelt
@@ -14,29 +16,42 @@ def java(heap):
     return [{"name": "JAVA_TOOL_OPTIONS", "value": f"-Xmx{heap}"}]
 
 
+def add_usual(site):
+    site.add("burstable", app("1 2Gi", "2 4Gi"))
+    site.add("guaranteed", app("1 2Gi", "1 2Gi"))
+    site.add("memory-limit-only", app("1 -", "- 2Gi"))
+    site.add("small", app("200m 512Mi"))
+    site.add("huge", app("8 16Gi"), replicas=3)
+
+
 @pytest.fixture(scope="module")
-def site(plane, prometheus):
+def plan_with(plane, prometheus):
+    """Plans a few workloads with other flags."""
+    site = Site(plane, prometheus, "plan-flags")
+    add_usual(site)
+    site.add("java", app("1 4Gi", "2 4Gi", env=java("2g")))
+    return functools.cache(site.plan)
+
+
+@pytest.fixture(scope="module")
+def plan(plane, prometheus):
     site = Site(plane, prometheus, "plan-sizes")
+    add_usual(site)
     add = site.add
-    add("burstable", app("1 2Gi", "2 4Gi"))
-    add("guaranteed", app("1 2Gi", "1 2Gi"))
     add("limits-only", app(limits="1 2Gi"))
-    add("memory-limit-only", app("1 -", "- 2Gi"))
     add("best-effort", app())
-    add("small", app("200m 512Mi"))
     add("outgrown", app("200m 512Mi", "2 1100Mi"))
     add("nearly-guaranteed", app("1 1Gi", "1 1280Mi"), cores=0.8)
-    add("huge", app("8 16Gi"), replicas=3)
     add("right", app("640m 1300Mi"))
     add("nearly-enough", app("560m 1150Mi"))
     add("tiny", app("10m 32Mi"), cores=0.002, memory=10 * MI)
     add("idle", app("40m 400Mi"), cores=0.002, memory=10 * MI)
 
-    add("killed", app("2 512Mi", "- 1Gi"), memory=900 * MI, kills=[KILL])
+    add("killed", app("2 960Mi", "- 1Gi"), memory=900 * MI, kills=[KILL])
     add("killed-guaranteed", app("1 1Gi", "1 1Gi"), memory=900 * MI, kills=[KILL])
-    add("killed-young", app("2 512Mi", "- 1Gi"), memory=900 * MI, kills=[KILL], times=THREE_HOURS)
+    add("killed-young", app("2 960Mi", "- 1Gi"), memory=900 * MI, kills=[KILL], times=THREE_HOURS)
     for name, at in (("killed-unrecorded", KILL), ("killed-long-ago", LATEST - 30 * DAY)):
-        add(name, app("2 512Mi", "- 1Gi"), memory=800 * MI)
+        add(name, app("2 960Mi", "- 1Gi"), memory=800 * MI)
         site.oom_kill(site.pods[name][0], at)
     add("killed-at-start", app("100m 128Mi", "- 128Mi"), times=())
     site.oom_kill(site.pods["killed-at-start"][0], LATEST, then="waiting")
@@ -48,7 +63,6 @@ def site(plane, prometheus):
     add("unseen", app("8 16Gi"), times=())
 
     add("java", app("1 4Gi", "1 4Gi", env=java("2g")))
-    add("java-burstable", app("1 4Gi", "2 4Gi", env=java("2g")))
     secret = [{"name": "JAVA_OPTS", "valueFrom": {"secretKeyRef": {"name": "a", "key": "b"}}}]
     add("java-unread", app("1 4Gi", "1 4Gi", env=secret))
 
@@ -57,11 +71,6 @@ def site(plane, prometheus):
         site.api.create(hpa.autoscaler(target, 2 if cpu == "1" else 4, 20, hpa.utilization(50)))
     target = add("scaled-out", app("500m 1280Mi"), replicas=4)
     site.api.create(hpa.autoscaler(target, 1, 4, hpa.utilization(50)))
-    return site
-
-
-@pytest.fixture(scope="module")
-def plan(site):
     return site.plan()
 
 
@@ -111,6 +120,11 @@ def test_only_safe_changes_are_printed_unless_asked(plan):
     assert REVIEW in plan.run("-o", "kubectl").stderr
 
 
+def test_memory_above_the_request_is_a_risk(plan):
+    assert plan["small"]["risks"] == ["memory above its request"]
+    assert plan["burstable"]["risks"] == []
+
+
 def test_risks_come_first(plan):
     at_risk = [bool(own["risks"]) for own in plan.json["workloads"]]
     assert at_risk == sorted(at_risk, reverse=True)
@@ -125,8 +139,8 @@ def test_a_cut_is_half_at_most_and_shows_where_it_leads(plan):
 
 
 @pytest.mark.parametrize(("step", "want"), [("0.25", "6 12Gi"), ("1", "600m 1280Mi")])
-def test_max_step(site, step, want):
-    assert site.plan(f"--max-step={step}", "-l", "app=huge").outcome("huge")[1] == want
+def test_max_step(plan_with, step, want):
+    assert plan_with(f"--max-step={step}").outcome("huge")[1] == want
 
 
 @pytest.mark.parametrize("name", ["right", "nearly-enough", "tiny"])
@@ -149,15 +163,15 @@ def test_no_cut_goes_below_the_pod_minimums(plan):
         ("equal-memory", "burstable", ("Burstable", "600m 1280Mi", "2 1280Mi")),
     ],
 )
-def test_limit_rules(site, rule, name, want):
-    assert site.plan(f"--limits={rule}", "-l", f"app={name}").outcome(name) == want
+def test_limit_rules(plan_with, rule, name, want):
+    assert plan_with(f"--limits={rule}").outcome(name) == want
 
 
-def test_a_rule_that_changes_the_class_or_sets_a_first_limit_needs_review(site):
-    plan = site.plan("--limits=no-cpu", "-l", "app=guaranteed")
+def test_a_rule_that_changes_the_class_or_sets_a_first_limit_needs_review(plan_with):
+    plan = plan_with("--limits=no-cpu")
     assert plan.verdict("guaranteed") == "review: Its pods go from Guaranteed to Burstable."
     assert plan.outcome("guaranteed", REVIEW) == ("Burstable", "600m 1280Mi", "- 1280Mi")
-    plan = site.plan("--limits=equal-memory", "-l", "app=small")
+    plan = plan_with("--limits=equal-memory")
     assert plan.verdict("small").startswith("review: It sets a memory limit where there was none")
     assert plan.outcome("small", REVIEW) == ("Burstable", "600m 1280Mi", "- 1280Mi")
 
@@ -175,8 +189,11 @@ def test_a_kill_raises_the_limit_and_stops_cuts(plan, name, qos, cpu):
     assert plan[name]["risks"] == ["1 OOM kill"]
     got, requests, _ = plan.outcome(name)
     assert (got, requests.split()[0]) == (qos, cpu)
-    # The limit that was hit, with the bump of 20% and the margin of 15%.
-    assert 1.2 * 1.15 * GI <= limit(plan, name, "memory") <= 2 * GI
+    # The limit that was hit, with the bump of 20% and the margin of 15%; then a bucket of 5%, and
+    # rounding.
+    memory = quantity(requests.split()[1])
+    assert 1.2 * 1.15 * GI <= memory <= 1536 * MI
+    assert memory <= limit(plan, name, "memory") <= 1.25 * memory
 
 
 def test_a_kill_of_a_month_ago_is_no_risk(plan):
@@ -207,13 +224,13 @@ def test_nothing_is_cut_on_under_a_day_of_history(plan):
     assert plan["young"]["saving"]["monthly"] == plan["unseen"]["saving"]["monthly"] == 0
 
 
-def test_a_falling_limit_holds_the_heap(site, plan):
+def test_a_falling_limit_holds_the_heap(plan_with, plan):
     # 2048Mi, 10% and 300Mi make 2553Mi.
     assert plan.outcome("java") == ("Guaranteed", "650m 2560Mi", "650m 2560Mi")
     assert plan.outcome("java-unread") == ("Guaranteed", "650m 4Gi", "650m 4Gi")
     for rule in ("ratio", "equal-memory"):
-        moved = site.plan(f"--limits={rule}", "-l", "app=java-burstable")
-        assert limit(moved, "java-burstable", "memory") == 2560 * MI
+        moved = plan_with(f"--limits={rule}")
+        assert limit(moved, "java", "memory") == 2560 * MI
 
 
 def test_a_cut_that_an_hpa_would_answer_with_more_pods_is_not_made(plan):

@@ -1,15 +1,17 @@
 """Where `snug plan` gets its usage, and what it does when it may not see everything."""
 
 import json
+import time
 
 import pytest
 
 from laptop import run
+from past import steady
 from planned import Site, app
 from scene import NOW, stored_history
 from testbed import objects, rbac
 from testbed.fault_proxy import FaultProxy
-from testbed.units import GI, HOUR, timestamp
+from testbed.units import GI, HOUR, MINUTE, timestamp
 
 RIGHT = ("Burstable", "600m 1280Mi", "- -")
 LISTS = {
@@ -117,7 +119,7 @@ def test_checkpoints_serve_where_there_is_no_prometheus(plane):
     assert plan["without-vpa"]["status"] == "wait"
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def through_services(site):
     """Plans with no address, in a cluster with the Services of kube-prometheus-stack and Thanos.
 
@@ -137,6 +139,10 @@ def through_services(site):
         services.append(monitoring.create("v1", "Service", name, spec=spec))
         endpoints = objects.new("v1", "Endpoints", monitoring.name, name)
         plane.api.call("POST", f"/api/v1/namespaces/{monitoring.name}/endpoints", endpoints)
+
+    # A server with no present usage is passed over.
+    now = int(time.time())
+    site.prometheus.write(steady(monitoring.name, "prometheus-0", (now - MINUTE, now)))
 
     def stand_in(exchange, fetch):
         reply = fetch()

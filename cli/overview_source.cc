@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "cli/engine_flags.h"
 #include "cli/overview_reader.h"
+#include "cli/plan_view.h"
 #include "kube/credentials.h"
 
 namespace vpa::cli {
@@ -117,8 +118,15 @@ absl::StatusOr<std::vector<api::Report>> OverviewSource::AskServer(const std::st
 absl::Status OverviewSource::ReadCluster(const std::string& name, explain::Detail detail,
                                          Overview& overview) const {
   ASSIGN_OR_RETURN(const std::unique_ptr<Kubectl> kubectl, kubectl_.Connect());
-  return ReadOverview(*kubectl, options_, {flags_->Given("policy"), flags_->Given("risk")}, name,
-                      server_.address.empty() ? std::optional(detail) : std::nullopt, overview);
+  RETURN_IF_ERROR(ReadOverview(*kubectl, options_, {flags_->Given("policy"), flags_->Given("risk")},
+                               name, server_.address.empty() ? std::optional(detail) : std::nullopt,
+                               overview));
+  const auto is_off = [](const overview::Workload& own) { return own.update_mode == "Off"; };
+  const bool has_more =
+      overview.pods_without_vpa > 0 || std::ranges::any_of(overview.workloads, is_off);
+  if (name.empty() && overview.gaps.empty() && has_more)
+    AddPlanView(*kubectl, options_.engine, overview);
+  return absl::OkStatus();
 }
 
 }  // namespace vpa::cli

@@ -29,6 +29,7 @@ Json ToJson(const Workload& workload) {
                {"workload", workload.target},
                {"update_mode", workload.update_mode}};
   if (!workload.problem.empty()) json["problem"] = workload.problem;
+  if (!workload.held_back.empty()) json["held_back"] = workload.held_back;
   if (workload.scaling) json["hpa"] = ToJson(*workload.scaling);
   return json;
 }
@@ -105,6 +106,10 @@ Json ToJson(const explain::Container& container) {
 std::string StatusJson(const Overview& overview) {
   Json json = Header(overview);
   json["pods_without_vpa"] = overview.pods_without_vpa;
+  Json& at_risk = json["risks_without_vpa"] = Json::array();
+  for (const auto& [ns, workload, risks] : overview.risks_without_vpa) {
+    at_risk.push_back({{"namespace", ns}, {"workload", workload}, {"risks", risks}});
+  }
   const Totals totals = TotalsOf(overview);
   for (const Resource resource : kResources) {
     const Total& total = totals.resources[resource];

@@ -100,6 +100,8 @@ struct Workload {
   bool live = false;                  // the reasons are the server's
   std::vector<Container> containers;  // sorted by name
   std::optional<Scaling> scaling;     // if an HPA depends on its requests
+  // Why `snug plan` would not take its change as safe, for a VPA whose targets a person applies.
+  std::vector<std::string> held_back;
 
   Container& FindOrAdd(std::string_view container);
 };
@@ -112,6 +114,13 @@ struct Overview {
   std::vector<std::string> gaps;
   // Running or pending pods that no VPA selects, and of which nothing is shown.
   int64_t pods_without_vpa = 0;
+  // What `snug plan` finds without any usage, in the workloads that have no VPA.
+  struct Risk {
+    std::string ns;
+    std::string workload;  // "Deployment/web"
+    std::vector<std::string> risks;
+  };
+  std::vector<Risk> risks_without_vpa;
 
   // Does nothing if `why` is OK.
   void NoteGap(std::string_view what, const absl::Status& why);

@@ -120,10 +120,35 @@ std::string ShowVerdict(const Entry& entry) {
              : "no recommendation";
 }
 
-std::string DescribeCoverage(const Overview& overview) {
-  if (overview.pods_without_vpa == 0) return "";
-  return absl::StrCat("Risks and savings leave out ", Count(overview.pods_without_vpa, "pod"),
-                      " with no VPA; `snug plan` covers every workload.");
+std::vector<std::string> PlanNotes(const Overview& overview) {
+  std::vector<std::string> notes;
+  const auto add_few = [&](const std::vector<std::string>& all, std::string_view noun) {
+    constexpr int64_t kMostShown = 10;
+    notes.insert(notes.end(), all.begin(),
+                 all.begin() + std::min<int64_t>(std::ssize(all), kMostShown));
+    if (std::ssize(all) > kMostShown)
+      notes.push_back(absl::StrCat("And ", std::ssize(all) - kMostShown, " more ", noun, "."));
+  };
+  std::vector<std::string> held;
+  for (const Workload& own : overview.workloads) {
+    if (own.held_back.empty()) continue;
+    held.push_back(absl::StrCat("Review ", own.ns, "/", own.name, " before you copy its targets: ",
+                                absl::StrJoin(own.held_back, " ")));
+  }
+  add_few(held, "to review");
+  std::vector<std::string> at_risk;
+  at_risk.reserve(overview.risks_without_vpa.size());
+  for (const auto& [ns, workload, risks] : overview.risks_without_vpa) {
+    at_risk.push_back(absl::StrCat("At risk, with no VPA: ", workload, " in ", ns, ": ",
+                                   absl::StrJoin(risks, ", "), "."));
+  }
+  add_few(at_risk, "at risk");
+  if (overview.pods_without_vpa > 0) {
+    notes.push_back(absl::StrCat("Verdicts and savings leave out ",
+                                 Count(overview.pods_without_vpa, "pod"),
+                                 " with no VPA; `snug plan` covers every workload."));
+  }
+  return notes;
 }
 
 std::string Describe(const Workload& workload) {

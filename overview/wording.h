@@ -18,8 +18,8 @@ std::string ShowConfidence(std::optional<double> confidence);
 // "needs more", and in brackets the guards that bear on that; for an unknown verdict, what is
 // lacking.
 std::string ShowVerdict(const Entry& entry);
-// What is left out for having no VPA; empty if nothing is.
-std::string DescribeCoverage(const Overview& overview);
+// Where the plan would hold back, and what has no VPA.
+std::vector<std::string> PlanNotes(const Overview& overview);
 // Its target, update mode and where its reasons come from.
 std::string Describe(const Workload& workload);
 // Its pods and its history.

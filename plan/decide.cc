@@ -79,6 +79,7 @@ class Decider {
                   .kind = subject.kind,
                   .name = subject.name,
                   .labels = subject.labels,
+                  .vpa = subject.vpa,
                   .change = subject.object} {
     for (const Subject::Container& own : subject.containers) {
       const Resources present = ResourcesOf(own.size);

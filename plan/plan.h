@@ -55,6 +55,7 @@ struct Workload {
   std::string kind;
   std::string name;
   kube::Labels labels;
+  std::string vpa;  // that targets it, if any
   Status status = Status::kKeep;
   // Sentences: why it needs review, waits or is kept.
   std::vector<std::string> reasons;

@@ -11,7 +11,7 @@
 #include "cli/commands.h"
 #include "cli/engine_flags.h"
 #include "cli/plan/output.h"
-#include "cli/plan/planner.h"
+#include "cli/planner.h"
 #include "hpa/load.h"
 
 namespace vpa::cli {
@@ -23,7 +23,9 @@ constexpr int kTimelinePoints = 192;
 
 struct Arguments {
   KubectlFlags kubectl;
-  PlanRequest request = {.prices = {hpa::CostOf(1, 0), hpa::CostOf(0, 1 << 30), "$"}};
+  PrometheusFlags prometheus;
+  PlanRequest request = {.prometheus = &prometheus,
+                         .prices = {hpa::CostOf(1, 0), hpa::CostOf(0, 1 << 30), "$"}};
   std::string format;
   std::string html;
   std::string directory;
@@ -153,7 +155,7 @@ Action Define(FlagSet& flags) {
   flags.Add("currency", &request.prices.currency, "Written before each cost.");
   flags.Add("quiet", &arguments->quiet, "Show no progress.").letter = 'q';
   arguments->kubectl.Add(flags, KubectlFlags::Scope::kEverywhere);
-  request.prometheus.Add(flags, /*default_address=*/"");
+  arguments->prometheus.Add(flags, /*default_address=*/"");
   AddEngineFlags(flags, request.engine);
   return [arguments, &flags](const std::vector<std::string>& extra) {
     const absl::Status status = Validate(*arguments, flags, extra);

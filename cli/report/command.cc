@@ -169,6 +169,10 @@ report::Section OverviewSection(const overview::Overview& overview, const Prices
        absl::StrCat(wanting, " too small, ", killed, " lately OOM-killed",
                     overview.pods_without_vpa > 0 ? ", of those with a VPA" : ""),
        killed + wanting > 0 ? report::Tone::kBad : report::Tone::kPlain});
+  if (const size_t others = overview.risks_without_vpa.size(); others > 0) {
+    section.figures.push_back({"Other workloads at risk", Unit::kCount, static_cast<double>(others),
+                               "with no VPA; see the notes", report::Tone::kBad});
+  }
   return section;
 }
 
@@ -212,7 +216,7 @@ absl::Status Report(const Arguments& arguments) {
                        .subtitle = absl::StrCat(scope, ", at ", ShowTime(overview.now)),
                        .notes = overview.gaps,
                        .currency = arguments.prices.currency};
-  if (overview.pods_without_vpa > 0) page.notes.push_back(DescribeCoverage(overview));
+  for (std::string& note : PlanNotes(overview)) page.notes.push_back(std::move(note));
   page.sections.push_back(OverviewSection(overview, arguments.prices));
   if (arguments.nodes) {
     if (const absl::Status status = AddNodes(arguments.source.kubectl(), overview.now, page);

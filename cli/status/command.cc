@@ -156,6 +156,12 @@ std::string HpaTable(const overview::Overview& overview) {
   return rows.size() > 1 ? "\n" + FormatTable(rows, "lrrrrrl") : "";
 }
 
+std::string PlanText(const overview::Overview& overview) {
+  std::string text;
+  for (const std::string& note : PlanNotes(overview)) text += Wrap(Printable(note), "");
+  return text.empty() ? text : "\n" + text;
+}
+
 std::string TotalTable(const overview::Totals& totals) {
   std::vector<std::vector<Cell>> rows(1);
   for (const char* title : {"ALL PODS", "REQUESTED", "TARGET", "CHANGE", "SPARE", "SHORT"}) {
@@ -197,9 +203,7 @@ absl::StatusOr<int> ShowStatus(const Arguments& arguments) {
   } else {
     RETURN_IF_ERROR(Print(ContainerTable(entries, overview.ns.empty(), arguments.format == "wide") +
                           UnsafeNote(entries) + HpaTable(overview) +
-                          TotalTable(overview::TotalsOf(overview))));
-    if (overview.pods_without_vpa > 0)
-      RETURN_IF_ERROR(Print("\n" + DescribeCoverage(overview) + "\n"));
+                          TotalTable(overview::TotalsOf(overview)) + PlanText(overview)));
   }
   if (!arguments.fail_on_risk) return 0;
   if (!entries.empty() && overview::IsRisk(entries.front().verdict)) return kExitFindings;

@@ -99,10 +99,14 @@ def test_a_quota_must_have_room_for_the_surge_pod(site):
 
 def test_a_cut_whose_surge_pod_a_full_quota_refuses_needs_review(site):
     quota(site, {"requests.cpu": "2"})
-    site.add("web", app("2 1280Mi"))
+    web = site.add("web", app("2 1280Mi"))
     plan = site.plan()
     assert "exceeded quota" in refusal(site, plan.patched("web", REVIEW))
     assert plan.verdict("web").startswith("review: ResourceQuota budget")
+
+    # An old pod may now stop first.
+    site.api.patch(web, {"spec": {"strategy": {"rollingUpdate": {"maxUnavailable": 1}}}})
+    assert site.plan().verdict("web") == "safe"
 
 
 def test_workloads_share_a_quotas_room_and_those_at_risk_come_first(site):

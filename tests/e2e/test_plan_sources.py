@@ -59,9 +59,9 @@ def test_the_documented_permissions_are_enough(site):
 @pytest.mark.parametrize(
     ("hidden", "held", "safe"),
     [
-        ("horizontalpodautoscalers", "cut", "raised"),
-        ("resourcequotas", "raised", "cut"),
-        ("limitranges", "raised", None),
+        ("horizontalpodautoscalers", "cut", {"raised"}),
+        ("resourcequotas", "raised", {"cut", "db"}),
+        ("limitranges", "cut", set()),
     ],
 )
 def test_what_it_may_not_list_holds_changes_back(site, hidden, held, safe):
@@ -69,15 +69,8 @@ def test_what_it_may_not_list_holds_changes_back(site, hidden, held, safe):
     assert hidden in plan.warnings
     assert plan[held]["status"] == "review"
     assert "could not be read" in plan.verdict(held)
-    assert not safe or plan.verdict(safe) == "safe"
+    assert set(plan.commands()) == safe
     assert hidden in plan.run("-o", "kubectl").stderr
-
-
-def test_a_cut_is_held_back_while_a_limit_ranges_minimum_cannot_be_seen(plane, prometheus):
-    site = Site(plane, prometheus, "plan-hidden-range")
-    site.limit_range({"type": "Container", "min": {"cpu": "1"}})
-    site.add("web", app("1 1280Mi"))
-    assert plan_as(site, reader(plane, without="limitranges"))["web"]["status"] == "review"
 
 
 def test_a_kind_that_it_may_not_list_is_named(site):

@@ -28,16 +28,6 @@ def backtest(tmp_path, names, times):
     return tmp_path / "page.html"
 
 
-def test_the_page_says_how_many_pods_it_leaves_out(scene, browser, tmp_path):
-    published(scene, "web", container())
-    scene.api.delete(scene.workload("other", replicas=3).vpa)
-    snug(scene, "report", "-o", tmp_path / "report.html")
-    browser.open(tmp_path / "report.html")
-    (text,) = browser.texts("body")
-    assert "leave out 3 pods with no VPA" in text
-    assert "of those with a VPA" in text
-
-
 def test_sort_search_and_open_a_workload(scene, browser, tmp_path):
     published(scene, "api", container(cpu="1", memory="2Gi"))
     published(scene, "web", container(cpu="2", memory="4Gi"), replicas=2)

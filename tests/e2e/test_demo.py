@@ -53,8 +53,16 @@ def test_the_built_in_demo(demo, tmp_path):
     assert "which counted as a peak of 1.20Gi" in process.log()
     assert re.search(r"Of 4 nodes, 0 could go today and [12] with recommendations", process.log())
     assert "not the published" not in process.log()
+    # Half of 2 cores and of 4Gi, with the comment kept.
+    assert re.search(r"shop/storefront +app +2 -> 1 +none +4Gi -> 2Gi", process.log())
+    assert re.search(
+        r"# guessed at the launch\n +- +cpu: 2\n +- +memory: 4Gi\n +\+ +cpu: \"?1\"?\n",
+        process.log(),
+    )
+    verified = process.log().partition("$ snug verify plan.json")[2]
+    assert re.search(r"storefront .* ok ", verified)
     assert process.log().split()[-1] == str(tmp_path / "report.html")
-    for page in ("report.html", "backtest.html"):
+    for page in ("report.html", "backtest.html", "plan.html"):
         assert "storefront" in (tmp_path / page).read_text()
     assert not list(tmp_path.glob("snug-testbed*"))
 

@@ -12,7 +12,8 @@ from testbed.control_plane import ControlPlane
 from testbed.demo.player import Player
 from testbed.demo.screen import Screen
 from testbed.demo.shop import shop_recording
-from testbed.demo.steps import STEPS, Demo
+from testbed.demo.stage import Demo
+from testbed.demo.steps import STEPS
 from testbed.demo.trace import COLUMNS, OPTIONAL_COLUMNS, read_trace
 from testbed.metrics_server import MetricsServer
 from testbed.recommender import FAST, Recommender, snug_binary

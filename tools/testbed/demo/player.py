@@ -2,6 +2,7 @@
 
 import bisect
 import time
+from collections import Counter
 
 from testbed import objects
 from testbed.api import Api, Json
@@ -53,6 +54,9 @@ class Player:
             batch = rows[self.rows_played : min(stop, self.rows_played + _ROWS_PER_REPLY)]
             self._play(batch, snug)
             self.rows_played += len(batch)
+
+    def replicas(self) -> Counter[WorkloadId]:
+        return Counter(pod.workload for pod in self._pods)
 
     def oom_kill(self, pod: RecordedPod, container: str) -> None:
         namespace = self.namespaces[pod.workload.namespace]

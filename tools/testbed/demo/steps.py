@@ -2,65 +2,26 @@
 
 import contextlib
 import json
-import shlex
 from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
 
-from testbed.api import Json
-from testbed.command import CommandError, snug_output
-from testbed.control_plane import ControlPlane
+from testbed.command import CommandError
 from testbed.demo.capacity import schedule_pods
-from testbed.demo.player import Player
-from testbed.demo.recording import RecordedPod, Recording, WorkloadId
-from testbed.demo.screen import Screen, progress_bar, show_memory
+from testbed.demo.plan import plan_and_verify
+from testbed.demo.recording import RecordedPod, WorkloadId
+from testbed.demo.screen import progress_bar, show_memory
+from testbed.demo.stage import PRICES, Demo
 from testbed.demo.trace import write_trace
-from testbed.namespace import recommendations_of
-from testbed.objects import CHECKPOINT, VPA, VPA_API
-from testbed.recommender import Recommender
+from testbed.objects import CHECKPOINT, VPA_API
 from testbed.units import DAY
 
 _FRAMES = 16
-# With more workloads than this, tables are shown only once.
-_SMALL_CLUSTER = 12
-
-
-@dataclass
-class Demo:
-    screen: Screen
-    plane: ControlPlane
-    recording: Recording
-    player: Player
-    snug: Recommender
-    reports: Path  # a folder
-
-    def run_snug(self, *args: str) -> str:
-        """Runs a subcommand as the cluster's administrator, and returns its output."""
-        return snug_output(*args, env={"KUBECONFIG": str(self.plane.admin_kubeconfig)})
-
-    def show_snug(self, *args: str) -> None:
-        self.screen.command(shlex.join(["snug", *args]), self.run_snug(*args))
-
-    def get_vpa(self) -> tuple[str, str]:
-        """A kubectl command that lists the VPAs, and its output."""
-        first, *others = self.player.namespaces
-        args = ["get", "vpa", *(["-A"] if others else ["-n", first])]
-        return shlex.join(["kubectl", *args]), self.plane.kubectl(*args)
-
-    def recommendations(self) -> dict[WorkloadId, dict[str, Json]]:
-        return {
-            WorkloadId(vpa["metadata"]["namespace"], vpa["metadata"]["name"]): found
-            for vpa in self.plane.api.items(VPA_API, VPA)
-            if (found := recommendations_of(vpa))
-        }
 
 
 def play_usage(demo: Demo) -> None:
     recording, screen = demo.recording, demo.screen
     length = recording.end - recording.start
     screen.step(f"Playing {length / DAY:.1f} days of usage through the metrics API")
-    small = len(recording.workloads) <= _SMALL_CLUSTER
-    if small and not screen.live:
+    if demo.is_small and not screen.live:
         screen.command(*demo.get_vpa())
     for frame in range(1, _FRAMES + 1):
         elapsed = length * frame // _FRAMES
@@ -71,7 +32,7 @@ def play_usage(demo: Demo) -> None:
             screen.frame("{}\n$ {}\n{}".format(progress, *demo.get_vpa()))
         elif frame % 4 == 0:
             screen.say(progress)
-            if small and frame == 4:
+            if demo.is_small and frame == 4:
                 screen.command(*demo.get_vpa())
 
 
@@ -139,15 +100,17 @@ def explain_one(demo: Demo) -> None:
 
 
 def write_reports(demo: Demo) -> None:
-    demo.screen.step("Two pages to open in a browser, with made-up prices")
     demo.reports.mkdir(parents=True, exist_ok=True)
-    prices = ["--price-per-core-hour=0.032", "--price-per-gib-hour=0.004"]
     trace = demo.plane.new_path("usage.csv")
     write_trace(demo.recording, trace)
-    backtest, report = demo.reports / "backtest.html", demo.reports / "report.html"
-    demo.run_snug("backtest", f"--trace={trace}", f"--html={backtest}", *prices)
-    demo.run_snug("report", f"--output={report}", *prices)
-    demo.screen.say(f"snug backtest --html   {backtest}\nsnug report            {report}")
+    demo.run_snug("backtest", f"--trace={trace}", f"--html={demo.reports}/backtest.html", *PRICES)
+    demo.run_snug("report", f"--output={demo.reports}/report.html", *PRICES)
+
+
+def list_pages(demo: Demo) -> None:
+    demo.screen.step("Three pages to open in a browser, with made-up prices")
+    for command in ("plan --html", "backtest --html", "report"):
+        demo.screen.say(f"snug {command:<18}{demo.reports / command.split()[0]}.html")
 
 
 STEPS: list[Callable[[Demo], None]] = [
@@ -158,4 +121,6 @@ STEPS: list[Callable[[Demo], None]] = [
     show_status,
     explain_one,
     write_reports,
+    plan_and_verify,
+    list_pages,
 ]

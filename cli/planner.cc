@@ -41,6 +41,8 @@ class Planner {
     std::erase_if(cluster_.subjects,
                   [&](const Subject& own) { return !request_.selector.Matches(own.labels); });
     plan_.unseen = cluster_.unseen;
+    if (cluster_.subjects.empty())
+      plan_.unseen.emplace_back("No workload was found; check -n, -l and --context.");
     decided_.resize(cluster_.subjects.size());
     if (!decided_.empty()) RETURN_IF_ERROR(ReadHistory(vpas));
     for (size_t i = 0; i < decided_.size(); ++i) {

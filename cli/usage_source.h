@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "base/flags.h"
 #include "cli/prometheus_flags.h"
@@ -35,6 +36,8 @@ class UsageSource {
     return loaded.ok() || (!is_file() && absl::IsDataLoss(loaded));
   }
 
+  // Up to when Prometheus is read. A file tells only by its last row.
+  absl::Time end() const { return is_file() ? absl::InfinitePast() : end_.value_or(absl::Now()); }
   bool is_file() const { return !path_.empty(); }
   // Whether `path` is the trace file.
   bool Reads(const std::string& path) const;

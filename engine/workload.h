@@ -54,7 +54,7 @@ class Workload : private model::HistorySet::Owner {
   void SetContext(Context context);
   void SetQuotas(Context::Quotas quotas);
   // The total demand is learnt from then on, until there has been no HPA for a day.
-  void SetScaling(const Context::Scaling& scaling);
+  void SetScaling(const Context::Scaling& next);
   const Context::Scaling& scaling() const;
   // The memory request that the owner gave a container, by PodSize::KeyOf; 0 if there is none.
   void SetGivenMemory(absl::FunctionRef<model::Amount(model::PodSize::Key)> given);

@@ -41,7 +41,8 @@ double Distance(const Sizes& a, const Sizes& b) {
   for (size_t c = 0; c < a.size(); ++c) {
     for (const Resource resource : model::kResources) {
       const auto [low, high] = std::minmax(a[c][resource], b[c][resource]);
-      distance = std::max(distance, static_cast<double>(high) / std::max<double>(low, 1));
+      distance = std::max(
+          distance, static_cast<double>(high) / static_cast<double>(std::max<Amount>(low, 1)));
     }
   }
   return distance;

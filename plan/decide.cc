@@ -26,8 +26,10 @@ constexpr absl::Duration kStale = absl::Hours(24);
 constexpr double kNotableThrottling = 0.25;
 // Of the request. Such a pod is the first that a full node evicts.
 constexpr double kNotableOverrun = 1.1;
-// What a limit gains so that a Burstable pod stays one.
+// Of a CPU limit over the highest sample, or over the request of a pod that is to stay Burstable.
 constexpr double kBurst = 1.25;
+// Under less, a start that no sample shows may take too long for its probes.
+constexpr Amount kLeastCpuLimit = 250;
 
 // By Part and resource, the pod annotations that size a mesh's proxy.
 constexpr struct {
@@ -95,6 +97,8 @@ class Decider {
     const bool comes_and_goes = subject_.kind == "CronJob" || subject_.hpa;
     if (subject_.replicas == 0 && subject_.pods == 0 && !comes_and_goes) {
       workload_.reasons.emplace_back("It is scaled to zero.");
+    } else if (subject_.suspended) {
+      workload_.reasons.emplace_back("It is suspended.");
     } else if (history_.first > history_.last && subject_.kills.empty()) {
       Wait("There is no history of its usage.");
     } else if (subject_.pods > 0 && subject_.kind != "CronJob" && subject_.kills.empty() &&
@@ -211,15 +215,36 @@ class Decider {
       workload_.status = Status::kSafe;
     } else if (young) {
       Wait("It needs a day of history.");
+    } else if (has_untried_size_) {
+      Wait("Its pods have not had the template's requests for a day yet.");
     } else if (if_limits_stay.scaling == Step::kHpaWait) {
       Wait("It has an HPA, and needs a day of the demand over all its pods.");
     }
+  }
+
+  // Whether pods had another request in the last day. A VPA's pods always may.
+  bool IsUntried(const Subject::Container& own, const History::Container& facts,
+                 Resource resource) const {
+    if (own.injected ||
+        (!subject_.vpa.empty() && subject_.settings.update_mode != engine::UpdateMode::kOff))
+      return false;
+    const Amount present = own.size.request[resource];
+    return std::ranges::any_of(facts.requests, [&](const model::Usage& had) {
+      return had[resource] >= 0 && std::abs(had[resource] - present) > present / 100;
+    });
   }
 
   void SizeResource(const Subject::Container& own, Resource resource,
                     const engine::ResourceAdvice& advice, bool young, Container& container) {
     const auto sharers =
         std::ranges::count(subject_.containers, false, &Subject::Container::injected);
+    const History::Container facts = FactsOf(own.spec.name);
+    // One that keeps dying, or waits for CPU, does less than its work.
+    const bool hampered = facts.oom_kills > 0 || KillsInStatuses(own.spec.name) > 0 ||
+                          (resource == kCpu && facts.throttled >= kNotableThrottling);
+    const bool is_untried = IsUntried(own, facts, resource);
+    has_untried_size_ |=
+        is_untried && AmountOf(resource, advice.target) < own.size.request[resource];
     const ResizeInputs inputs = {
         .resource = resource,
         .present = {own.size.request[resource], own.size.limit[resource]},
@@ -228,7 +253,10 @@ class Decider {
         .floor = own.injected ? 0 : options_.pod_floor[resource] / sharers,
         .max_step = options_.max_step,
         .young = young,
-        .killed = FactsOf(own.spec.name).oom_kills > 0 || KillsInStatuses(own.spec.name) > 0,
+        .may_cut = !hampered && !is_untried,
+        .least_limit = resource == kCpu
+                           ? std::max(engine::guards::Times(facts.cpu_peak, kBurst), kLeastCpuLimit)
+                           : 0,
         .range = range_};
     const auto [next, goal, is_starved] = Resize(inputs, advice);
     container.after[kRequests][resource] = OrMissing(next.request);
@@ -241,9 +269,12 @@ class Decider {
       }
     }
     if (young && next == inputs.present) return;
-    AddOnce(container.notes, engine::guards::Of(advice.guard.step).label);
+    // A CPU limit that merely keeps its headroom is no news.
+    if (advice.guard.step != Step::kCpuLimit || next.request >= inputs.present.request) {
+      AddOnce(container.notes, engine::guards::Of(advice.guard.step).label);
+    }
     if (own.injected) return;
-    if (is_starved && resource == kCpu && FactsOf(own.spec.name).throttled < kNotableThrottling)
+    if (is_starved && resource == kCpu && facts.throttled < kNotableThrottling)
       AddOnce(workload_.risks, "at its CPU limit");
     if (advice.guard.step == Step::kGrowthCap) {
       AddOnce(workload_.reasons,
@@ -340,6 +371,7 @@ class Decider {
   engine::Workload& sized_;
   Workload workload_;
   bool guaranteed_ = false;
+  bool has_untried_size_ = false;  // and a cut waits for that
 };
 
 }  // namespace

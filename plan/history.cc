@@ -31,17 +31,24 @@ Timeline TimelineOf(std::span<const usage::Sample> samples, int points) {
   return timeline;
 }
 
-History::Container FactsOf(std::span<const usage::Sample> samples, int points) {
+History::Container FactsOf(const usage::ContainerTrace& container, int points) {
+  const std::span<const usage::Sample> samples = container.samples;
+  std::vector<bool> is_recent(container.origins.size());
   History::Container facts = {.timeline = TimelineOf(samples, points)};
   double measured = 0;
   for (const usage::Sample& sample : samples) {
     facts.oom_kills += sample.observed.oom_kills;
+    facts.cpu_peak = std::max(facts.cpu_peak, model::ToUsage(sample.observed.usage)[model::kCpu]);
     if (samples.back().time_ms - sample.time_ms > kDayMs) continue;
+    is_recent[sample.origin] = true;
     const model::Observation& observed = sample.observed;
     facts.day_peak = std::max(facts.day_peak, observed.usage[model::kMemory] -
                                                   std::max<int64_t>(observed.cache_bytes(), 0));
     if (observed.throttled >= 0)
       facts.throttled += (observed.throttled_share() - facts.throttled) / ++measured;
+  }
+  for (size_t i = 0; i < is_recent.size(); ++i) {
+    if (is_recent[i]) facts.requests.push_back(model::ToUsage(container.origins[i].request));
   }
   return facts;
 }
@@ -54,6 +61,8 @@ History History::Of(const engine::Workload& restored) {
     if (own->aggregate().first_sample == kNever) continue;
     history.first = std::min(history.first, ToTime(own->aggregate().first_sample));
     history.last = std::max(history.last, ToTime(own->aggregate().last_sample));
+    const std::optional<int> top = own->aggregate().histograms[model::kCpu].Percentile(1);
+    history.containers[own->name()].cpu_peak = top ? model::BucketEnd(model::kCpu, *top) : 0;
     history.containers[own->name()].oom_kills =
         std::ranges::count_if(own->kills(), [&](const model::KnownKill& kill) {
           return kill.bumped_bytes > 0 && ToTime(kill.time) > history.last - absl::Hours(8 * 24);
@@ -81,7 +90,7 @@ History Replay(const usage::WorkloadTrace& trace, int points, engine::Workload& 
     history.first =
         std::min(history.first, absl::FromUnixMillis(container.samples.front().time_ms));
     history.last = std::max(history.last, absl::FromUnixMillis(container.samples.back().time_ms));
-    history.containers[container.name] = FactsOf(container.samples, points);
+    history.containers[container.name] = FactsOf(container, points);
     history.shows_kills |= std::ranges::any_of(container.origins, [](const usage::Origin& origin) {
       return origin.request != usage::kNoReading;
     });

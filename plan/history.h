@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "absl/time/time.h"
 #include "engine/workload.h"
@@ -23,6 +24,10 @@ struct History {
     double throttled = 0;
     // Of memory other than page cache, in the last day; likewise.
     model::Amount day_peak = 0;
+    // The highest sample of CPU.
+    model::Amount cpu_peak = 0;
+    // The requests that pods had in the last day, as far as they are known.
+    std::vector<model::Usage> requests;
     Timeline timeline;
   };
 

@@ -91,11 +91,13 @@ double ReadCount(Value value, int32_t replicas, double otherwise) {
 }
 
 void ReadStrategy(Value spec, Subject& subject) {
-  const Value strategy = spec.Get(subject.kind == "DaemonSet" ? "updateStrategy" : "strategy");
+  const Value strategy = spec.Get(
+      subject.kind == "DaemonSet" || subject.kind == "StatefulSet" ? "updateStrategy" : "strategy");
   const Value rolling = strategy.Get(subject.kind == "Rollout" ? "canary" : "rollingUpdate");
   const bool rolls = subject.kind == "Rollout" ||
                      (subject.kind == "Deployment" && strategy.Get("type").String() != "Recreate");
   const double usual = rolls ? 0.25 : 0;
+  subject.on_delete = strategy.Get("type").String() == "OnDelete";
   const bool doubles = strategy.Get("blueGreen").present();
   subject.surge =
       doubles ? subject.replicas
@@ -128,6 +130,7 @@ Subject ReadSubject(const WorkloadKind& kind, Value object, const LimitRange& ra
   const Value count = kind.kind == "DaemonSet" ? object.Get("status").Get("desiredNumberScheduled")
                                                : spec.Get("replicas");
   subject.replicas = count.present() ? ToCount(static_cast<double>(count.Int())) : 1;
+  subject.suspended = spec.Get("suspend").Bool();
   ReadStrategy(spec, subject);
   if (const Value reference = spec.Get("workloadRef"); reference.present()) {
     subject.object = {subject.ns, "apps/v1", std::string(reference.Get("kind").String()),

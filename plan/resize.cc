@@ -70,8 +70,11 @@ Resized Resize(const ResizeInputs& inputs, const engine::ResourceAdvice& advice)
   if (!urgent && (inputs.young || !advice.measured)) return {inputs.present, request};
 
   // Usage under a limit that is too low is no measure of the need.
+  const bool may_cut = inputs.may_cut && advice.higher_limit == 0;
+  const Amount for_limit =
+      inputs.limit_ratio > 0 ? Times(inputs.least_limit, 1 / inputs.limit_ratio) : 0;
   const Amount least =
-      std::max(std::min(request, advice.higher_limit > 0 || inputs.killed ? request : inputs.floor),
+      std::max(may_cut ? std::min(request, std::max(inputs.floor, for_limit)) : request,
                inputs.range.min[resource]);
   const bool capped =
       engine::guards::Of(advice.decided_by).cap == engine::guards::Guard::Cap::kLowers;

@@ -41,8 +41,9 @@ struct ResizeInputs {
   double max_step = 0.5;
   // With under a day of history, only harm that is being done is acted on.
   bool young = false;
-  // A container that keeps dying does less than its work, so nothing of it is cut.
-  bool killed = false;
+  bool may_cut = true;
+  // A limit that follows its request does not fall below this.
+  model::Amount least_limit = 0;
   LimitRange range;
 };
 

@@ -81,6 +81,17 @@ class Reviewer {
       Hold("VPA ", subject_.vpa, " sets its pods' requests, so the template's have no effect.");
       workload_.planned = workload_.requested;
     }
+    if (subject_.on_delete)
+      Hold("Its update strategy is OnDelete, so a pod changes only when you delete it.");
+    for (const Resource resource : kResources) {
+      const auto wakes_hpa = [&](const Container& own) {
+        return own.before[kRequests][resource] < 0 && own.after[kRequests][resource] > 0 &&
+               subject_.hpa->TargetFor(own.name, resource) > 0;
+      };
+      if (!subject_.hpa || std::ranges::none_of(workload_.containers, wakes_hpa)) continue;
+      Hold("HPA ", subject_.hpa->name,
+           " does nothing without that request, and will start to scale it.");
+    }
     if (subject_.has_pod_level_resources) {
       Hold("Its pods have resources of their own, which are what a node sets aside.");
       workload_.planned = workload_.requested;

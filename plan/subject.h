@@ -53,6 +53,9 @@ struct Subject {
   int32_t surge = 0;
   // It may stop none until a new one runs.
   bool must_surge = false;
+  // A CronJob that starts nothing; a controller that replaces pods only when they are deleted.
+  bool suspended = false;
+  bool on_delete = false;
   // Of its pods that have not finished.
   int32_t pods = 0;
   int32_t pending_pods = 0;

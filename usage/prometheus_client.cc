@@ -136,7 +136,8 @@ class PrometheusClient::Call : public net::Operation {
     client_.credentials_->Ready();
     version_ = client_.aws_ ? client_.aws_->version() : client_.credentials_->version();
     const Habits& habits = client_.habits_[query_.endpoint];
-    post_ = post_ && !query_.endpoint.starts_with("label/") && !habits.get_only;
+    post_ =
+        post_ && !query_.endpoint.starts_with("label/") && !habits.get_only && !client_.get_only_;
     extras_ = habits.takes_extras.value_or(extras_);
     net::HttpRequest request = {.path = "/api/v1/" + query_.endpoint, .timeout = client_.timeout_};
     if (post_) {
@@ -261,6 +262,7 @@ class PrometheusClient::Call : public net::Operation {
 PrometheusClient::PrometheusClient(net::EventLoop& loop, const PrometheusServer& server,
                                    PrometheusHooks hooks)
     : loop_(loop),
+      get_only_(server.api_server != nullptr),
       timeout_(server.query_timeout),
       patience_(server.patience),
       hooks_(std::move(hooks)) {}

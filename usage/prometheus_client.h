@@ -79,6 +79,8 @@ class PrometheusClient {
   PrometheusClient(net::EventLoop& loop, const PrometheusServer& server, PrometheusHooks hooks);
 
   net::EventLoop& loop_;
+  // To an API server, a POST is a write.
+  const bool get_only_;
   const absl::Duration timeout_;
   const absl::Duration patience_;
   const PrometheusHooks hooks_;

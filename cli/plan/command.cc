@@ -38,9 +38,9 @@ absl::Status Validate(const Arguments& arguments, const FlagSet& flags,
   if (!extra.empty())
     return absl::InvalidArgumentError("plan takes only flags; choose workloads with -n and -l");
   const PlanRequest& request = arguments.request;
-  RETURN_IF_ERROR(Require(request.options.max_step > 0 && request.options.max_step <= 1, "max-step",
-                          request.options.max_step,
-                          "must be a fraction above 0 and up to 1, such as 0.5"));
+  RETURN_IF_ERROR(Require(request.options.max_step >= 0.2 && request.options.max_step <= 1,
+                          "max-step", request.options.max_step,
+                          "must be a fraction from 0.2 to 1, such as 0.5"));
   RETURN_IF_ERROR(Require(request.group_by.empty() || kube::IsLabelKey(request.group_by),
                           "group-by", Printable(request.group_by),
                           "must be a label's key, such as team"));

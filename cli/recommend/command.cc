@@ -167,7 +167,7 @@ absl::Status Recommend(Arguments& arguments) {
   arguments.source.WantHpas();
   Progress progress(arguments.source.quiet());
   std::vector<Proposal> proposals;
-  absl::Time end = absl::InfinitePast();
+  absl::Time end = arguments.source.end();
   absl::Status loaded = arguments.source.Load(progress, [&](usage::Trace trace) {
     arguments.hpas.ApplyTo(trace);
     end = std::max(end, absl::FromUnixMillis(trace.last_ms));

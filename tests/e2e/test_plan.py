@@ -43,6 +43,7 @@ def plan(plane, prometheus):
     add("outgrown", app("200m 512Mi", "2 1100Mi"))
     add("nearly-guaranteed", app("1 1Gi", "1 1280Mi"), cores=0.8)
     add("right", app("640m 1300Mi"))
+    add("final", app("650m 1280Mi", "650m 1280Mi"))
     add("nearly-enough", app("560m 1150Mi"))
     add("tiny", app("10m 32Mi"), cores=0.002, memory=10 * MI)
     add("idle", app("40m 400Mi"), cores=0.002, memory=10 * MI)
@@ -59,6 +60,7 @@ def plan(plane, prometheus):
     add("pinned", app("250m 1280Mi", "500m 2Gi"))
     bursts = [3 if t % HOUR < STEP else 0.1 for t in TWO_DAYS]
     add("bursty", app("4 2Gi", "4 2Gi"), cores=bursts)
+    add("idle-guaranteed", app("400m 256Mi", "400m 256Mi"), cores=0.002, memory=10 * MI)
     add("young", app("8 16Gi"), times=THREE_HOURS)
     add("unseen", app("8 16Gi"), times=())
 
@@ -71,6 +73,8 @@ def plan(plane, prometheus):
         site.api.create(hpa.autoscaler(target, 2 if cpu == "1" else 4, 20, hpa.utilization(50)))
     target = add("scaled-out", app("500m 1280Mi"), replicas=4)
     site.api.create(hpa.autoscaler(target, 1, 4, hpa.utilization(50)))
+    target = add("scaled-blindly", app("- 1280Mi"), replicas=2)
+    site.api.create(hpa.autoscaler(target, 2, 20, hpa.utilization(50)))
     return site.plan()
 
 
@@ -143,7 +147,7 @@ def test_max_step(plan_with, step, want):
     assert plan_with(f"--max-step={step}").outcome("huge")[1] == want
 
 
-@pytest.mark.parametrize("name", ["right", "nearly-enough", "tiny"])
+@pytest.mark.parametrize("name", ["right", "final", "nearly-enough", "tiny"])
 def test_trivial_changes_and_raises_to_the_pod_minimums_are_dropped(plan, name):
     assert (plan[name]["status"], plan[name]["patch"]) == ("keep", None)
 
@@ -214,8 +218,10 @@ def test_a_cpu_limit_that_starves_is_doubled(plan):
     assert plan.outcome("pinned") == ("Burstable", "600m 1280Mi", "1 2Gi")
 
 
-def test_a_cpu_limit_does_not_fall_safely_below_hourly_bursts(plan):
-    assert plan["bursty"]["status"] == "review" or limit(plan, "bursty", "cpu") >= 3
+def test_a_falling_cpu_limit_leaves_room_for_bursts_and_for_starting(plan):
+    # A quarter above the bursts of 3 cores is a trivial cut.
+    assert plan.outcome("bursty") == ("Guaranteed", "4 1280Mi", "4 1280Mi")
+    assert plan.outcome("idle-guaranteed") == ("Guaranteed", "250m 256Mi", "250m 256Mi")
 
 
 def test_nothing_is_cut_on_under_a_day_of_history(plan):
@@ -250,12 +256,28 @@ def test_pods_at_max_replicas_grow(plan):
     assert 0.5 < quantity(plan.outcome("scaled-out")[1].split()[0]) <= 1
 
 
-def test_repeated_plans_reach_the_final_size_and_stay(plane, prometheus):
+def test_a_first_request_that_wakes_an_hpa_needs_review(plan):
+    assert plan["scaled-blindly"]["status"] == "review"
+    assert "HPA" in plan.verdict("scaled-blindly")
+
+
+def test_a_second_step_waits_until_the_first_has_been_tried(plane, prometheus):
     site = Site(plane, prometheus, "plan-steps")
     site.add("web", app("2 4Gi", "2 4Gi"))
-    for want in ("1 2Gi", "650m 1280Mi"):
-        assert size(site.admit(site.plan().patched("web", dry_run=False))) == (want, want)
-    assert site.plan().verdict("web") == "keep"
+    assert size(site.admit(site.plan().patched("web", dry_run=False))) == ("1 2Gi", "1 2Gi")
+    again = site.plan()["web"]
+    assert (again["status"], again["patch"]) == ("wait", None)
+
+
+@pytest.mark.parametrize(("hours", "status"), [(20, "wait"), (28, "safe")])
+def test_a_step_has_been_tried_after_a_day(plane, prometheus, hours, status):
+    site = Site(plane, prometheus, f"plan-tried-{hours}")
+    change = LATEST - hours * HOUR
+    site.add("web", app("1 2Gi"), times=range(change, LATEST + 1, STEP))
+    old = objects.pod(site.name, "web-6c9d8b7f5c-m4n8b", {}, [app("2 4Gi")])
+    prometheus.write(site.record(old, range(TWO_DAYS.start, change, STEP)))
+    web = site.plan()["web"]
+    assert (web["status"], web["history_hours"] > 40) == (status, True)
 
 
 def test_a_vpas_container_policy_bounds_the_size(plane, prometheus):

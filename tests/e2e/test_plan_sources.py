@@ -182,7 +182,7 @@ def test_a_user_who_may_not_use_the_proxy_is_told_what_to_give(site, through_ser
         "--include-review",
         "--prometheus-bearer-token=abc",
         "--prometheus-insecure",
-        "--max-step=0",
+        "--max-step=0.05",
         "--max-step=50",
         "--limits=none",
         "--group-by=a b",

@@ -45,6 +45,7 @@ def site(plane, prometheus):
     site = Site(plane, prometheus, "plan-kinds")
     add = site.add
     add("db", LARGE, kind="StatefulSet", replicas=2)
+    add("manual", LARGE, kind="StatefulSet", spec={"updateStrategy": {"type": "OnDelete"}})
     add("agent", LARGE, kind="DaemonSet", replicas=3)
     add("report", LARGE, kind="CronJob", times=RUNS)
     site.api.delete(site.pods["report"][0])
@@ -94,6 +95,11 @@ def test_each_kind_is_patched_and_counts_its_pods(plan, name, pods):
     assert plan.outcome(name) == RIGHT
     assert plan[name]["replicas"] == pods
     assert plan[name]["saving"]["memory_bytes"] == pods * 768 * MI
+
+
+def test_pods_that_no_rollout_replaces_need_review(plan):
+    assert plan["manual"]["status"] == "review"
+    assert "OnDelete" in plan.verdict("manual")
 
 
 def test_a_cronjob_between_runs_counts_for_the_time_that_it_runs(plan):

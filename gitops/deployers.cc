@@ -76,7 +76,10 @@ void AddHelmRelease(const Workspace& workspace, const std::string& file, const O
                     Deployments& all) {
   const Node& spec = (*object.node)["spec"];
   const Node& chart = spec["chart"]["spec"];
-  if (chart.kind == Node::kNull && spec["chartRef"].kind == Node::kNull) return;  // a patch
+  const bool patch = chart["sourceRef"].kind == Node::kNull && spec["chartRef"].kind == Node::kNull;
+  all.parts.emplace(
+      file, Deployments::Part{object.name(), patch, {file, Join(object.path, {"spec", "values"})}});
+  if (patch) return;
   const std::string& target = spec["targetNamespace"].text;
   std::string name = spec["releaseName"].text;
   if (name.empty())
@@ -89,6 +92,7 @@ void AddHelmRelease(const Workspace& workspace, const std::string& file, const O
     AddValuesFile(release, FromTop(workspace, file, item.value->text),
                   chart["ignoreMissingValuesFiles"].text == "true");
   }
+  release.flux = true;
   // Values in the cluster could override any but spec.values.
   for (Layer& layer : release.spec.layers) layer.shared = !spec["valuesFrom"].entries.empty();
   release.spec.layers.push_back({file, Join(object.path, {"spec", "values"})});
@@ -113,6 +117,32 @@ void Deployments::Add(const Workspace& workspace, const std::string& file, const
       folder.namespaces.insert(spec["targetNamespace"].text);
     folder.recursive = true;
   }
+}
+
+void Deployments::AddRendered(Workspace& workspace, const std::string& folder, const Object& object,
+                              std::span<const Part> own) {
+  const size_t count = releases.size();
+  Add(workspace, own.empty() ? folder : own[0].values.file, object);
+  if (releases.size() == count) return;
+  Helm& release = releases.back();
+  release.spec.layers.pop_back();
+  Json merged = Json::object(), rendered = Json::object();
+  const auto lay = [](Json& values, const Node& node) {
+    Json layer = Json::object();
+    if (node.kind == Node::kMap) MergeValues(layer, node);
+    values.merge_patch(layer);
+  };
+  for (const Part& part : own) {
+    release.spec.layers.push_back(part.values);
+    if (const absl::StatusOr<Tree> documents = workspace.Read(part.values.file); documents.ok())
+      lay(merged, (*documents)->At(part.values.path));
+  }
+  lay(rendered, (*object.node)["spec"]["values"]);
+  // Anything else that changes the values, such as an inline patch, is not followed.
+  const absl::StatusOr<Tree> ours = ParseYaml(ValuesToText(merged)),
+                             theirs = ParseYaml(ValuesToText(rendered));
+  if (own.empty() || !ours.ok() || !theirs.ok() || !Differences(**ours, **theirs).empty())
+    release.chart.clear();
 }
 
 std::set<std::string> Deployments::NamespacesOf(const std::string& path) const {

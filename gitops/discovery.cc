@@ -46,7 +46,8 @@ class Finder {
       source->namespaces = deployments_.NamespacesOf(source->path);
       Add(std::move(source));
     }
-    AddDeclaredReleases(kustomizations.shared);
+    FollowPatches();
+    AddDeclaredReleases(kustomizations);
     AddGuessedReleases();
     return std::move(found_);
   }
@@ -86,7 +87,7 @@ class Finder {
     const absl::StatusOr<Tree> documents = workspace_.Read(file);
     if (!documents.ok()) return workspace_.Skip(file, documents.status());
     const std::vector<Object> objects = ObjectsIn(**documents);
-    const size_t releases = deployments_.releases.size();
+    const size_t releases = deployments_.releases.size() + deployments_.parts.size();
     bool wanted = false;
     for (const Object& object : objects) {
       deployments_.Add(workspace_, file, object);
@@ -97,7 +98,7 @@ class Finder {
       manifests_.push_back(file);
     } else if (ours && first.kind == Node::kMap && first.Find("apiVersion") == nullptr) {
       values_.push_back(file);
-    } else if (releases == deployments_.releases.size()) {
+    } else if (releases == deployments_.releases.size() + deployments_.parts.size()) {
       workspace_.Forget(file);
     }
   }
@@ -109,7 +110,33 @@ class Finder {
     found_.sources.push_back(std::move(source));
   }
 
-  void AddDeclaredReleases(const std::set<std::string>& shared) {
+  // Puts the HelmReleases that overlays render in place of those that they start from. Each patch
+  // is one more layer of values.
+  void FollowPatches() {
+    Deployments rendered;
+    std::set<std::string> replaced;
+    for (const std::unique_ptr<Source>& source : found_.sources) {
+      if (!IsFolder(source->path)) continue;
+      std::map<std::string, std::vector<Deployments::Part>> parts;
+      for (const std::string& file : source->inputs) {
+        for (auto [it, end] = deployments_.parts.equal_range(file); it != end; ++it) {
+          std::vector<Deployments::Part>& own = parts[it->second.name];
+          own.insert(it->second.patch ? own.end() : own.begin(), it->second);
+          replaced.insert(file);
+        }
+      }
+      for (const Object& object : ObjectsIn(*source->original)) {
+        if (object.kind() == "HelmRelease")
+          rendered.AddRendered(workspace_, source->path, object, parts[object.name()]);
+      }
+    }
+    std::erase_if(deployments_.releases, [&](const Deployments::Helm& own) {
+      return own.flux && replaced.contains(own.file);
+    });
+    std::ranges::move(rendered.releases, std::back_inserter(deployments_.releases));
+  }
+
+  void AddDeclaredReleases(const Kustomizations& kustomizations) {
     for (const Deployments::Helm& release : deployments_.releases) {
       for (const Layer& layer : release.spec.layers)
         users_[layer.file] += layer.path.size() == 1 ? 1 : 0;
@@ -122,15 +149,19 @@ class Finder {
       declared_.insert(release.chart);
       bool ours = false;
       for (Layer& layer : release.spec.layers) {
-        // A release in a shared base is deployed several times, and so are all its values.
-        layer.shared |= users_[layer.file] > 1 || shared.contains(release.file);
+        if (layer.path.size() > 1) {
+          layer.shared |= kustomizations.read.contains(layer.file) &&
+                          !kustomizations.editable.contains(layer.file);
+        } else {  // a release in a shared base is deployed several times
+          layer.shared |= users_[layer.file] > 1 || kustomizations.shared.contains(release.file);
+        }
         ours |= workspace_.Writable(layer.file);
       }
       if (!ours) continue;
       auto source = std::make_unique<Release>(workspace_, charts_[release.chart], release.spec);
       source->path = release.file;
-      source->label =
-          absl::StrCat("release ", release.spec.name, " in ", workspace_.Show(release.file));
+      source->label = absl::StrCat("release ", release.spec.ns, release.spec.ns.empty() ? "" : "/",
+                                   release.spec.name, " in ", workspace_.Show(release.file));
       Add(std::move(source));
     }
   }

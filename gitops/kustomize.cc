@@ -115,29 +115,68 @@ class Graph {
   std::map<std::string, Folder> folders_;
 };
 
+// A kustomization may gather overlays, or its own subfolders. Anything else that it uses is a base.
+bool IsBase(Graph& graph, const std::string& path, const std::string& user) {
+  const bool inside = IsUnder(path, user);
+  return absl::StrContains(path.substr(inside ? user.size() : path.rfind('/')), "/base") ||
+         (!inside && graph.At(path).bases.empty());
+}
+
+// The kustomizations to render. One that only gathers others gives way to those, so that a patch
+// goes beside its workload. Adds to `read` what the rest read.
+std::set<std::string> FindTops(Workspace& workspace, Graph& graph,
+                               const std::set<std::string>& deployed, std::set<std::string>& read) {
+  std::set<std::string> all, tops;
+  std::map<std::string, int> users;
+  for (const std::string& file : workspace.files()) {
+    if (std::ranges::find(kNames, BaseName(file)) == std::end(kNames) ||
+        !all.insert(Parent(file)).second)
+      continue;
+    for (const std::string& base : graph.At(Parent(file)).bases) ++users[base];
+  }
+  std::vector<std::string> queue;
+  std::ranges::copy_if(all, std::back_inserter(queue), [&](const std::string& path) {
+    return !users.contains(path) || deployed.contains(path);
+  });
+  for (std::set<std::string> seen; !queue.empty();) {
+    const std::string path = std::move(queue.back());
+    queue.pop_back();
+    const Folder& folder = graph.At(path);
+    const Tree own = workspace.Read(folder.file).value_or(std::make_shared<Node>());
+    if (!seen.insert(path).second || (*own)["0"]["kind"].text == "Component") continue;
+    const auto inert = [](const Node::Entry& entry) {
+      return IsAnyOf(entry.key, {"apiVersion", "kind", "resources"});
+    };
+    const auto gathered = [&](const std::string& base) {
+      return all.contains(base) && users[base] == 1 && !IsBase(graph, base, path);
+    };
+    const auto inside = [&](const std::string& file) { return IsUnder(file, path); };
+    if (!folder.bases.empty() && std::ranges::all_of((*own)["0"].entries, inert) &&
+        std::ranges::all_of(folder.bases, gathered) && std::ranges::all_of(folder.files, inside)) {
+      queue.insert(queue.end(), folder.bases.begin(), folder.bases.end());
+      all.erase(path);
+    } else {
+      tops.insert(path);
+    }
+  }
+  for (const std::string& path : all) {
+    read.insert(graph.At(path).files.begin(), graph.At(path).files.end());
+    if (!tops.contains(path) && workspace.Show(path) == ".") {
+      workspace.Skip(path, absl::FailedPreconditionError(
+                               "it is a base of another kustomization; name that one"));
+    }
+  }
+  return tops;
+}
+
 }  // namespace
 
 Kustomizations FindKustomizations(Workspace& workspace, const std::set<std::string>& deployed) {
   Kustomizations found;
   Graph graph(workspace);
-  std::set<std::string> all, bases;
-  for (const std::string& file : workspace.files()) {
-    if (std::ranges::find(kNames, BaseName(file)) == std::end(kNames)) continue;
-    const Folder& folder = graph.At(*all.insert(Parent(file)).first);
-    bases.insert(folder.bases.begin(), folder.bases.end());
-    found.read.insert(folder.files.begin(), folder.files.end());
-  }
   std::vector<std::unique_ptr<Overlay>> overlays;
   std::set<std::string> used;
-  for (const std::string& top : all) {
-    const absl::StatusOr<Tree> own = workspace.Read(graph.At(top).file);
-    if (own.ok() && (**own)["0"]["kind"].text == "Component") continue;
-    if (bases.contains(top) && !deployed.contains(top)) {
-      if (workspace.Show(top) == ".")
-        workspace.Skip(top, absl::FailedPreconditionError(
-                                "it is a base of another kustomization; name that one"));
-      continue;
-    }
+  for (const std::string& top : FindTops(workspace, graph, deployed, found.read)) {
     Overlay& overlay = *overlays.emplace_back(std::make_unique<Overlay>(workspace));
     overlay.path = top;
     overlay.file = graph.At(top).file;
@@ -147,12 +186,9 @@ Kustomizations FindKustomizations(Workspace& workspace, const std::set<std::stri
       overlay.obstacle.Update(folder.obstacle);
       overlay.copies.insert(folder.named.begin(), folder.named.end());
       overlay.inputs.insert(folder.files.begin(), folder.files.end());
-      // A kustomization may just gather overlays, or its own subfolders. Anything else is a base.
-      const bool base =
-          absl::StrContains(path.substr(IsUnder(path, top) ? top.size() : path.rfind('/')),
-                            "/base") ||
-          (folder.bases.empty() && !IsUnder(path, top));
-      if (path == top || !base) overlay.editable.insert(folder.files.begin(), folder.files.end());
+      if (path == top || !IsBase(graph, path, top)) {
+        overlay.editable.insert(folder.files.begin(), folder.files.end());
+      }
     }
     for (const std::string& input : overlay.inputs) {
       if (!used.insert(input).second) found.shared.insert(input);
@@ -162,6 +198,7 @@ Kustomizations FindKustomizations(Workspace& workspace, const std::set<std::stri
     std::erase_if(overlay->editable, [&](const std::string& file) {
       return found.shared.contains(file) || !workspace.Writable(file);
     });
+    found.editable.insert(overlay->editable.begin(), overlay->editable.end());
     if (!overlay->editable.empty() || workspace.Writable(overlay->path))
       found.sources.push_back(std::move(overlay));
   }

@@ -62,9 +62,10 @@ class Index {
     }
   }
 
-  // Fills in `placement` from the objects of one rank, and returns whether any fits.
+  // Fills in `placement` from the objects of one rank, and returns whether that settles it.
   bool Match(Rank rank, Placement& placement, absl::Status& misfit) const {
     const plan::Change& change = *placement.change;
+    bool drifted = false;
     for (const std::string& ns : {change.ns, std::string()}) {
       const auto found = candidates_.find({change.kind, change.name, ns, rank});
       if (found == candidates_.end() || (ns.empty() && rank >= kInPath)) continue;
@@ -79,6 +80,7 @@ class Index {
         absl::StatusOr<std::vector<Field>> fields = FieldsToChange(object, change);
         if (!fields.ok()) {
           misfit.Update(WithContext(source->label, fields.status()));
+          drifted |= rank >= kInPath && !source->guessed_for;
         } else if (placement.source != nullptr) {
           placement.status = absl::FailedPreconditionError(
               absl::StrCat("both ", placement.source->label, " and ", source->label,
@@ -89,7 +91,9 @@ class Index {
         }
       }
     }
-    return placement.source != nullptr;
+    // Its source is known then, and is none of a lower rank.
+    if (drifted && placement.source == nullptr) placement.status = misfit;
+    return drifted || placement.source != nullptr;
   }
 
  private:
@@ -127,9 +131,9 @@ std::vector<Placement> Match(const Workspace& workspace, const Discovery& discov
         if (!absl::StrContains(change.name, it->second->spec.name)) continue;
         misfit.Update(absl::NotFoundError(absl::StrCat(
             "release ", it->second->spec.name, " in ", workspace.Show(it->second->file),
-            " needs a chart or values that are not in the checkout")));
+            " has a chart or values that cannot be followed offline")));
       }
-      if (rank == kStated && !misfit.ok()) break;  // its source is known, and is no other
+      if (rank == kStated && !misfit.ok()) break;
     }
     if (placement.source == nullptr && placement.status.ok()) {
       placement.status =

@@ -17,6 +17,13 @@ namespace {
 // Failed trials for one group. It keeps the cost linear when most of a large group fails.
 constexpr int kMaxFailures = 200;
 
+// Whether `path` is in the values of a release, which is proved by rendering its chart.
+bool IsInValues(const Node& rendering, const Path& path) {
+  const std::string& kind = rendering[path[0]]["kind"].text;
+  return (kind == "HelmRelease" && path.size() > 2 && path[2] == "values") ||
+         (kind == "Application" && std::ranges::find(path, "helm") != path.end());
+}
+
 // Placements whose edits may affect each other, and the sources that read their files.
 class Group {
  public:
@@ -72,7 +79,8 @@ class Group {
         }
       }
       for (Path& path : Differences(*source->original, *rendering)) {
-        if (!allowed.contains(path)) unwanted.emplace_back(source, std::move(path));
+        if (!allowed.contains(path) && !IsInValues(*rendering, path))
+          unwanted.emplace_back(source, std::move(path));
       }
     }
     if (!unwanted.empty()) {

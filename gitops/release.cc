@@ -59,7 +59,8 @@ Candidates FindCandidates(const Node& values, const std::vector<Path>& in_templa
     }
     if (node.kind == Node::kMap && node.Find("resources") == nullptr) {
       const auto has = [&](std::string_view own) { return node.Find(own) != nullptr; };
-      if (path.empty() ||
+      const bool item = !key.empty() && absl::ascii_isdigit(key[0]) && has("name") && !has("value");
+      if (path.empty() || item ||
           std::ranges::any_of(std::array{"image", "replicas", "replicaCount", "enabled", "port"},
                               has)) {
         found.possible.push_back(FourUnder(Join(path, {"resources"})));
@@ -144,11 +145,18 @@ absl::StatusOr<Tree> Release::RenderWith(const std::string& values, bool probe) 
 
 absl::StatusOr<Tree> Release::Render() {
   ASSIGN_OR_RETURN(const std::vector<Json> layers, ReadLayers());
-  std::string all = ToText(layers);
+  std::string all = ToText(Json(layers));
   if (last_ && all == last_values_) return last_;
-  const bool has_inline = spec_.layers.back().path.size() > 1 && !layers.back().is_null();
-  ASSIGN_OR_RETURN(last_,
-                   RenderWith(has_inline ? ValuesToText(layers.back()) : "", /*probe=*/false));
+  Json own;
+  for (size_t i = 0; i < layers.size(); ++i) {
+    if (spec_.layers[i].path.size() == 1 || layers[i].is_null()) continue;
+    if (spec_.layers[i - 1].path.size() == 1) {
+      own = layers[i];
+    } else {  // Kustomize's patch, in which null only removes a key
+      own.merge_patch(layers[i]);
+    }
+  }
+  ASSIGN_OR_RETURN(last_, RenderWith(own.is_null() ? "" : ValuesToText(own), /*probe=*/false));
   last_values_ = std::move(all);
   return last_;
 }
@@ -157,7 +165,7 @@ absl::StatusOr<Tree> Release::Render() {
 // NOLINTNEXTLINE(misc-no-recursion): `renders` bounds it.
 void Release::Trace(const Json& values, std::span<const Slots> groups,
                     std::span<const Field* const> fields, int& renders, Found& found) {
-  const auto known = [&](const Field* field) { return found.contains(field); };
+  const auto known = [&](const Field* field) { return found.own.contains(field); };
   if (groups.empty() || std::ranges::all_of(fields, known) || ++renders > kMaxProbes) return;
   Json marked = values;
   absl::flat_hash_map<std::string, const Path*> slots;
@@ -172,9 +180,15 @@ void Release::Trace(const Json& values, std::span<const Slots> groups,
   const absl::StatusOr<Tree> rendering = RenderWith(ValuesToText(marked), /*probe=*/true);
   if (rendering.ok() &&
       (groups.size() == 1 || (*rendering)->entries.size() == original->entries.size())) {
+    absl::flat_hash_map<std::string_view, int> uses;
+    Walk(**rendering, [&](const Path& path, const Node& node) {
+      if (path.size() > 3 && path.end()[-3] == "resources") ++uses[node.text];
+      return true;
+    });
     for (const Field* field : fields) {
       const auto slot = slots.find((*rendering)->At(field->path).text);
-      if (slot != slots.end()) found.emplace(field, *slot->second);
+      if (slot != slots.end())
+        (uses[slot->first] > 1 ? found.common : found.own).emplace(field, *slot->second);
     }
   } else if (groups.size() > 1) {  // some marker is where the chart cannot take one
     Trace(values, groups.first(groups.size() / 2), fields, renders, found);
@@ -244,13 +258,8 @@ void Release::Locate(std::span<Placement* const> placements) {
     const Candidates candidates = FindCandidates((**tree)["0"], chart_->ResourcesInTemplates());
     int renders = 0;
     Trace(values, candidates.likely, fields, renders, found);
-    // A value that feeds several containers may be a default that each can override.
-    absl::flat_hash_map<Path, int> uses;
-    for (const auto& [field, slot] : found) ++uses[slot];
-    Found common = found;
-    absl::erase_if(found, [&](const auto& entry) { return uses[entry.second] > 1; });
     Trace(values, candidates.possible, fields, renders, found);
-    found.merge(common);
+    found.own.merge(found.common);
   }
 
   for (Placement* placement : placements) {
@@ -261,8 +270,8 @@ void Release::Locate(std::span<Placement* const> placements) {
     };
     std::map<Path, Path> started;  // maps of values that were empty, and the resources they feed
     for (const Field& field : placement->fields) {
-      const auto slot = found.find(&field);
-      if (slot == found.end()) {
+      const auto slot = found.own.find(&field);
+      if (slot == found.own.end()) {
         placement->status.Update(absl::NotFoundError(
             absl::StrCat("no value of the chart sets ", plan::kPartNames[field.part], ".",
                          field.path.back(), " of ", field.container->name)));

@@ -36,7 +36,10 @@ class Release : public Source {
  private:
   // Paths in the values that are marked together.
   using Slots = std::vector<Path>;
-  using Found = absl::flat_hash_map<const Field*, Path>;
+  struct Found {
+    // A value that feeds several containers may be a default that each can override.
+    absl::flat_hash_map<const Field*, Path> own, common;
+  };
 
   absl::StatusOr<std::vector<Json>> ReadLayers();
   absl::StatusOr<Tree> RenderWith(const std::string& values, bool probe);

@@ -99,7 +99,7 @@ std::string ShowVerdict(const Entry& entry) {
   }
   const std::string why =
       guards.empty() ? "" : absl::StrCat(" (", absl::StrJoin(guards, ", "), ")");
-  if (entry.verdict == Verdict::kCanShrink &&
+  if (entry.container != nullptr && entry.verdict == Verdict::kCanShrink &&
       std::ranges::count(entry.container->resources, engine::Step::kHpaCost, &Sizing::scaling) >
           0) {
     return "can save" + why;  // its pods may have to grow

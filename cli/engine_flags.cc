@@ -136,4 +136,18 @@ absl::Status ValidateEngineFlags(const engine::Options& options) {
   return RequireAmount("pod-recommendation-min-memory-mb", options.pod_min_memory_mib);
 }
 
+absl::Status RefuseOtherPolicysFlags(const FlagSet& flags, const engine::Options& options) {
+  const bool uses_risk = policy::Get(options.policy.kind).traits().uses_risk;
+  for (const FlagSet::Flag& flag : flags.flags()) {
+    const bool unused =
+        uses_risk ? flag.name.ends_with("-percentile") || flag.name.ends_with("-margin-fraction")
+                  : flag.name == "risk";
+    if (!flag.given || !unused) continue;
+    return absl::InvalidArgumentError("--" + flag.name + " has no effect with --policy=" +
+                                      std::string(NameOf(options.policy.kind)) +
+                                      "; change that, or remove it");
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace vpa::cli

@@ -62,6 +62,7 @@ absl::Status Validate(const Arguments& arguments, const FlagSet& flags,
   }
   RETURN_IF_ERROR(RequireAmount("price-per-core-hour", request.prices.core_hour));
   RETURN_IF_ERROR(RequireAmount("price-per-gib-hour", request.prices.gib_hour));
+  RETURN_IF_ERROR(RefuseOtherPolicysFlags(flags, request.engine));
   return ValidateEngineFlags(request.engine);
 }
 

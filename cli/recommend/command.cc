@@ -207,6 +207,8 @@ Action Define(FlagSet& flags) {
     absl::Status status = arguments->source.Validate(extra);
     status.Update(arguments->source.RefuseUnused(flags));
     status.Update(ValidateEngineFlags(arguments->options));
+    // A VPA may choose the other policy.
+    if (!flags.Given("vpa")) status.Update(RefuseOtherPolicysFlags(flags, arguments->options));
     return status.ok() ? ExitCode(Recommend(*arguments)) : Fail(status.message(), kExitUsage);
   };
 }

@@ -243,7 +243,10 @@ Action Define(FlagSet& flags) {
   return [arguments, &flags](const std::vector<std::string>& extra) {
     if (!flags.Given("nodes"))
       arguments->nodes = !flags.Given("namespace") && !flags.Given("server");
-    const absl::Status status = Validate(*arguments, extra);
+    absl::Status status = Validate(*arguments, extra);
+    status.Update(Require(!flags.Given("currency") || arguments->prices.given(), "currency",
+                          Printable(arguments->prices.currency),
+                          "has no effect without --price-per-core-hour or --price-per-gib-hour"));
     return status.ok() ? ExitCode(Report(*arguments)) : Fail(status.message(), kExitUsage);
   };
 }

@@ -362,6 +362,9 @@ def test_kubectl_accepts_the_patches(prometheus, scene):
         (["recommend", "trace.csv"], "takes only flags"),
         (["export", "--trace=a"], "-o FILE"),
         (["recommend", "--trace=a", "--history-length=1d"], "--history-length has no effect"),
+        (["recommend", "--trace=a", "--risk=low"], "--risk has no effect with --policy=classic"),
+        (["plan", "--policy=adaptive", "--target-cpu-percentile=0.5"], "percentile has no effect"),
+        (["report", "--currency=E"], "has no effect without --price-per-core-hour"),
     ],
 )
 def test_wrong_use(args, message):

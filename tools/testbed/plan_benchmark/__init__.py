@@ -1,0 +1,1 @@
+"""tools/plan-benchmark: times `snug plan` on a large cluster."""

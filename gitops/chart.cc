@@ -71,13 +71,15 @@ void MergeValues(Json& values, const Node& layer) {
 
 const Json& ValueAt(const Json& values, std::span<const std::string> path) {
   static const Json kNull;
-  if (path.empty()) return values;
-  if (size_t index = 0;
-      values.is_array() && absl::SimpleAtoi(path[0], &index) && index < values.size()) {
-    return ValueAt(values[index], path.subspan(1));
+  const Json* at = &values;
+  for (const std::string& key : path) {
+    if (size_t index = 0; at->is_array() && absl::SimpleAtoi(key, &index) && index < at->size()) {
+      at = &(*at)[index];
+    } else {
+      at = at->contains(key) ? &(*at)[key] : &kNull;
+    }
   }
-  const auto found = values.find(path[0]);
-  return found == values.end() ? kNull : ValueAt(*found, path.subspan(1));
+  return *at;
 }
 
 std::string ValuesToText(const Json& values) {

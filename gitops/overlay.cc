@@ -99,7 +99,8 @@ std::vector<Overlay::Slot> Overlay::ListSlots(Reach reach) {
       const auto add = [&](std::initializer_list<std::string_view> tail) {
         const Node* step = &node;
         for (const std::string_view key : tail) {
-          if ((step = &(*step)[key])->anchored || step->Find("<<") != nullptr) return;
+          step = &(*step)[key];
+          if (step->anchored || step->Find("<<") != nullptr) return;
         }
         slots.push_back(
             {name, Join(Join(where, inner), tail), !pointer.empty(), inner.empty() && level == 3});

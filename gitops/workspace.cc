@@ -129,7 +129,8 @@ absl::Status Workspace::List() {
       Skip(folder, children.status());
       continue;
     }
-    if ((count += children->size()) > kMaxFiles) {
+    count += children->size();
+    if (count > kMaxFiles) {
       return absl::ResourceExhaustedError(
           absl::StrCat(Printable(root_), " has over ", kMaxFiles, " files; name a folder in it"));
     }
@@ -296,15 +297,16 @@ absl::StatusOr<std::string> Workspace::Run(const std::string& command,
     // The child takes our standard error as it starts, and a failed trial is no news to the user.
     const int ours = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3),
               theirs = open(log.c_str(), O_WRONLY | O_CLOEXEC);
-    dup2(theirs, STDERR_FILENO);
+    const bool redirect = ours >= 0 && theirs >= 0;
+    if (redirect) dup2(theirs, STDERR_FILENO);
     const net::Pending running =
         net::RunProgram(loop, program, [&](absl::StatusOr<std::string> result) {
           output = std::move(result);
           loop.Stop();
         });
-    dup2(ours, STDERR_FILENO);
-    close(ours);
-    close(theirs);
+    if (redirect) dup2(ours, STDERR_FILENO);
+    if (ours >= 0) close(ours);
+    if (theirs >= 0) close(theirs);
     loop.Run();
   }
   close(signals);

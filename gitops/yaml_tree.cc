@@ -1,6 +1,7 @@
 #include "gitops/yaml_tree.h"
 
 #include <algorithm>
+#include <map>
 #include <ranges>
 #include <sstream>
 #include <utility>
@@ -128,7 +129,7 @@ class Builder : public YAML::EventHandler {
   size_t offset_;
   int document_ = -1;
   std::vector<Partial> open_;
-  absl::flat_hash_map<YAML::anchor_t, Built> anchors_;
+  std::map<YAML::anchor_t, Built> anchors_;
 };
 
 void WalkFrom(const Node& node, Path& path,

@@ -144,7 +144,7 @@ TEST_F(CheckoutTest, NeverRendersARemoteBaseOrChart) {
   Put("k/kustomization.yaml", "resources: ['https://user:secret@git.invalid/base']\n");
   Put("flux.yaml",
       "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: web, namespace: "
-      "a}, spec: {chart: {spec: {chart: web}}}}");
+      "a}, spec: {chart: {spec: {chart: web, sourceRef: {kind: HelmRepository}}}}}");
   const Report report = Run({Cut("a")});
   EXPECT_THAT(report.unplaced.at(0).reason, HasSubstr("release web in flux.yaml"));
   EXPECT_EQ(report.skipped.at("k"),

@@ -226,7 +226,8 @@ def test_an_empty_result_names_the_query_and_the_labels(prometheus, shop):
     prometheus.write(steady("odd", "", container="", kubernetes_pod=WEB, ctr="app"))
     assert f'{MEMORY_METRIC}{{namespace="odd",pod!=""' in error("odd")
     assert "labels are: ctr, job, kubernetes_pod, namespace; its jobs are: kubelet" in error("odd")
-    assert "shop" in error("shoe").partition("Its namespaces")[2]
+    prometheus.write(steady("0-first", WEB))  # only the first few are named
+    assert "0-first" in error("shoe").partition("Its namespaces")[2]
     assert "check --history-cpu-metric" in error("shop", "--history-cpu-metric=cpu")
     assert "no such metric" in error("", "--history-memory-metric=memory")
 

@@ -94,7 +94,8 @@ inline std::span<Level> SinceDrop(std::span<Level> levels, Level height, int lea
     const auto day =
         levels.subspan(hours).first(std::min<size_t>(kHoursPerDay, levels.size() - hours));
     // Less of that day is left when it is about to pass out of the hours.
-    const int needed = std::max(std::min(kLeastHighHours, static_cast<int>(day.size())), kLongDay - hours);
+    const int needed =
+        std::max(std::min(kLeastHighHours, static_cast<int>(day.size())), kLongDay - hours);
     if (std::ranges::count_if(day, is_high) >= needed) return levels.first(hours);
   }
   return levels;

@@ -37,8 +37,8 @@ void MemoryLimit::Add(Minute now, model::Amount usage, model::Amount limit, mode
 }
 
 void MemoryLimit::AddCache(Minute now, float usage, float cache) {
-  const int days =
-      std::clamp<int>(now / kMinutesPerDay - cache_at_ / kMinutesPerDay, 0, static_cast<int>(days_.size()));
+  const int days = std::clamp<int>(now / kMinutesPerDay - cache_at_ / kMinutesPerDay, 0,
+                                   static_cast<int>(days_.size()));
   std::shift_right(days_.begin(), days_.end(), days);
   std::fill_n(days_.begin(), days, Day());
   cache_at_ = std::max(cache_at_, now);

@@ -1,230 +1,198 @@
 #include "capacity/analysis.h"
 
 #include <algorithm>
-#include <cmath>
-#include <tuple>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "base/text.h"
-#include "capacity/replicas.h"
-#include "capacity/scale_down.h"
+#include "capacity/notes.h"
+#include "capacity/simulation.h"
+#include "capacity/utilization.h"
 
 namespace vpa::capacity {
 namespace {
 
-bool IsIgnored(const Pod& pod, const AnalysisOptions& options) {
-  return (pod.daemon && options.ignore_daemonsets) || (pod.mirror && options.ignore_mirror_pods);
+constexpr size_t kMostSuggestions = 5;
+constexpr size_t kBudgetsShown = 3;
+
+Cost CostOf(const NodeResult& result) { return {1, result.price.hourly * kHoursInMonth}; }
+
+// What the cluster costs once the nodes that the simulation has added and removed have come and
+// gone.
+Cost CostAfter(const Simulation& simulation, std::map<std::string, Costs>* pools,
+               Scenario scenario) {
+  Cost total;
+  for (int node = 0; node < simulation.layout.node_count(); ++node) {
+    if (simulation.layout.PresenceOf(node) == Presence::kGone) continue;
+    const NodeResult& result = simulation.ModelOf(node);
+    total.Add(CostOf(result));
+    if (pools != nullptr) (*pools)[result.pool].after[scenario].Add(CostOf(result));
+  }
+  return total;
 }
 
-void AddNodes(const Inventory& inventory, absl::Time now, Analysis& analysis) {
-  const Pools pools = Pools::Of(inventory);
-  for (const auto& [name, pool] : pools.by_name) {
-    Pool& own = analysis.pools[name].pool = pool;
-    const auto given = analysis.options.pool_minima.find(name);
-    if (given == analysis.options.pool_minima.end()) continue;
-    own.scaling = Pool::Scaling::kAutoscaled;
-    own.bounds.min = given->second;
+class Analyzer {
+ public:
+  Analyzer(const Inventory& inventory, const AnalysisOptions& options, absl::Time now)
+      : inventory_(inventory),
+        now_(now),
+        sizes_(options.sizes ? *options.sizes : Sizes::OfVpas(inventory)),
+        analysis_{.options = options} {}
+
+  Analysis Run() && {
+    AddNodes();
+    present_ = FindResidents(inventory_, now_, analysis_);
+    analysis_.pods = std::ssize(present_);
+    for (const Scenario scenario : kScenarios) Simulate(scenario);
+    if (analysis_.options.advises) SuggestSizes();
+    std::vector<Suggestion>& suggestions = analysis_.bill.suggestions;
+    std::ranges::stable_sort(suggestions, std::greater(),
+                             [](const Suggestion& own) { return own.frees.monthly; });
+    suggestions.resize(std::min(suggestions.size(), kMostSuggestions));
+    NoteAssumptions(inventory_, analysis_);
+    return std::move(analysis_);
   }
-  for (const auto& [name, node] : inventory.nodes) {
-    const auto pool = pools.of_node.find(&node);
-    analysis.nodes.push_back(
-        {&node, pool == pools.of_node.end() ? "" : pool->second, node.State(now)});
-    for (Verdict& verdict : analysis.nodes.back().verdicts) {
-      verdict.utilization.available = node.allocatable;
+
+ private:
+  void AddNodes() {
+    const AnalysisOptions& options = analysis_.options;
+    const Pools pools = Pools::Of(inventory_);
+    for (const auto& [name, pool] : pools.by_name) {
+      Pool& own = analysis_.pools[name].pool = pool;
+      const auto given = options.pool_minima.find(name);
+      if (given == options.pool_minima.end()) continue;
+      own.scaling = Pool::Scaling::kAutoscaled;
+      own.bounds.min = given->second;
+    }
+    for (const auto& [name, node] : inventory_.nodes) {
+      const auto pool = pools.of_node.find(&node);
+      analysis_.nodes.push_back({&node, pool == pools.of_node.end() ? "" : pool->second,
+                                 node.State(now_), options.prices.Of(node)});
+    }
+    std::ranges::sort(analysis_.nodes, {},
+                      [](const NodeResult& result) -> const auto& { return result.node->name; });
+    Bill& bill = analysis_.bill = {.currency = options.prices.currency,
+                                   .core_hour = options.prices.core_hour,
+                                   .gib_hour = options.prices.gib_hour,
+                                   .sizes = sizes_.name};
+    for (const NodeResult& result : analysis_.nodes) {
+      ForTotalsOf(result, [](Totals& totals) { ++totals.nodes; });
+      ++bill.priced_by[static_cast<size_t>(result.price.source)];
+      bill.total.now.Add(CostOf(result));
+      bill.pools[result.pool].now.Add(CostOf(result));
     }
   }
-  std::ranges::sort(analysis.nodes, {},
-                    [](const NodeResult& result) -> const auto& { return result.node->name; });
-}
 
-// By workload. Where VPAs share a target, the first by name counts.
-absl::flat_hash_map<std::string_view, const Targets*> TargetsOf(const Inventory& inventory) {
-  std::map<std::string_view, const Recommendation*> by_name;
-  for (const auto& [name, recommendation] : inventory.recommendations) {
-    if (!recommendation.targets.empty()) by_name[name] = &recommendation;
+  void ForTotalsOf(const NodeResult& result, absl::FunctionRef<void(Totals&)> visit) {
+    visit(analysis_.totals);
+    if (!result.pool.empty()) visit(analysis_.pools[result.pool].totals);
   }
-  absl::flat_hash_map<std::string_view, const Targets*> targets;
-  for (const auto& [name, one] : by_name) targets.try_emplace(one->workload, &one->targets);
-  return targets;
-}
 
-// The pods that an HPA adds are counted with the present ones, and those that it takes away as
-// empty. `members` are the residents of one workload.
-bool Rescale(const ReplicaCounts& counts, std::string_view workload, const Targets& targets,
-             std::span<const size_t> members, Residents& residents) {
-  std::vector<const Pod*> pods;
-  pods.reserve(members.size());
-  for (const size_t member : members) pods.push_back(residents.pods[member]);
-  const int64_t after = counts.After(workload, pods, targets);
-  const int64_t today = std::ssize(pods);
-  for (int64_t i = 0; i < today; ++i) {
-    Resources& requests = residents.requests[kRightSized][members[i]];
-    const int64_t copies = after / today + (i < after % today ? 1 : 0);
-    for (int64_t* amount : {&requests.cpu, &requests.memory, &requests.pods}) {
-      *amount = copies > 0 ? std::min(*amount, kMaxAmount / copies) * copies : 0;
+  void Simulate(Scenario scenario) {
+    Population population = Resize(inventory_, present_, sizes_, scenario);
+    if (scenario == kRightSized) {
+      analysis_.recommended_pods = population.resized_pods;
+      AdviseOnMemory(population.residents, analysis_);
+    }
+    NoteReplicas(population, scenario);
+    Simulation simulation(inventory_, analysis_, present_, std::move(population.residents),
+                          scenario, now_);
+    const size_t mark = simulation.layout.Mark();
+    const Removals removals = ScaleDown(simulation);
+    Bill& bill = analysis_.bill;
+    bill.total.after[scenario] = CostAfter(simulation, &bill.pools, scenario);
+    RecordVerdicts(simulation, removals, scenario);
+    RecordSteps(simulation, removals, scenario);
+    NoteObstacles(simulation, scenario);
+    if (scenario == kToday || !analysis_.options.advises) return;
+    FindCheaperMix(simulation, bill);
+    simulation.layout.RollBack(mark);
+    bill.suggestions = SuggestRemedies(simulation, removals);
+  }
+
+  void RecordVerdicts(const Simulation& simulation, const Removals& removals, Scenario scenario) {
+    for (size_t node = 0; node < analysis_.nodes.size(); ++node) {
+      Verdict& verdict = analysis_.nodes[node].verdicts[scenario] = simulation.verdicts[node];
+      verdict.reason = removals.stays[node].reason;
+      verdict.detail = removals.stays[node].detail;
+      ForTotalsOf(analysis_.nodes[node], [&](Totals& totals) {
+        totals.utilization[scenario].requested.Add(verdict.utilization.requested);
+        totals.utilization[scenario].available.Add(verdict.utilization.available);
+        totals.removable[scenario] += verdict.removable() ? 1 : 0;
+      });
     }
   }
-  return after != today;
-}
 
-Residents FindResidents(const Inventory& inventory, absl::Time now, Analysis& analysis) {
-  absl::flat_hash_map<std::string_view, int> index;
-  for (const NodeResult& result : analysis.nodes)
-    index.try_emplace(result.node->name, index.size());
-  std::vector<std::tuple<int, std::string_view, const Pod*>> sorted;
-  int64_t strays = 0;
-  for (const auto& [key, pod] : inventory.pods) {
-    const bool expendable = pod.priority && *pod.priority < analysis.options.priority_cutoff;
-    if (pod.node.empty() || pod.finished || expendable || now > pod.overdue) continue;
-    const auto home = index.find(pod.node);
-    if (home == index.end()) {
-      ++strays;
-    } else {
-      sorted.emplace_back(home->second, key, &pod);
+  void RecordSteps(const Simulation& simulation, const Removals& removals, Scenario scenario) {
+    const Layout& layout = simulation.layout;
+    Steps& steps = analysis_.steps[scenario];
+    const auto record = [&](const Placement& placement) {
+      const Resident& resident = layout.resident(placement.pod);
+      (resident.added ? steps.added_pods : analysis_.nodes[resident.home].verdicts[scenario].moves)
+          .push_back({resident.pod, layout.node(placement.node).name});
+    };
+    for (size_t i = 0; i < simulation.added_nodes.size(); ++i) {
+      if (layout.PresenceOf(static_cast<int>(analysis_.nodes.size() + i)) != Presence::kGone)
+        steps.added_nodes.push_back(simulation.added_nodes[i]);
+    }
+    std::ranges::for_each(simulation.placed, record);
+    for (const int node : removals.drains) {
+      steps.drains.push_back(analysis_.nodes[node].node);
+      std::ranges::for_each(removals.moves[node], record);
     }
   }
-  std::ranges::sort(sorted);
-  if (strays > 0) {
-    analysis.notes.push_back(
-        absl::StrCat("Left out ", Count(strays, "pod"), " on unlisted nodes."));
+
+  void NoteReplicas(const Population& population, Scenario scenario) {
+    const auto note = [&](int64_t workloads, std::string_view when) {
+      if (workloads == 0) return;
+      analysis_.notes.push_back(absl::StrCat(
+          scenario == kToday ? "Today's figures count the replicas that HPAs give "
+                             : "Right-sized figures count the replicas that HPAs will then give ",
+          Count(workloads, "workload"), ", at the ", when, "."));
+    };
+    note(population.at_peak, "daily peak");
+    note(population.at_present_load, "present load");
   }
 
-  const auto targets = TargetsOf(inventory);
-  const ReplicaCounts counts(inventory);
-  std::map<std::string_view, std::vector<size_t>> scaled;  // residents by workload
-  Residents residents;
-  for (const auto& [home, key, pod] : sorted) {
-    auto found = targets.find(inventory.Grandparent(*pod));
-    if (found == targets.end()) {
-      found = targets.find(WorkloadKey(pod->ns, pod->owner_kind, pod->owner_name));
+  void NoteObstacles(const Simulation& simulation, Scenario scenario) {
+    std::vector<std::string>& notes = analysis_.notes;
+    const std::string_view when = scenario == kToday ? "At today's peak" : "Once right-sized";
+    if (const auto added = std::ssize(analysis_.steps[scenario].added_nodes); added > 0) {
+      notes.push_back(absl::StrCat(when, ", pods need ", Count(added, "more node"),
+                                   ", which the bill counts."));
     }
-    if (found != targets.end() && counts.HasHpa(found->first))
-      scaled[found->first].push_back(residents.pods.size());
-    residents.pods.push_back(pod);
-    residents.home.push_back(home);
-    residents.requests[kToday].push_back(pod->demand.Total());
-    residents.requests[kRightSized].push_back(
-        pod->demand.Total(found == targets.end() ? nullptr : found->second));
-    analysis.recommended_pods += found == targets.end() ? 0 : 1;
-  }
-  const auto rescaled = std::ranges::count_if(scaled, [&](const auto& entry) {
-    return Rescale(counts, entry.first, *targets.at(entry.first), entry.second, residents);
-  });
-  if (rescaled > 0) {
-    analysis.notes.push_back(
-        absl::StrCat("Right-sized figures count the replicas that HPAs will then give ",
-                     Count(rescaled, "workload"), ", at the present load."));
-  }
-  analysis.pods = std::ssize(sorted);
-  return residents;
-}
-
-void Judge(const Node& node, const AnalysisOptions& options, Verdict& verdict) {
-  const Utilization& use = verdict.utilization;
-  if (!node.GpuName().empty()) {
-    verdict.resource = node.GpuResource().empty() ? "gpu" : node.GpuResource();
-    verdict.value = Utilization::Ratio(use.requested.Get(verdict.resource),
-                                       use.available.Get(verdict.resource));
-    verdict.under_threshold = verdict.value <= options.gpu_threshold;
-  } else if (node.allocatable.cpu > 0 && node.allocatable.memory > 0) {
-    const bool cpu = options.measure == Measure::kMax ? use.cpu() > use.memory()
-                                                      : options.measure == Measure::kCpu;
-    verdict.resource = cpu ? "cpu" : "memory";
-    verdict.value = cpu ? use.cpu() : use.memory();
-    verdict.under_threshold = verdict.value <= options.threshold;
-  }
-}
-
-// The node's pods are residents `first` up to `last`.
-std::optional<MemoryAdvice> Advise(const NodeResult& result, const Residents& residents,
-                                   size_t first, size_t last, const AnalysisOptions& options) {
-  const Utilization& use = result.verdicts[kToday].utilization;
-  const double limit = options.autoscaler_threshold;
-  if (!result.node->GpuName().empty() || use.cpu() > limit || use.memory() <= limit) return {};
-  MemoryAdvice advice = {.excess = use.requested.memory -
-                                   static_cast<int64_t>(std::floor(
-                                       limit * static_cast<double>(use.available.memory)))};
-  for (size_t i = first; i < last; ++i) {
-    const Cut cut = {residents.pods[i], residents.requests[kToday][i].memory,
-                     residents.requests[kRightSized][i].memory};
-    if (cut.to < cut.from && !IsIgnored(*cut.pod, options)) advice.cuts.push_back(cut);
-  }
-  std::ranges::stable_sort(advice.cuts, {}, [](const Cut& cut) { return cut.to - cut.from; });
-  int64_t shed = 0;
-  size_t needed = 0;
-  for (; needed < advice.cuts.size() && shed < advice.excess; ++needed) {
-    shed += advice.cuts[needed].from - advice.cuts[needed].to;
-  }
-  advice.cuts.resize(needed);
-  advice.enough = shed >= advice.excess;
-  return advice;
-}
-
-void AddTo(Totals& totals, const NodeResult& result) {
-  ++totals.nodes;
-  for (const Scenario scenario : kScenarios) {
-    totals.utilization[scenario].requested.Add(result.verdicts[scenario].utilization.requested);
-    totals.utilization[scenario].available.Add(result.verdicts[scenario].utilization.available);
-  }
-}
-
-void MeasureNodes(const Residents& residents, Analysis& analysis) {
-  const AnalysisOptions& options = analysis.options;
-  size_t pod = 0;
-  for (int node = 0; node < std::ssize(analysis.nodes); ++node) {
-    NodeResult& result = analysis.nodes[node];
-    const size_t first = pod;
-    for (; pod < residents.pods.size() && residents.home[pod] == node; ++pod) {
-      for (const Scenario scenario : kScenarios) {
-        Utilization& use = result.verdicts[scenario].utilization;
-        if (IsIgnored(*residents.pods[pod], options)) {
-          use.available.Add(residents.requests[scenario][pod], -1);
-        } else {
-          use.requested.Add(residents.requests[scenario][pod]);
-        }
-      }
+    if (simulation.pending > 0) {
+      notes.push_back(absl::StrCat(when, ", at least ", Count(simulation.pending, "pod"),
+                                   " would fit no node, nor any that a pool could add."));
     }
-    for (Verdict& verdict : result.verdicts) Judge(*result.node, options, verdict);
-    result.advice = Advise(result, residents, first, pod, options);
-    AddTo(analysis.totals, result);
-    if (!result.pool.empty()) AddTo(analysis.pools[result.pool].totals, result);
-  }
-}
-
-void NoteAssumptions(const Inventory& inventory, Analysis& analysis) {
-  constexpr std::ptrdiff_t kUnreadableShown = 10;
-  std::vector<std::string>& notes = analysis.notes;
-  const std::vector<Unreadable>& unreadable = inventory.unreadable;
-  for (std::ptrdiff_t i = 0; i < std::min(std::ssize(unreadable), kUnreadableShown); ++i) {
-    notes.push_back(unreadable[i].problem + ".");
-  }
-  if (std::ssize(unreadable) > kUnreadableShown) {
-    notes.push_back(Count(std::ssize(unreadable) - kUnreadableShown, "more object") +
-                    " cannot be read.");
-  }
-  const auto unknown = std::ranges::count_if(analysis.pools, [](const auto& entry) {
-    return entry.second.pool.scaling == Pool::Scaling::kUnknown;
-  });
-  if (unknown > 0) {
+    const std::span<const std::string_view> waiting = simulation.blockers.waiting_budgets;
+    if (scenario == kRightSized || waiting.empty()) return;
     notes.push_back(
-        absl::StrCat("The cluster gives no bounds for ", Count(unknown, "pool"),
-                     ". Such a pool is taken to be autoscaled down to 0, unless snug capacity is "
-                     "given --pool-min."));
+        absl::StrCat("Drains would have to wait for the pods of ",
+                     Count(std::ssize(waiting), "disruption budget"), " to be healthy: ",
+                     absl::StrJoin(waiting.first(std::min(waiting.size(), kBudgetsShown)), ", "),
+                     waiting.size() > kBudgetsShown ? " and others." : "."));
   }
-  for (const auto& [name, min] : analysis.options.pool_minima) {
-    if (analysis.pools.contains(name)) continue;
-    notes.push_back(absl::StrCat("--pool-min names ", name, ", which is not a pool."));
+
+  void SuggestSizes() {
+    for (const Sizes& sizes : analysis_.options.other_sizes) {
+      Simulation simulation(inventory_, analysis_, present_,
+                            Resize(inventory_, present_, sizes, kRightSized).residents, kRightSized,
+                            now_);
+      ScaleDown(simulation);
+      Cost frees = analysis_.bill.total.after[kRightSized];
+      frees.Add(CostAfter(simulation, nullptr, kRightSized), -1);
+      if (frees.monthly >= 0.01) analysis_.bill.suggestions.push_back({sizes.name, frees});
+    }
   }
-  if (!inventory.Has(Kind::kBudget)) {
-    notes.emplace_back("No PodDisruptionBudgets were given, so none was checked.");
-  }
-  if (!inventory.Has(Kind::kReplicaSet)) {
-    notes.emplace_back("No ReplicaSets were given, so each pod's is taken to exist.");
-  }
-  if (analysis.recommended_pods == 0) {
-    notes.emplace_back("No pod has a recommendation, so right-sizing changes nothing.");
-  }
-}
+
+  const Inventory& inventory_;
+  const absl::Time now_;
+  const Sizes sizes_;
+  Analysis analysis_;
+  std::vector<Resident> present_;
+};
 
 }  // namespace
 
@@ -242,14 +210,7 @@ AnalysisOptions AnalysisOptions::For(const Inventory& inventory) {
 }
 
 Analysis Analyze(const Inventory& inventory, const AnalysisOptions& options, absl::Time now) {
-  Analysis analysis = {.options = options};
-  AddNodes(inventory, now, analysis);
-  const Residents residents = FindResidents(inventory, now, analysis);
-  MeasureNodes(residents, analysis);
-  for (const Scenario scenario : kScenarios)
-    ScaleDown(inventory, residents, scenario, now, analysis);
-  NoteAssumptions(inventory, analysis);
-  return analysis;
+  return Analyzer(inventory, options, now).Run();
 }
 
 }  // namespace vpa::capacity

@@ -1,4 +1,5 @@
-// Which nodes could go, today and once recommendations are applied. docs/capacity.md has the rules.
+// Which nodes could go, today and once pods are right-sized, and what that saves. docs/capacity.md
+// has the rules.
 #pragma once
 
 #include <array>
@@ -10,8 +11,11 @@
 #include <vector>
 
 #include "absl/time/time.h"
+#include "capacity/bill.h"
 #include "capacity/inventory.h"
 #include "capacity/pools.h"
+#include "capacity/prices.h"
+#include "capacity/sizes.h"
 
 namespace vpa::capacity {
 
@@ -36,11 +40,14 @@ struct AnalysisOptions {
   bool skip_local_storage = true;
   // Declares pools autoscaled, with these minimum sizes.
   std::map<std::string, int64_t> pool_minima;
+  PriceList prices;
+  // Without them, the VPAs' targets.
+  std::optional<Sizes> sizes;
+  // Further sizes to suggest, each with the change that leads there for its name.
+  std::vector<Sizes> other_sizes;
+  // Whether to look for a cheaper mix and for suggestions, which takes most of the time.
+  bool advises = true;
 };
-
-// Results come in pairs.
-enum Scenario : uint8_t { kToday, kRightSized };
-inline constexpr std::array<Scenario, 2> kScenarios = {kToday, kRightSized};
 
 struct Utilization {
   double cpu() const { return Ratio(requested.cpu, available.cpu); }
@@ -56,7 +63,7 @@ struct Utilization {
 
 struct Move {
   const Pod* pod;
-  const Node* to;
+  std::string to;
 };
 
 struct Verdict {
@@ -70,8 +77,8 @@ struct Verdict {
   // Why it stays: a stable code, and a sentence.
   std::string_view reason;
   std::string detail;
-  // Where its pods end up, once every removal is made. A node that stays has some only if
-  // recommendations overfill it.
+  // Where its pods go, in order. No pod moves twice. A node that stays has some only if
+  // right-sizing overfills it.
   std::vector<Move> moves;
 };
 
@@ -93,6 +100,7 @@ struct NodeResult {
   const Node* node;
   std::string pool;  // empty if it is in none
   NodeState state;
+  Price price;
   std::array<Verdict, 2> verdicts;
   std::optional<MemoryAdvice> advice;
 };
@@ -108,20 +116,35 @@ struct PoolResult {
   Totals totals;
 };
 
+// A node that has to be started, for pods that fit nowhere.
+struct AddedNode {
+  std::string name;
+  int like;  // an index into Analysis::nodes
+};
+
+// What happens in one scenario, in this order.
+struct Steps {
+  std::vector<AddedNode> added_nodes;
+  std::vector<Move> added_pods;  // each is like its `pod`
+  std::vector<const Node*> drains;
+};
+
 // Points into the inventory.
 struct Analysis {
   AnalysisOptions options;
   std::vector<NodeResult> nodes;  // by name
   std::map<std::string, PoolResult> pools;
   Totals totals;
+  std::array<Steps, 2> steps;
+  Bill bill;
   int64_t pods = 0;
   int64_t recommended_pods = 0;
   // What had to be assumed, and what the reader should know.
   std::vector<std::string> notes;
 };
 
-// The removals of one scenario hold all together. They are found greedily, so a cleverer packing
-// may free more.
+// The removals of one scenario hold all together, in their order. The search is bounded, so a
+// cleverer packing may free more.
 Analysis Analyze(const Inventory& inventory, const AnalysisOptions& options, absl::Time now);
 
 // The document of `snug capacity -o json`.

@@ -4,7 +4,6 @@
 namespace vpa::capacity {
 namespace {
 
-constexpr std::array<std::string_view, 2> kScenarioKeys = {"today", "right_sized"};
 constexpr std::array<std::string_view, 3> kScalingNames = {"unknown", "fixed", "autoscaled"};
 
 Json ToJson(const Utilization& use) {
@@ -32,7 +31,7 @@ Json ToJson(const Verdict& verdict) {
   if (!verdict.removable()) json.update({{"reason", verdict.reason}, {"detail", verdict.detail}});
   json["moves"] = Json::array();
   for (const auto& [pod, to] : verdict.moves) {
-    json["moves"].push_back({{"pod", pod->FullName()}, {"to", to->name}});
+    json["moves"].push_back({{"pod", pod->FullName()}, {"to", to}});
   }
   return json;
 }
@@ -50,11 +49,25 @@ Json ToJson(const NodeResult& result) {
                {"pool", result.pool},
                {"state", kNodeStateNames[static_cast<size_t>(result.state)]},
                {"allocatable_millicores", result.node->allocatable.cpu},
-               {"allocatable_bytes", result.node->allocatable.memory}};
+               {"allocatable_bytes", result.node->allocatable.memory},
+               {"instance_type", result.node->InstanceType()},
+               {"hourly_price", JsonNumber(result.price.hourly)},
+               {"price_source", kPriceSourceNames[static_cast<size_t>(result.price.source)]}};
   for (const Scenario scenario : kScenarios) {
     json[kScenarioKeys[scenario]] = ToJson(result.verdicts[scenario]);
   }
   if (result.advice) json["memory_bound"] = ToJson(*result.advice);
+  return json;
+}
+
+Json ToJson(const Steps& steps, const Analysis& analysis) {
+  Json json = {
+      {"added_nodes", Json::array()}, {"added_pods", Json::array()}, {"drains", Json::array()}};
+  for (const auto& [name, like] : steps.added_nodes)
+    json["added_nodes"].push_back({{"name", name}, {"like", analysis.nodes[like].node->name}});
+  for (const auto& [pod, to] : steps.added_pods)
+    json["added_pods"].push_back({{"like", pod->FullName()}, {"to", to}});
+  for (const Node* node : steps.drains) json["drains"].push_back(node->name);
   return json;
 }
 
@@ -67,13 +80,18 @@ std::string AnalysisJson(const Analysis& analysis) {
                {"threshold", JsonNumber(options.threshold)},
                {"autoscaler_threshold", JsonNumber(options.autoscaler_threshold)},
                {"totals", ToJson(analysis.totals)},
+               {"bill", ToJson(analysis.bill)},
                {"pools", Json::array()},
                {"nodes", Json::array()},
                {"notes", analysis.notes}};
   json["totals"].update({{"pods", analysis.pods}, {"recommended_pods", analysis.recommended_pods}});
+  for (const Scenario scenario : kScenarios)
+    json["totals"][kScenarioKeys[scenario]].update(ToJson(analysis.steps[scenario], analysis));
   for (const auto& [name, result] : analysis.pools) {
-    const auto& [scaling, bounds] = result.pool;
-    Json pool = {{"name", name}, {"scaling", kScalingNames[static_cast<size_t>(scaling)]}};
+    const auto& [scaling, bounds, karpenter, node_pool] = result.pool;
+    Json pool = {{"name", name},
+                 {"scaling", kScalingNames[static_cast<size_t>(scaling)]},
+                 {"autoscaler", karpenter ? "karpenter" : "cluster-autoscaler"}};
     if (scaling == Pool::Scaling::kAutoscaled) pool["min"] = bounds.min;
     if (bounds.max > 0) pool["max"] = bounds.max;
     pool.update(ToJson(result.totals));

@@ -42,15 +42,8 @@ std::string Read(Value object) {
 }
 
 template <>
-Budget Read(Value object) {
-  Budget budget = {
-      .ns = std::string(ObjectMeta::Of(object).ns),
-      .disruptions_allowed = object.Get(3, "status").Get(3, "disruptionsAllowed").Int()};
-  if (const Value selector = object.Get(2, "spec").Get(2, "selector"); selector.present()) {
-    // One that cannot be read may cover any pod.
-    budget.selector = kube::Selector::Read(selector).value_or(kube::Selector());
-  }
-  return budget;
+kube::Labels Read(Value object) {
+  return kube::Labels::Read(ObjectMeta::Of(object).value, 11, "labels");
 }
 
 template <>
@@ -128,6 +121,16 @@ void Inventory::WithTable(Self& self, Kind kind, Visit visit) {
       return visit(self.capi_deployments);
     case Kind::kHpa:
       return visit(self.hpas);
+    case Kind::kNamespace:
+      return visit(self.namespaces);
+    case Kind::kClaim:
+      return visit(self.claims);
+    case Kind::kVolume:
+      return visit(self.volumes);
+    case Kind::kCsiNode:
+      return visit(self.csi_nodes);
+    case Kind::kNodePool:
+      return visit(self.node_pools);
     default:
       return visit(self.controllers_[ControllerIndex(kind)]);
   }
@@ -139,7 +142,7 @@ absl::Status Inventory::Put(Kind kind, Value object) {
   WithTable(*this, kind, [&]<typename T>(Table<T>& table) {
     T value = Read<T>(object);
     if (!object.status().ok()) return;
-    if constexpr (std::is_same_v<T, Pod>) Share(value.rules);
+    if constexpr (std::is_same_v<T, Pod> || std::is_same_v<T, Volume>) Share(value.rules);
     table.insert_or_assign(std::move(key), std::move(value));
   });
   return object.status();
@@ -154,6 +157,8 @@ void Inventory::PutOrNote(Kind kind, Value object) {
   if (kind == Kind::kPod) note.node = object.Get(2, "spec").Get(10, "nodeName").String();
   // It may cover any pod of its namespace, and allow nothing.
   if (kind == Kind::kBudget) budgets[meta.FullName()] = {std::string(meta.ns), kube::Selector()};
+  // It may allow no volume.
+  if (kind == Kind::kCsiNode) csi_nodes[meta.FullName()] = {};
 }
 
 void Inventory::Erase(Kind kind, const std::string& key) {
@@ -197,6 +202,12 @@ std::string Inventory::Grandparent(const Pod& pod) const {
   return hash && absl::ConsumeSuffix(&name, absl::StrCat("-", *hash))
              ? WorkloadKey(pod.ns, "Deployment", name)
              : "";
+}
+
+std::string Inventory::WorkloadOf(const Pod& pod) const {
+  if (pod.owner_kind.empty()) return WorkloadKey(pod.ns, "Pod", pod.name);
+  std::string top = Grandparent(pod);
+  return top.empty() ? WorkloadKey(pod.ns, pod.owner_kind, pod.owner_name) : top;
 }
 
 }  // namespace vpa::capacity

@@ -15,9 +15,12 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "capacity/autoscaler.h"
+#include "capacity/budget.h"
 #include "capacity/machineset.h"
 #include "capacity/node.h"
+#include "capacity/node_pool.h"
 #include "capacity/pod.h"
+#include "capacity/storage.h"
 #include "hpa/object.h"
 #include "kube/value.h"
 
@@ -41,19 +44,25 @@ enum class Kind : uint8_t {
   kCapiMachineSet,
   kCapiMachineDeployment,
   kHpa,
+  kNamespace,
+  kClaim,
+  kVolume,
+  kCsiNode,
+  kNodePool,
 };
 
 struct Source {
-  enum class Part : uint8_t { kBuiltIn, kMetadata, kCustom };
+  // A cluster may lack the last two, and says itself in which version it has the last.
+  enum class Part : uint8_t { kBuiltIn, kMetadata, kCustom, kDiscovered };
 
   Kind id;
   std::string_view api_version;
   std::string_view kind;
   std::string_view resource;
-  Part part;  // what to ask for; a cluster may lack a custom kind
+  Part part;  // what to ask for
 };
 
-inline constexpr std::string_view kClusterApi = "cluster.x-k8s.io/v1beta1";
+inline constexpr std::string_view kClusterApi = "cluster.x-k8s.io/v1beta2";
 inline constexpr auto kSources = std::to_array<Source>({
     {Kind::kNode, "v1", "Node", "nodes", Source::Part::kBuiltIn},
     {Kind::kPod, "v1", "Pod", "pods", Source::Part::kBuiltIn},
@@ -73,21 +82,22 @@ inline constexpr auto kSources = std::to_array<Source>({
      Source::Part::kCustom},
     {Kind::kClusterAutoscaler, kClusterAutoscalerApi, "ClusterAutoscaler", "clusterautoscalers",
      Source::Part::kCustom},
-    {Kind::kCapiMachineSet, kClusterApi, "MachineSet", "machinesets", Source::Part::kCustom},
+    {Kind::kCapiMachineSet, kClusterApi, "MachineSet", "machinesets", Source::Part::kDiscovered},
     {Kind::kCapiMachineDeployment, kClusterApi, "MachineDeployment", "machinedeployments",
-     Source::Part::kCustom},
+     Source::Part::kDiscovered},
     {Kind::kHpa, hpa::kApiVersion, hpa::kKind, hpa::kResource, Source::Part::kBuiltIn},
+    {Kind::kNamespace, "v1", "Namespace", "namespaces", Source::Part::kMetadata},
+    {Kind::kClaim, "v1", "PersistentVolumeClaim", "persistentvolumeclaims", Source::Part::kBuiltIn},
+    {Kind::kVolume, "v1", "PersistentVolume", "persistentvolumes", Source::Part::kBuiltIn},
+    {Kind::kCsiNode, "storage.k8s.io/v1", "CSINode", "csinodes", Source::Part::kBuiltIn},
+    {Kind::kNodePool, "karpenter.sh/v1", "NodePool", "nodepools", Source::Part::kDiscovered},
 });
 
 inline const Source& SourceOf(Kind kind) { return kSources[static_cast<size_t>(kind)]; }
+// Whether the analysis can do without it. What depends on it then stays where it is, or is noted.
+inline bool IsOptional(Kind kind) { return kind >= Kind::kHpa; }
 // Any version of the group will do. Null for a kind that plays no part.
 const Source* FindSource(std::string_view api_version, std::string_view kind);
-
-struct Budget {
-  std::string ns;
-  std::optional<kube::Selector> selector;  // nothing matches no pod
-  int64_t disruptions_allowed = 0;
-};
 
 struct Recommendation {
   std::string workload;  // as WorkloadKey
@@ -114,6 +124,13 @@ struct Unreadable {
   std::string node;     // that of a pod, which may then be fuller than it looks
 };
 
+// Null if `table` has no such key.
+template <typename Table>
+const typename Table::mapped_type* FindIn(const Table& table, std::string_view key) {
+  const auto found = table.find(key);
+  return found == table.end() ? nullptr : &found->second;
+}
+
 class Inventory {
  public:
   // By kube::FullName.
@@ -136,6 +153,8 @@ class Inventory {
   bool ControllerIsGone(const Pod& pod) const;
   // The WorkloadKey of the controller of the pod's controller; empty if there is none.
   std::string Grandparent(const Pod& pod) const;
+  // That, or else the key of its controller, or else its own.
+  std::string WorkloadOf(const Pod& pod) const;
 
   Table<Node> nodes;
   Table<Pod> pods;
@@ -149,6 +168,11 @@ class Inventory {
   Table<MachineSet> capi_sets;
   Table<MachineSet> capi_deployments;
   Table<hpa::Object> hpas;
+  Table<kube::Labels> namespaces;
+  Table<Claim> claims;
+  Table<Volume> volumes;
+  Table<CsiNode> csi_nodes;
+  Table<NodePool> node_pools;
   std::vector<Unreadable> unreadable;
 
  private:

@@ -1,105 +1,153 @@
 #include "capacity/layout.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace vpa::capacity {
-namespace {
 
-int CountIn(const absl::flat_hash_map<int, int>& counts, int domain) {
-  const auto found = counts.find(domain);
-  return found == counts.end() ? 0 : found->second;
+Layout::Layout(const Inventory& inventory, std::span<const NodeResult> nodes,
+               std::vector<Resident> residents)
+    : residents_(std::move(residents)),
+      topology_(inventory, residents_),
+      node_of_(residents_.size(), kNowhere),
+      relaxed_(residents_.size()) {
+  for (const NodeResult& result : nodes) {
+    AddSite(*result.node, FindIn(inventory.csi_nodes, result.node->name));
+    PutPresence(node_count() - 1, result.node->cordoned ? Presence::kCordoned : Presence::kUp);
+  }
+  for (int pod = 0; pod < pod_count(); ++pod) {
+    if (!residents_[pod].added) Put(pod, residents_[pod].home);
+  }
 }
 
-}  // namespace
-
-Layout::Layout(std::span<const Node* const> nodes, std::span<const Pod* const> pods,
-               std::span<const Resources> requests)
-    : nodes_(nodes),
-      pods_(pods),
-      requests_(requests),
-      node_of_(pods.size(), kNowhere),
-      pods_on_(nodes.size()),
-      ports_(nodes.size()),
-      links_(pods.size()) {
-  for (const Node* node : nodes) free_.push_back(node->allocatable);
-  absl::flat_hash_map<std::string_view, int> term_ids;
-  absl::flat_hash_map<const NodeRules*, int> rules_ids;
-  PodMatcher matcher;
-  for (size_t i = 0; i < pods.size(); ++i) {
-    links_[i].rules = rules_ids.try_emplace(pods[i]->rules.get(), rules_ids.size()).first->second;
-    for (const PodTerm& term : pods[i]->terms) {
-      const auto [entry, is_new] = term_ids.try_emplace(term.key, terms_.size());
-      const int id = entry->second;
-      if (is_new) {
-        terms_.push_back({&Domains(term.topology)});
-        if (term.namespaces.empty()) matcher.Add(id, "", term.selector);
-        for (const std::string& ns : term.namespaces) matcher.Add(id, ns, term.selector);
-      }
-      terms_[id].is_affinity |= !term.anti;
-      (term.anti ? links_[i].avoids : links_[i].needs).push_back(id);
-    }
-  }
-  verdicts_.resize(rules_ids.size());
-  for (size_t i = 0; i < pods.size(); ++i) links_[i].selected_by = matcher.Matching(*pods[i]);
+void Layout::AddSite(const Node& node, const CsiNode* csi) {
+  sites_.push_back({&node, csi, node.allocatable});
+  topology_.AddNode(node);
 }
 
-const std::vector<int>& Layout::Domains(const std::string& topology) {
-  std::vector<int>& domains = domains_[topology];
-  if (!domains.empty()) return domains;
-  absl::flat_hash_map<std::string_view, int> ids;
-  for (const Node* node : nodes_) {
-    const std::optional<std::string_view> value = node->labels.Find(topology);
-    domains.push_back(value ? ids.try_emplace(*value, ids.size()).first->second : kNowhere);
+int Layout::AddNode(Node node, int like) {
+  const int added = node_count();
+  AddSite(added_nodes_.emplace_back(std::move(node)), sites_[like].csi);
+  SetPresence(added, Presence::kUp);
+  for (const int pod : PodsOn(like)) {
+    if (residents_[pod].pod->Moves()) continue;
+    residents_.push_back(Resident(residents_[pod]));
+    residents_.back().home = added;
+    topology_.AddPodLike(pod);
+    node_of_.push_back(kNowhere);
+    relaxed_.push_back(false);
+    Move(pod_count() - 1, added);
   }
-  return domains;
+  return added;
+}
+
+std::vector<int> Layout::MovingPodsOn(int node) const {
+  const Resources& whole = sites_[node].node->allocatable;
+  std::vector<int> pods = PodsOn(node);
+  std::erase_if(pods, [&](int pod) { return !residents_[pod].pod->Moves(); });
+  std::ranges::sort(pods, {}, [&](int pod) {
+    const Resources& requests = residents_[pod].requests;
+    return std::pair(-std::max(Utilization::Ratio(requests.cpu, whole.cpu),
+                               Utilization::Ratio(requests.memory, whole.memory)),
+                     pod);
+  });
+  return pods;
 }
 
 void Layout::Count(int pod, int node, int change) {
   if (node == kNowhere) return;
-  free_[node].Add(requests_[pod], -change);
+  Site& site = sites_[node];
+  const Resident& resident = residents_[pod];
+  site.free.Add(resident.requests, -change);
   const auto update = [change](auto& list, auto item) {
     if (change > 0) return list.push_back(item);
     list.erase(std::ranges::find(list, item));
   };
-  update(pods_on_[node], pod);
-  for (const HostPort& port : pods_[pod]->ports) update(ports_[node], &port);
-  for (const int id : links_[pod].selected_by) {
-    if (const int domain = (*terms_[id].domains)[node]; domain != kNowhere) {
-      terms_[id].matches[domain] += change;
-      terms_[id].matches_anywhere += change;
-    }
+  update(site.pods, pod);
+  for (const HostPort& port : resident.pod->ports) update(site.ports, &port);
+  for (const Volume* volume : resident.volumes) {
+    site.volumes[volume] += change;
+    if (site.volumes[volume] == 0) site.volumes.erase(volume);
   }
-  for (const int id : links_[pod].avoids) {
-    if (const int domain = (*terms_[id].domains)[node]; domain != kNowhere) {
-      terms_[id].anti_affinities[domain] += change;
-    }
-  }
+  topology_.Count(pod, node, change);
+  if (PresenceOf(node) == Presence::kUp) Index(node);
 }
 
-void Layout::Move(int pod, int node) {
+void Layout::Put(int pod, int node) {
   Count(pod, std::exchange(node_of_[pod], node), -1);
   Count(pod, node, 1);
 }
 
-int Layout::FindRoom(int pod, std::span<const int> nodes) {
-  const Resources& wanted = requests_[pod];
-  for (const int node : nodes) {
-    // Most nodes are ruled out here, at a fraction of the cost of the whole check.
-    const Resources& free = free_[node];
-    if (free.pods < 1 || (wanted.cpu > 0 && wanted.cpu > free.cpu) ||
-        (wanted.memory > 0 && wanted.memory > free.memory)) {
-      continue;
-    }
-    if (Objection(pod, node).empty()) return node;
-  }
-  return kNowhere;
+void Layout::PutPresence(int node, Presence presence) {
+  for (const int pod : PodsOn(node)) topology_.Count(pod, node, -1);
+  topology_.SetPresence(node, presence);
+  for (const int pod : PodsOn(node)) topology_.Count(pod, node, 1);
+  Index(node);
 }
 
-std::string_view Layout::RulesObjection(int pod, int node) {
-  std::vector<uint8_t>& verdicts = verdicts_[links_[pod].rules];
-  if (verdicts.empty()) verdicts.resize(nodes_.size());
+void Layout::Move(int pod, int node) {
+  journal_.push_back({pod, node_of_[pod]});
+  Put(pod, node);
+}
+
+void Layout::SetPresence(int node, Presence presence) {
+  journal_.push_back({kNowhere, node, PresenceOf(node)});
+  PutPresence(node, presence);
+}
+
+void Layout::RollBack(size_t mark) {
+  for (; journal_.size() > mark; journal_.pop_back()) {
+    const auto [pod, node, presence] = journal_.back();
+    if (pod == kNowhere) {
+      PutPresence(node, presence);
+    } else {
+      Put(pod, node);
+    }
+  }
+}
+
+void Layout::Index(int node) {
+  const Site& site = sites_[node];
+  if (site.place == kNowhere) return;
+  // A pod that asks for none of a resource fits however short that is.
+  const RoomIndex::Room room = {std::max<int64_t>(site.free.cpu, 0),
+                                std::max<int64_t>(site.free.memory, 0)};
+  const bool open = PresenceOf(node) == Presence::kUp && site.free.pods > 0;
+  room_.Set(site.place, open ? room : RoomIndex::Room());
+}
+
+void Layout::SetDestinations(std::vector<int> nodes) {
+  for (const int node : destinations_) sites_[node].place = kNowhere;
+  destinations_ = std::move(nodes);
+  room_ = RoomIndex(destinations_.size());
+  for (int place = 0; place < std::ssize(destinations_); ++place) {
+    sites_[destinations_[place]].place = place;
+    Index(destinations_[place]);
+  }
+}
+
+int Layout::FindRoom(int pod) {
+  const Resources& wanted = residents_[pod].requests;
+  int node = kNowhere;
+  const bool found = room_.Offer({wanted.cpu, wanted.memory}, [&](size_t place) {
+    node = destinations_[place];
+    return Objection(pod, node).empty();
+  });
+  return found ? node : kNowhere;
+}
+
+int Layout::FindRoomAmong(int pod, std::span<const int> nodes) {
+  const auto found = std::ranges::find_if(nodes, [&](int node) {
+    return residents_[pod].requests.ShortIn(Free(node)).empty() && Objection(pod, node).empty();
+  });
+  return found != nodes.end() ? *found : kNowhere;
+}
+
+std::string_view Layout::RulesObjection(const NodeRules& rules, int node) {
+  std::vector<uint8_t>& verdicts = verdicts_[&rules];
+  verdicts.resize(sites_.size());
   if (verdicts[node] == 0) {
-    const std::string_view objection = pods_[pod]->rules->Objection(*nodes_[node]);
+    const std::string_view objection = rules.Objection(*sites_[node].node);
     const auto index = std::ranges::find(objections_, objection) - objections_.begin();
     if (index == std::ssize(objections_)) objections_.push_back(objection);
     verdicts[node] = static_cast<uint8_t>(index + 1);
@@ -107,46 +155,43 @@ std::string_view Layout::RulesObjection(int pod, int node) {
   return objections_[verdicts[node] - 1];
 }
 
-bool Layout::MeetsAffinity(int pod, int node) const {
-  const Links& links = links_[pod];
-  return std::ranges::all_of(links.needs, [&](int id) {
-    const Term& term = terms_[id];
-    const int domain = (*term.domains)[node];
-    // The first of a group of pods with an affinity for each other may go anywhere.
-    const bool first = term.matches_anywhere == 0 && std::ranges::count(links.selected_by, id) > 0;
-    return domain != kNowhere && (first || CountIn(term.matches, domain) > 0);
-  });
+std::string_view Layout::StorageObjection(const Resident& resident, int node) {
+  for (const Volume* volume : resident.volumes) {
+    // Taints are no concern of a volume's.
+    if (RulesObjection(*volume->rules, node) == "node affinity") return "volume node affinity";
+  }
+  const Site& site = sites_[node];
+  if (site.csi == nullptr) return {};
+  for (const std::string& driver : resident.pod->drivers) {
+    if (!site.csi->limits.contains(driver)) return "CSI driver";
+  }
+  for (const Volume* volume : resident.volumes) {
+    if (site.volumes.contains(volume)) continue;
+    const int64_t* limit = FindIn(site.csi->limits, volume->driver);
+    if (limit == nullptr && volume->needs_driver) return "CSI driver";
+    if (limit == nullptr) continue;
+    const auto attached = std::ranges::count_if(
+        site.volumes, [&](const auto& own) { return own.first->driver == volume->driver; });
+    const auto more = std::ranges::count_if(resident.volumes, [&](const Volume* own) {
+      return own->driver == volume->driver && !site.volumes.contains(own);
+    });
+    if (attached + more > *limit) return "attach limit";
+  }
+  return {};
 }
 
 std::string_view Layout::Objection(int pod, int node) {
-  if (const std::string_view rule = RulesObjection(pod, node); !rule.empty()) return rule;
-  if (const std::string_view lack = requests_[pod].ShortIn(free_[node]); !lack.empty()) return lack;
-  for (const HostPort& port : pods_[pod]->ports) {
-    for (const HostPort* taken : ports_[node]) {
+  const Resident& resident = residents_[pod];
+  const Site& site = sites_[node];
+  if (const auto rule = RulesObjection(*resident.pod->rules, node); !rule.empty()) return rule;
+  if (const auto lack = resident.requests.ShortIn(site.free); !lack.empty()) return lack;
+  for (const HostPort& port : resident.pod->ports) {
+    for (const HostPort* taken : site.ports) {
       if (port.Clashes(*taken)) return "host port";
     }
   }
-  for (const int id : links_[pod].avoids) {
-    if (CountIn(terms_[id].matches, (*terms_[id].domains)[node]) > 0) return "pod anti-affinity";
-  }
-  for (const int id : links_[pod].selected_by) {
-    if (CountIn(terms_[id].anti_affinities, (*terms_[id].domains)[node]) > 0)
-      return "pod anti-affinity";
-  }
-  return MeetsAffinity(pod, node) ? "" : "pod affinity";
-}
-
-bool Layout::IsAffinityTarget(int pod) const {
-  return std::ranges::any_of(links_[pod].selected_by,
-                             [&](int id) { return terms_[id].is_affinity; });
-}
-
-bool Layout::AffinityHolds(int pod) {
-  const int node = node_of_[pod];
-  Count(pod, node, -1);
-  const bool holds = MeetsAffinity(pod, node);
-  Count(pod, node, 1);
-  return holds;
+  if (const auto storage = StorageObjection(resident, node); !storage.empty()) return storage;
+  return topology_.Objection(pod, node, relaxed_[pod]);
 }
 
 }  // namespace vpa::capacity

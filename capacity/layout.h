@@ -2,109 +2,95 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
+#include <deque>
 #include <span>
-#include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/container/inlined_vector.h"
-#include "capacity/node.h"
-#include "capacity/pod.h"
-#include "kube/selector.h"
-#include "kube/selector_index.h"
+#include "capacity/residents.h"
+#include "capacity/room_index.h"
+#include "capacity/topology.h"
 
 namespace vpa::capacity {
 
-using Ids = absl::InlinedVector<int, 2>;
-
-// Finds the selectors that match a pod, whatever their namespaces.
-class PodMatcher {
- public:
-  // An empty `ns` is every namespace. It and `selector` must outlive this.
-  void Add(int id, std::string_view ns, const kube::Selector& selector) {
-    by_namespace_[ns].Add({id, &selector}, selector);
-  }
-
-  Ids Matching(const Pod& pod) const {
-    Ids ids;
-    const auto search = [&](std::string_view ns) {
-      const auto index = by_namespace_.find(ns);
-      if (index == by_namespace_.end()) return;
-      index->second.ForEachCandidate(pod.labels, [&](const Entry& entry) {
-        if (entry.second->Matches(pod.labels)) ids.push_back(entry.first);
-      });
-    };
-    search(pod.ns);
-    if (!pod.ns.empty()) search("");
-    return ids;
-  }
-
- private:
-  using Entry = std::pair<int, const kube::Selector*>;
-
-  absl::flat_hash_map<std::string_view, kube::SelectorIndex<Entry>> by_namespace_;
-};
-
-// Nodes and pods go by their indexes in the constructor's arguments.
+// Nodes go by their indexes in Analysis::nodes, and pods by theirs among the residents. Those that
+// are added come after them.
 class Layout {
  public:
-  static constexpr int kNowhere = -1;
+  // Each resident is at home, but for the added ones. `inventory` must outlive this.
+  Layout(const Inventory& inventory, std::span<const NodeResult> nodes,
+         std::vector<Resident> residents);
 
-  // `requests` has one entry for each pod. All three must outlive this. No pod is placed yet.
-  Layout(std::span<const Node* const> nodes, std::span<const Pod* const> pods,
-         std::span<const Resources> requests);
+  int node_count() const { return static_cast<int>(sites_.size()); }
+  int pod_count() const { return static_cast<int>(residents_.size()); }
+  const Node& node(int node) const { return *sites_[node].node; }
+  const Resident& resident(int pod) const { return residents_[pod]; }
+  int NodeOf(int pod) const { return node_of_[pod]; }
+  const std::vector<int>& PodsOn(int node) const { return sites_[node].pods; }
+  const Resources& Free(int node) const { return sites_[node].free; }
+  Presence PresenceOf(int node) const { return topology_.PresenceOf(node); }
+  // The pods on `node` that move, the largest for its size first.
+  std::vector<int> MovingPodsOn(int node) const;
 
   // Unchecked. `node` may be kNowhere.
   void Move(int pod, int node);
-  int NodeOf(int pod) const { return node_of_[pod]; }
-  const std::vector<int>& PodsOn(int node) const { return pods_on_[node]; }
-  const Resources& Free(int node) const { return free_[node]; }
+  void SetPresence(int node, Presence presence);
+  // A node with the attach limits and the DaemonSet pods of `like`. Rolling back leaves it kGone.
+  int AddNode(Node node, int like);
+  // For undoing the three above.
+  size_t Mark() const { return journal_.size(); }
+  void RollBack(size_t mark);
 
-  // The first of `nodes` that would take a pod that is nowhere, or kNowhere.
-  int FindRoom(int pod, std::span<const int> nodes);
+  // The nodes that FindRoom may choose while they are up, in order of preference.
+  void SetDestinations(std::vector<int> nodes);
+  const std::vector<int>& destinations() const { return destinations_; }
+  // The first that would take a pod that is nowhere, or kNowhere.
+  int FindRoom(int pod);
+  int FindRoomAmong(int pod, std::span<const int> nodes);
   // What keeps a pod that is nowhere off `node`: a resource's name or a rule. Empty if nothing.
   std::string_view Objection(int pod, int node);
-
-  // Whether some pod's affinity could be met by this one.
-  bool IsAffinityTarget(int pod) const;
-  // Whether a placed pod's own affinity is met where it is.
-  bool AffinityHolds(int pod);
+  // Whether its place depends on pods of other nodes.
+  bool DependsOnOthers(int pod) const { return topology_.Constrains(pod); }
+  // Has Objection pass over the pod's own spreads and anti-affinities.
+  void Relax(int pod, bool relaxed) { relaxed_[pod] = relaxed; }
 
  private:
-  struct Term {
-    const std::vector<int>* domains;  // by node; kNowhere without the topology's label
-    bool is_affinity = false;
-    int matches_anywhere = 0;
-    absl::flat_hash_map<int, int> matches;          // pods that it selects, by domain
-    absl::flat_hash_map<int, int> anti_affinities;  // pods that have it as one, by domain
+  struct Site {
+    const Node* node;
+    const CsiNode* csi;  // null if it is not known
+    Resources free;
+    std::vector<int> pods;
+    std::vector<const HostPort*> ports;
+    absl::flat_hash_map<const Volume*, int> volumes;  // how many pods have each
+    int place = kNowhere;                             // among the destinations
   };
-  struct Links {
-    Ids selected_by;
-    Ids avoids;
-    Ids needs;
-    int rules = 0;
+  // How to undo a change: `pod` was on `node`, or with no pod, `node` had `presence`.
+  struct Undo {
+    int pod;
+    int node;
+    Presence presence = Presence::kUp;
   };
 
-  const std::vector<int>& Domains(const std::string& topology);
+  void AddSite(const Node& node, const CsiNode* csi);
   void Count(int pod, int node, int change);
-  std::string_view RulesObjection(int pod, int node);
-  bool MeetsAffinity(int pod, int node) const;
+  void Put(int pod, int node);
+  void PutPresence(int node, Presence presence);
+  void Index(int node);
+  std::string_view RulesObjection(const NodeRules& rules, int node);
+  std::string_view StorageObjection(const Resident& resident, int node);
 
-  std::span<const Node* const> nodes_;
-  std::span<const Pod* const> pods_;
-  std::span<const Resources> requests_;
+  std::vector<Resident> residents_;
+  Topology topology_;
+  std::vector<Site> sites_;
+  std::deque<Node> added_nodes_;
   std::vector<int> node_of_;
-  std::vector<std::vector<int>> pods_on_;
-  std::vector<Resources> free_;
-  std::vector<std::vector<const HostPort*>> ports_;  // in use, by node
-  std::vector<Links> links_;
-  std::vector<Term> terms_;
-  std::map<std::string, std::vector<int>> domains_;
-  // By rules and node, filled in on demand: 0 unknown, else an index into objections_, plus one.
-  std::vector<std::vector<uint8_t>> verdicts_;
+  std::vector<bool> relaxed_;
+  std::vector<Undo> journal_;
+  std::vector<int> destinations_;
+  RoomIndex room_;
+  // By node, filled in on demand: 0 unknown, else an index into objections_, plus one.
+  absl::flat_hash_map<const NodeRules*, std::vector<uint8_t>> verdicts_;
   std::vector<std::string_view> objections_;
 };
 

@@ -25,6 +25,12 @@ constexpr std::string_view kPoolLabels[] = {"karpenter.sh/nodepool",
                                             "agentpool",
                                             "hypershift.openshift.io/nodePool"};
 
+constexpr kube::Labels::Pair kSpotLabels[] = {{"karpenter.sh/capacity-type", "spot"},
+                                              {"eks.amazonaws.com/capacityType", "SPOT"},
+                                              {"cloud.google.com/gke-spot", "true"},
+                                              {"cloud.google.com/gke-preemptible", "true"},
+                                              {"kubernetes.azure.com/scalesetpriority", "spot"}};
+
 std::string_view FirstOf(const kube::Labels& labels, std::span<const std::string_view> keys) {
   for (const std::string_view key : keys) {
     if (const auto value = labels.Find(key); value && !value->empty()) return *value;
@@ -56,9 +62,12 @@ Node Node::Read(kube::Value object) {
       .uid = std::string(meta.Uid()),
       .created = meta.Created().value_or(absl::UnixEpoch()),
       .labels = kube::Labels::Read(meta.value, 11, "labels"),
+      .capacity = Resources::Read(status, 1, "capacity"),
       .allocatable = Resources::Read(status, 2, "allocatable"),
       .scale_down_disabled =
           meta.Annotation("cluster-autoscaler.kubernetes.io/scale-down-disabled") == "true",
+      .do_not_disrupt = meta.Annotation(kDoNotDisrupt) == "true" ||
+                        meta.Annotation("karpenter.sh/do-not-consolidate") == "true",
       .machine = std::string(meta.Annotation("machine.openshift.io/machine")),
       .owner_kind = std::string(meta.Annotation("cluster.x-k8s.io/owner-kind"))};
   if (const std::string_view owner = meta.Annotation("cluster.x-k8s.io/owner-name");
@@ -78,6 +87,7 @@ Node Node::Read(kube::Value object) {
     troubled |= type == "DiskPressure" || type == "NetworkUnavailable";
   });
   node.healthy &= !troubled;
+  node.capacity.RaiseTo(node.allocatable);
   return node;
 }
 
@@ -107,5 +117,18 @@ std::string_view Node::GpuName() const {
 }
 
 std::string_view Node::LabelledPool() const { return FirstOf(labels, kPoolLabels); }
+
+bool Node::IsKarpenters() const {
+  return !FirstOf(labels, std::span(kPoolLabels).first(2)).empty();
+}
+
+std::string_view Node::InstanceType() const {
+  return FirstOf(labels, std::array{kTypeLabel, kOldTypeLabel});
+}
+
+bool Node::IsSpot() const {
+  return std::ranges::any_of(kSpotLabels,
+                             [&](const auto& own) { return labels.Find(own.first) == own.second; });
+}
 
 }  // namespace vpa::capacity

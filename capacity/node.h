@@ -1,4 +1,4 @@
-// A Node, as the cluster autoscaler sees it.
+// A Node, as autoscalers see it.
 #pragma once
 
 #include <array>
@@ -16,6 +16,12 @@
 namespace vpa::capacity {
 
 inline constexpr std::string_view kNvidiaGpu = "nvidia.com/gpu";
+inline constexpr std::string_view kHostLabel = "kubernetes.io/hostname";
+inline constexpr std::string_view kZoneLabel = "topology.kubernetes.io/zone";
+inline constexpr std::string_view kTypeLabel = "node.kubernetes.io/instance-type";
+inline constexpr std::string_view kOldTypeLabel = "beta.kubernetes.io/instance-type";
+inline constexpr std::string_view kArchLabel = "kubernetes.io/arch";
+inline constexpr std::string_view kDoNotDisrupt = "karpenter.sh/do-not-disrupt";
 
 struct Taint {
   static Taint Read(kube::Value taint);
@@ -41,6 +47,10 @@ struct Node {
   std::string_view GpuName() const;
   // The pool that a platform's label names; empty if none does.
   std::string_view LabelledPool() const;
+  bool IsKarpenters() const;
+  // Empty if it has no such label.
+  std::string_view InstanceType() const;
+  bool IsSpot() const;
 
   friend bool operator==(const Node&, const Node&) = default;
 
@@ -49,11 +59,13 @@ struct Node {
   absl::Time created;
   kube::Labels labels;
   std::vector<Taint> taints;
+  Resources capacity;  // at least `allocatable`
   Resources allocatable;
   bool healthy = false;  // by its conditions alone
   bool suspended = false;
   bool cordoned = false;
   bool scale_down_disabled = false;
+  bool do_not_disrupt = false;
   std::string machine;  // OpenShift's, as namespace/name
   // Cluster API's owner of its machine.
   std::string owner_kind;

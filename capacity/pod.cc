@@ -6,6 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "base/duration.h"
 
 namespace vpa::capacity {
 namespace {
@@ -48,28 +49,42 @@ void ReadVolume(Value volume, std::string_view may_lose, Pod& pod) {
       if (!listed) pod.local_volume = name;
     }
     const auto is = [&](const auto& kind) { return source.Is(kind.first, kind.second); };
-    if (std::ranges::none_of(kPortableVolumes, is)) {
-      pod.unmodelled = absl::StrCat(source.Is(10, "persistentVolumeClaim")
-                                        ? "the persistentVolumeClaim of volume "
-                                        : "the storage of volume ",
-                                    name);
+    if (source.Is(10, "persistentVolumeClaim")) {
+      pod.claims.emplace_back(source.Get(1, "claimName").String());
+    } else if (source.Is(29, "ephemeral")) {
+      // The next pod gets a volume of its own, which is taken to be bound as this one is.
+      pod.claims.push_back(absl::StrCat(pod.name, "-", name));
+    } else if (source.Is(28, "csi")) {
+      pod.drivers.emplace_back(source.Get(1, "driver").String());
+    } else if (std::ranges::none_of(kPortableVolumes, is)) {
+      pod.unmodelled = absl::StrCat("the storage of volume ", name);
     }
   });
 }
 
+template <typename Rule>
+void AddRule(absl::StatusOr<Rule> rule, std::string_view what, std::vector<Rule>& rules, Pod& pod) {
+  if (rule.ok()) return rules.push_back(*std::move(rule));
+  pod.unmodelled = absl::StrCat(what, " that cannot be read (", rule.status().message(), ")");
+}
+
 void ReadTerms(Value affinity, bool anti, Pod& pod) {
-  int count = 0;
   affinity.ForEachField([&](const Field& field) {
-    if (!field.Is(1, kRequired)) return;
-    absl::StatusOr<PodTerm> term = PodTerm::Read(field, pod.ns, anti);
-    if (!term.ok()) {
-      pod.unmodelled = absl::StrCat("a pod affinity term with an ", term.status().message());
-      return;
+    if (field.Is(1, kRequired)) {
+      AddRule(PodTerm::Read(field, pod.ns, pod.labels, anti), "a pod affinity term", pod.terms,
+              pod);
+    } else {
+      pod.prefers_spread |= anti;
     }
-    if (term->approximate) pod.unmodelled = "a pod affinity term's namespaceSelector";
-    if (!anti && ++count > 1) pod.unmodelled = "several required podAffinity terms";
-    pod.terms.push_back(*std::move(term));
   });
+}
+
+// `value` is "true", or for how long after its start.
+absl::Time UndisturbedUntil(std::string_view value, Value status) {
+  if (value == "true") return absl::InfiniteFuture();
+  const absl::StatusOr<absl::Duration> duration = ParseGoDuration(value);
+  if (!duration.ok() || *duration <= absl::ZeroDuration()) return absl::InfinitePast();
+  return status.Get(7, "startTime").Time().value_or(absl::InfiniteFuture()) + *duration;
 }
 
 void ReadSpecField(const Field& field, std::string_view volumes_to_lose, Pod& pod) {
@@ -83,8 +98,10 @@ void ReadSpecField(const Field& field, std::string_view volumes_to_lose, Pod& po
     ReadTerms(field.Get(2, "podAffinity"), /*anti=*/false, pod);
     ReadTerms(field.Get(3, "podAntiAffinity"), /*anti=*/true, pod);
   } else if (field.Is(33, "topologySpreadConstraints")) {
-    if (field.Get(3, "whenUnsatisfiable").String() != "ScheduleAnyway") {
-      pod.unmodelled = "topologySpreadConstraints";
+    if (field.Get(3, "whenUnsatisfiable").String() == "ScheduleAnyway") {
+      pod.prefers_spread = true;
+    } else {
+      AddRule(Spread::Read(field, pod.ns, pod.labels), "a topology spread", pod.spreads, pod);
     }
   } else if (field.Is(39, "resourceClaims")) {
     pod.unmodelled = "resourceClaims";
@@ -169,6 +186,8 @@ Pod Pod::Read(Value object) {
   std::string_view volumes_to_lose;
   meta.ForEachAnnotation([&](std::string_view key, std::string_view value) {
     if (key == "kubernetes.io/config.mirror") pod.mirror = true;
+    if (key == kDoNotDisrupt || key == "karpenter.sh/do-not-evict")
+      pod.undisturbed_until = std::max(pod.undisturbed_until, UndisturbedUntil(value, status));
     if (key == "cluster-autoscaler.kubernetes.io/daemonset-pod") pod.daemon |= value == "true";
     if (key == "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes") {
       volumes_to_lose = value;

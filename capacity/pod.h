@@ -1,4 +1,4 @@
-// A Pod, as the scheduler and the cluster autoscaler see it.
+// A Pod, as the scheduler and autoscalers see it.
 #pragma once
 
 #include <cstdint>
@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/time/time.h"
+#include "capacity/pod_rules.h"
 #include "capacity/resources.h"
 #include "capacity/rules.h"
 #include "kube/labels.h"
@@ -60,6 +61,9 @@ struct Pod {
   static Pod Read(kube::Value object);
 
   std::string FullName() const { return kube::FullName(ns, name); }
+  bool terminating() const { return overdue != absl::InfiniteFuture(); }
+  // Whether it needs another node when its own goes.
+  bool Moves() const { return !daemon && !mirror; }
   friend bool operator==(const Pod&, const Pod&) = default;
 
   std::string ns;
@@ -71,18 +75,24 @@ struct Pod {
   absl::Time created;
   // When the autoscaler stops waiting for it to go.
   absl::Time overdue = absl::InfiniteFuture();
+  // Karpenter leaves it alone until then.
+  absl::Time undisturbed_until = absl::InfinitePast();
   std::optional<int64_t> priority;
   Demand demand;
   std::shared_ptr<const NodeRules> rules;  // never null; an Inventory shares equal ones
   std::vector<PodTerm> terms;
+  std::vector<Spread> spreads;
   std::vector<HostPort> ports;
-  std::string local_volume;  // one that an eviction would lose
-  std::string unmodelled;    // a constraint that re-placing does not check
+  std::vector<std::string> claims;   // of its volumes, by name
+  std::vector<std::string> drivers;  // of its inline CSI volumes
+  std::string local_volume;          // one that an eviction would lose
+  std::string unmodelled;            // a constraint that re-placing does not check
   Eviction eviction = Eviction::kUnstated;
   bool finished = false;
   bool daemon = false;
   bool mirror = false;
   bool unschedulable = false;
+  bool prefers_spread = false;  // it has a preferred anti-affinity, or a soft spread
 };
 
 }  // namespace vpa::capacity

@@ -61,8 +61,14 @@ Pools Pools::Of(const Inventory& inventory) {
   for (const auto& [key, set] : inventory.machine_sets) {
     pools.by_name[set.name] = PoolWith(SizeOf(inventory, set).bounds);
   }
+  for (const auto& [name, own] : inventory.node_pools) {
+    pools.by_name[name] = {
+        .scaling = own.is_static ? Pool::Scaling::kFixed : Pool::Scaling::kAutoscaled,
+        .karpenter = true,
+        .node_pool = &own};
+  }
   const auto join = [&](const Node& node, std::string_view name) {
-    pools.by_name.try_emplace(pools.of_node[&node] = std::string(name));
+    pools.by_name[pools.of_node[&node] = std::string(name)].karpenter |= node.IsKarpenters();
   };
   for (const auto& [key, node] : inventory.nodes) {
     if (const std::string_view name = PoolName(inventory, node); !name.empty()) join(node, name);

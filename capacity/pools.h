@@ -17,6 +17,8 @@ struct Pool {
 
   Scaling scaling = Scaling::kUnknown;
   Bounds bounds;  // if autoscaled
+  bool karpenter = false;
+  const NodePool* node_pool = nullptr;  // if it is Karpenter's, and was listed
 };
 
 // The pool of all workers, in a cluster where nothing names a pool.

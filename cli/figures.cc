@@ -4,14 +4,15 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "base/status.h"
 #include "cli/command.h"
 #include "explain/units.h"
 
 namespace vpa::cli {
 
-void Prices::AddFlags(FlagSet& flags) {
-  flags.Add("price-per-core-hour", &core_hour, "Show costs on the page, at this price for CPU.");
+void Prices::AddFlags(FlagSet& flags, std::string help) {
+  flags.Add("price-per-core-hour", &core_hour, std::move(help));
   flags.Add("price-per-gib-hour", &gib_hour, "Likewise for memory.");
   flags.Add("currency", &currency, "Written before each cost.");
 }
@@ -23,6 +24,13 @@ absl::Status Prices::Validate() const {
 
 double Prices::Monthly(const model::PerResource<double>& units) const {
   return 730 * (units[model::kCpu] * core_hour + units[model::kMemory] / (1 << 30) * gib_hour);
+}
+
+std::string ShowMoney(std::string_view currency, double amount) {
+  const bool cents = std::abs(amount) < 100;
+  std::string digits = absl::StrFormat("%.*f", cents ? 2 : 0, std::abs(amount));
+  for (int i = static_cast<int>(digits.size()) - 3; !cents && i > 0; i -= 3) digits.insert(i, ",");
+  return absl::StrCat(amount <= -0.005 ? "-" : "", currency, digits);
 }
 
 double ChangeOf(double before, double after) {
@@ -45,6 +53,11 @@ report::Figure SavingFigure(double saved, std::string caption) {
   return {saved < 0 ? "Extra cost a month" : "Saving a month", report::Unit::kMoney,
           std::abs(saved), std::move(caption),
           saved < 0 ? report::Tone::kBad : report::Tone::kGood};
+}
+
+report::Figure FreedFigure(double worth, std::string_view when) {
+  return {worth < 0 ? "Requests added, a month" : "Requests freed, a month", report::Unit::kMoney,
+          std::abs(worth), absl::StrCat(when, worth < 0 ? "" : "; saved only as nodes go")};
 }
 
 }  // namespace vpa::cli

@@ -15,7 +15,8 @@ namespace vpa::cli {
 // What CPU and memory cost.
 struct Prices {
   // The flags write into this object.
-  void AddFlags(FlagSet& flags);
+  void AddFlags(FlagSet& flags,
+                std::string help = "Show costs on the page, at this price for CPU.");
   absl::Status Validate() const;
 
   bool given() const { return core_hour > 0 || gib_hour > 0; }
@@ -26,6 +27,9 @@ struct Prices {
   double gib_hour = 0;
   std::string currency = "$";
 };
+
+// "$4.20", "-$1,250".
+std::string ShowMoney(std::string_view currency, double amount);
 
 // The change from `before` to `after` as a fraction; unknown unless `before` is positive.
 double ChangeOf(double before, double after);
@@ -40,5 +44,7 @@ inline report::Colour ColourOf(policy::Kind kind) {
 report::Figure ChangeFigure(std::string label, model::Resource resource, double before,
                             double after);
 report::Figure SavingFigure(double saved, std::string caption);
+// For requests that are freed, which save nothing until nodes go.
+report::Figure FreedFigure(double worth, std::string_view when);
 
 }  // namespace vpa::cli

@@ -13,7 +13,6 @@
 #include "base/text.h"
 #include "checkpoint/format.h"
 #include "cli/cluster_survey.h"
-#include "cli/prometheus_finder.h"
 #include "cli/vpa_set.h"
 #include "recommender/storage/checkpoint_object.h"
 #include "usage/prometheus_trace.h"
@@ -60,7 +59,7 @@ class Planner {
   absl::Status ReadHistory(const VpaSet& vpas) {
     if (request_.prometheus == nullptr)
       return vpas.all().empty() ? absl::OkStatus() : ReadCheckpoints(vpas);
-    const absl::StatusOr<FoundPrometheus> found = FindPrometheus(kubectl_, *request_.prometheus);
+    const absl::StatusOr<FoundPrometheus>& found = request_.prometheus->Find(kubectl_);
     if (found.ok()) return ReadPrometheus(*found);
     if (!absl::IsNotFound(found.status())) return found.status();
     const std::string why =

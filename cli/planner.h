@@ -3,7 +3,7 @@
 
 #include "absl/status/statusor.h"
 #include "cli/kubectl.h"
-#include "cli/prometheus_flags.h"
+#include "cli/prometheus_finder.h"
 #include "cli/terminal.h"
 #include "engine/settings.h"
 #include "kube/selector.h"
@@ -14,7 +14,7 @@ namespace vpa::cli {
 
 struct PlanRequest {
   // Null to go by the checkpoints alone.
-  const PrometheusFlags* prometheus = nullptr;
+  PrometheusLookup* prometheus = nullptr;
   engine::Options engine;
   plan::Options options;
   kube::Selector selector;

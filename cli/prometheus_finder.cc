@@ -88,11 +88,14 @@ absl::Status Probe(usage::PrometheusOptions options) {
 
 }  // namespace
 
+absl::StatusOr<FoundPrometheus> NamedPrometheus(const PrometheusFlags& flags) {
+  if (flags.address().empty()) return absl::NotFoundError("no --prometheus-address is given");
+  ASSIGN_OR_RETURN(usage::PrometheusOptions options, flags.Options());
+  return FoundPrometheus{"Prometheus", std::move(options)};
+}
+
 absl::StatusOr<FoundPrometheus> FindPrometheus(Kubectl& kubectl, const PrometheusFlags& flags) {
-  if (!flags.address().empty()) {
-    ASSIGN_OR_RETURN(usage::PrometheusOptions options, flags.Options());
-    return FoundPrometheus{"Prometheus", std::move(options)};
-  }
+  if (!flags.address().empty()) return NamedPrometheus(flags);
   const std::string server(absl::StripSuffix(kubectl.config()->server, "/"));
   RETURN_IF_ERROR(flags.OptionsAt(server).status());
   std::vector<Candidate> candidates;

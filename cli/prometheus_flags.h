@@ -16,6 +16,13 @@ class PrometheusFlags {
  public:
   // The flags write into this object.
   void Add(FlagSet& flags, std::string default_address);
+  // For a command that reads no history.
+  void AddAddress(FlagSet& flags, std::string help) {
+    FlagSet::Flag& flag =
+        flags.Add("prometheus-address", &options_.server.address, std::move(help));
+    flag.type = "URL";
+    flag.secret = true;  // it may have a password
+  }
 
   const std::string& address() const { return options_.server.address; }
   const std::string& container_label() const { return options_.schema.container_label; }

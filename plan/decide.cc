@@ -324,6 +324,7 @@ class Decider {
 
   void CountReplicas(absl::Time now) {
     workload_.replicas = subject_.replicas;
+    workload_.most_replicas = history_.most_pods;
     if (subject_.kind == "CronJob" || (subject_.hpa && subject_.replicas == 0)) {
       workload_.replicas =
           history_.first < now ? absl::FDivDuration(history_.pod_time, now - history_.first) : 0;

@@ -1,6 +1,7 @@
 #include "plan/history.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <span>
@@ -29,6 +30,20 @@ Timeline TimelineOf(std::span<const usage::Sample> samples, int points) {
     }
   }
   return timeline;
+}
+
+// For three readings in a row, since old and new pods overlap while they are replaced.
+int32_t MostPods(std::span<const usage::Sample> samples) {
+  std::array<int32_t, 3> latest = {};
+  int32_t most = 0;
+  for (size_t first = 0, reading = 0; first < samples.size(); ++reading) {
+    size_t end = first;
+    while (end < samples.size() && samples[end].time_ms == samples[first].time_ms) ++end;
+    latest[reading % latest.size()] = static_cast<int32_t>(end - first);
+    most = std::max(most, std::ranges::min(latest));
+    first = end;
+  }
+  return most;
 }
 
 History::Container FactsOf(const usage::ContainerTrace& container, int points) {
@@ -91,6 +106,7 @@ History Replay(const usage::WorkloadTrace& trace, int points, engine::Workload& 
         std::min(history.first, absl::FromUnixMillis(container.samples.front().time_ms));
     history.last = std::max(history.last, absl::FromUnixMillis(container.samples.back().time_ms));
     history.containers[container.name] = FactsOf(container, points);
+    history.most_pods = std::max(history.most_pods, MostPods(container.samples));
     history.shows_kills |= std::ranges::any_of(container.origins, [](const usage::Origin& origin) {
       return origin.request != usage::kNoReading;
     });

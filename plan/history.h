@@ -35,6 +35,7 @@ struct History {
   absl::Time last = absl::InfinitePast();
   // Of all pods together; 0 if that is not known.
   absl::Duration pod_time;
+  int32_t most_pods = 0;  // likewise
   // Whether a kill would have shown: the sizes came from kube-state-metrics, or a recommender
   // watched.
   bool shows_kills = false;

@@ -43,6 +43,7 @@ Json WorkloadJson(const Workload& workload, const Prices& prices) {
                {"history_hours", absl::ToInt64Hours(workload.history)},
                {"replicas", workload.replicas},
                {"replicas_after", workload.replicas_after},
+               {"most_replicas", workload.most_replicas},
                {"requested", SavingJson(workload.requested, prices)},
                {"saving", SavingJson(workload.Saving(), prices)},
                {"containers", Json::array()},
@@ -99,10 +100,12 @@ std::string PlanJson(const Plan& plan) {
                 {{"core_hour", prices.core_hour},
                  {"gib_hour", prices.gib_hour},
                  {"currency", prices.currency}}},
+               {"bill", plan.bill ? ToJson(*plan.bill) : Json()},
                {"total", TotalJson(plan.Sum(), prices)},
                {"group_by", plan.group_by.empty() ? Json() : Json(plan.group_by)},
                {"groups", Json::array()},
                {"workloads", Json::array()}};
+  if (plan.bill) json["bill"]["notes"] = plan.bill_notes;
   for (const auto& [name, total] : plan.Groups()) {
     json["groups"].emplace_back(Json{{"name", name}}).update(TotalJson(total, prices));
   }

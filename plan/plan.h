@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/time/time.h"
+#include "capacity/bill.h"
 #include "kube/labels.h"
 #include "model/resource.h"
 #include "overview/scaling.h"
@@ -69,6 +70,8 @@ struct Workload {
   // On average, for a workload whose pods come and go.
   double replicas = 0;
   double replicas_after = 0;
+  // The most that ran together in its history; 0 if that is not known.
+  int32_t most_replicas = 0;
   std::optional<overview::Scaling> scaling;
   // Of all its pods, in cores and bytes: today, and once the change is made and an HPA has reacted.
   model::PerResource<double> requested = {};
@@ -109,6 +112,9 @@ struct Plan {
   std::string group_by;  // empty: the namespace
   // Risks first, and then by the money that they save.
   std::vector<Workload> workloads;
+  // For the whole cluster, with the safe changes, if its nodes could be read.
+  std::optional<capacity::Bill> bill;
+  std::vector<std::string> bill_notes;
   // What could not be seen or is not covered, in sentences.
   std::vector<std::string> unseen;
 };

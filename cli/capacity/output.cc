@@ -1,4 +1,4 @@
-#include "cli/capacity/capacity.h"
+#include "cli/capacity/output.h"
 
 #include <string>
 #include <utility>
@@ -9,6 +9,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "base/text.h"
+#include "cli/capacity/bill_output.h"
 #include "cli/terminal.h"
 #include "explain/units.h"
 
@@ -26,18 +27,19 @@ std::string Percents(double today, double right_sized) {
 }
 
 std::string PoolTable(const Analysis& analysis) {
-  Rows rows = {{{"POOL"}, {"MIN"}, {"NODES"}, {"CPU"}, {"MEMORY"}, {"COULD GO"}}};
+  Rows rows = {{{"POOL"}, {"RULES"}, {"MIN"}, {"NODES"}, {"CPU"}, {"MEMORY"}, {"COULD GO"}}};
   for (const auto& [name, result] : analysis.pools) {
     const auto& [nodes, use, removable] = result.totals;
     const std::string minima[] = {"?", "fixed", absl::StrCat(result.pool.bounds.min)};
     rows.push_back({{name},
+                    {result.pool.karpenter ? "Karpenter" : "autoscaler"},
                     {minima[static_cast<size_t>(result.pool.scaling)]},
                     {absl::StrCat(nodes)},
                     {Percents(use[kToday].cpu(), use[kRightSized].cpu())},
                     {Percents(use[kToday].memory(), use[kRightSized].memory())},
                     {absl::StrCat(removable[kToday], " -> ", removable[kRightSized])}});
   }
-  return FormatTable(rows, "l");
+  return FormatTable(rows, "ll");
 }
 
 std::string NodeTable(const Analysis& analysis) {
@@ -59,7 +61,7 @@ std::string NodeTable(const Analysis& analysis) {
 }
 
 // The table says enough of a node that is simply busy.
-std::string Details(const Analysis& analysis, bool with_moves) {
+std::string Details(const Analysis& analysis) {
   std::string text;
   for (const capacity::NodeResult& result : analysis.nodes) {
     const bool same = result.verdicts[kToday].detail == result.verdicts[kRightSized].detail;
@@ -74,13 +76,49 @@ std::string Details(const Analysis& analysis, bool with_moves) {
           (!same || scenario == kToday)) {
         line(same ? "" : when, verdict.detail);
       }
-      if (!with_moves) continue;
-      for (const auto& [pod, to] : verdict.moves) {
-        line(when, absl::StrCat("pod ", pod->FullName(), " moves to ", to->name));
-      }
     }
   }
   return text.empty() ? "" : "\nDetails\n" + text;
+}
+
+std::string StepList(const Analysis& analysis, capacity::Scenario scenario) {
+  const capacity::Steps& steps = analysis.steps[scenario];
+  std::string text;
+  const auto line = [&](const auto&... parts) {
+    absl::StrAppend(&text, "  ", Printable(absl::StrCat(parts...)), "\n");
+  };
+  const auto moves = [&](const capacity::NodeResult& result) {
+    for (const auto& [pod, to] : result.verdicts[scenario].moves)
+      line("  pod ", pod->FullName(), " moves to ", to);
+  };
+  for (const auto& [name, like] : steps.added_nodes)
+    line(name, " starts, like ", analysis.nodes[like].node->name);
+  absl::flat_hash_map<const capacity::Node*, const capacity::NodeResult*> results;
+  for (const capacity::NodeResult& result : analysis.nodes) {
+    results[result.node] = &result;
+    if (result.verdicts[scenario].removable() || result.verdicts[scenario].moves.empty()) continue;
+    line(result.node->name, " is overfilled");
+    moves(result);
+  }
+  for (const auto& [pod, to] : steps.added_pods)
+    line("an HPA adds a pod like ", pod->FullName(), " on ", to);
+  for (const capacity::Node* node : steps.drains) {
+    line(node->name, " is drained");
+    moves(*results.at(node));
+  }
+  if (text.empty()) return "";
+  return absl::StrCat("\nSteps ", scenario == kToday ? "today" : "once right-sized", "\n", text);
+}
+
+std::string BillText(const capacity::Bill& bill) {
+  std::vector<std::vector<std::string>> rows = BillRows(bill);
+  for (std::string& title : rows[0]) absl::AsciiStrToUpper(&title);
+  std::string text =
+      absl::StrCat("\nThe bill for a month, with the number of nodes\n", FormatTable(rows, 1));
+  for (const std::string& line : ShowMixes(bill)) text += Wrap(Printable(line), "");
+  if (!bill.suggestions.empty()) text += "\nTo free more\n";
+  for (const std::string& line : ShowSuggestions(bill)) text += Wrap(Printable(line), "  ");
+  return text;
 }
 
 std::string MemoryAdvice(const Analysis& analysis) {
@@ -118,7 +156,7 @@ std::string Explanation(const capacity::Verdict& verdict) {
   if (!verdict.removable()) return absl::StrCat("It stays: ", verdict.detail, ".");
   if (verdict.moves.empty()) return "It could go, and no pod has to move.";
   const auto describe = [](std::string* out, const capacity::Move& move) {
-    absl::StrAppend(out, move.pod->FullName(), " to ", move.to->name);
+    absl::StrAppend(out, move.pod->FullName(), " to ", move.to);
   };
   return absl::StrCat("It could go, by moving ", absl::StrJoin(verdict.moves, ", ", describe), ".");
 }
@@ -152,8 +190,10 @@ report::Row RowOf(const capacity::NodeResult& result) {
 
 std::string CapacityText(const Analysis& analysis, bool wide) {
   constexpr std::string_view kMeasures[] = {"the larger of CPU and memory", "CPU", "memory"};
-  std::string text = absl::StrCat(PoolTable(analysis), "\n", NodeTable(analysis),
-                                  Details(analysis, wide), MemoryAdvice(analysis), "\n");
+  std::string text = absl::StrCat(PoolTable(analysis), "\n", NodeTable(analysis), Details(analysis),
+                                  MemoryAdvice(analysis));
+  if (wide) absl::StrAppend(&text, StepList(analysis, kToday), StepList(analysis, kRightSized));
+  absl::StrAppend(&text, BillText(analysis.bill), "\n");
   for (const std::string& note : analysis.notes)
     absl::StrAppend(&text, Paint(Style::kDim, note), "\n");
   absl::StrAppendFormat(&text,
@@ -163,18 +203,23 @@ std::string CapacityText(const Analysis& analysis, bool wide) {
                         analysis.options.threshold, analysis.recommended_pods, analysis.pods,
                         analysis.totals.nodes, analysis.totals.removable[kToday],
                         analysis.totals.removable[kRightSized]);
-  return text;
+  for (const std::string& sentence : ShowSaving(analysis.bill))
+    absl::StrAppend(&text, Paint(Style::kBold, sentence), "\n");
+  return text + Wrap(Printable(ShowPriceSources(analysis.bill)), "");
 }
 
 report::Section CapacitySection(const capacity::Analysis& analysis) {
   const auto nodes = static_cast<double>(analysis.totals.nodes);
   const auto today = static_cast<double>(analysis.totals.removable[kToday]);
   const auto sized = static_cast<double>(analysis.totals.removable[kRightSized]);
+  const auto needed = [&](capacity::Scenario scenario) {
+    return static_cast<double>(analysis.bill.total.after[scenario].nodes);
+  };
   report::Section section = {
       .title = "Nodes",
-      .text = absl::StrCat("A node could go if its requests are at most ",
-                           analysis.options.threshold * 100,
-                           "% of its size and every pod has a place elsewhere. ",
+      .text = absl::StrCat("A node could go if every pod has a place elsewhere and, unless it is "
+                           "Karpenter's, its requests are at most ",
+                           analysis.options.threshold * 100, "% of its size. ",
                            absl::StrJoin(analysis.notes, " ")),
       .figures = {{"Nodes", Unit::kCount, nodes},
                   {"Could go today", Unit::kCount, today},
@@ -183,8 +228,8 @@ report::Section CapacitySection(const capacity::Analysis& analysis) {
       .comparisons = {{"Nodes needed",
                        Unit::kCount,
                        {{"Running", nodes, report::Colour::kToday},
-                        {"With today's requests", nodes - today, report::Colour::kUsage},
-                        {"Right-sized", nodes - sized, report::Colour::kGood}}}},
+                        {"With today's requests", needed(kToday), report::Colour::kUsage},
+                        {"Right-sized", needed(kRightSized), report::Colour::kGood}}}},
       .table = {.row_name = "nodes", .columns = {{"Node"}, {"Pool"}}}};
   for (const char* group : kScenarioNames) {
     section.table.columns.insert(section.table.columns.end(), {{"CPU", Unit::kShare, group},

@@ -120,7 +120,8 @@ absl::Status FindRefusals(Kubectl& kubectl, const Recommender& recommender,
         served.contains(recommender::kVpaResource) && !served.contains(permission.resource)) {
       permission.resource = recommender::kVpaResource;
     }
-    const std::string api = absl::StrCat("/apis/", permission.group, "/", permission.version);
+    const std::string api = absl::StrCat(
+        "/apis/", permission.group, permission.version == "any" ? "" : "/" + permission.version);
     if (!permission.version.empty() && absl::IsNotFound(kubectl.Send({.path = api}))) continue;
     std::vector<std::string_view> refused;
     for (const std::string_view verb : absl::StrSplit(permission.verbs, ',')) {

@@ -7,6 +7,8 @@
 #include "base/output_file.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "cli/capacity/inventory_reader.h"
+#include "cli/capacity/node_flags.h"
 #include "cli/checkout_writer.h"
 #include "cli/commands.h"
 #include "cli/engine_flags.h"
@@ -24,13 +26,16 @@ constexpr int kTimelinePoints = 192;
 struct Arguments {
   KubectlFlags kubectl;
   PrometheusFlags prometheus;
-  PlanRequest request = {.prometheus = &prometheus,
+  PrometheusLookup lookup{prometheus};
+  NodeFlags node_flags;
+  PlanRequest request = {.prometheus = &lookup,
                          .prices = {hpa::CostOf(1, 0), hpa::CostOf(0, 1 << 30), "$"}};
   std::string format;
   std::string html;
   std::string directory;
   bool include_review = false;
   bool quiet = false;
+  bool nodes = true;
 };
 
 absl::Status Validate(const Arguments& arguments, const FlagSet& flags,
@@ -62,6 +67,7 @@ absl::Status Validate(const Arguments& arguments, const FlagSet& flags,
   }
   RETURN_IF_ERROR(RequireAmount("price-per-core-hour", request.prices.core_hour));
   RETURN_IF_ERROR(RequireAmount("price-per-gib-hour", request.prices.gib_hour));
+  if (!arguments.nodes) RETURN_IF_ERROR(arguments.node_flags.RefuseAll("with --nodes=false"));
   RETURN_IF_ERROR(RefuseOtherPolicysFlags(flags, request.engine));
   return ValidateEngineFlags(request.engine);
 }
@@ -94,7 +100,20 @@ std::string Format(const plan::Plan& plan, const Arguments& arguments) {
   return lines;
 }
 
+absl::Status AddBill(Kubectl& kubectl, Arguments& arguments, plan::Plan& plan) {
+  ASSIGN_OR_RETURN(const capacity::Inventory inventory, ListInventory(kubectl));
+  if (inventory.nodes.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(capacity::PlanSizes sizes, capacity::ReadPlanSizes(PlanJson(plan)));
+  capacity::Analysis analysis = arguments.node_flags.Analyze(
+      inventory, std::move(sizes), [&] { return arguments.lookup.Find(kubectl); });
+  plan.bill = std::move(analysis.bill);
+  plan.bill_notes = std::move(analysis.notes);
+  return absl::OkStatus();
+}
+
 absl::Status Run(Arguments& arguments) {
+  const auto& [core_hour, gib_hour, currency] = arguments.request.prices;
+  RETURN_IF_ERROR(arguments.node_flags.LoadPrices(core_hour, gib_hour, currency));
   std::unique_ptr<OutputFile> page;
   if (!arguments.html.empty()) {
     ASSIGN_OR_RETURN(page, OutputFile::Create(arguments.html));
@@ -102,7 +121,12 @@ absl::Status Run(Arguments& arguments) {
   }
   ASSIGN_OR_RETURN(const std::unique_ptr<Kubectl> kubectl, arguments.kubectl.Connect());
   Progress progress(arguments.quiet);
-  ASSIGN_OR_RETURN(const plan::Plan plan, MakePlan(*kubectl, arguments.request, progress));
+  ASSIGN_OR_RETURN(plan::Plan plan, MakePlan(*kubectl, arguments.request, progress));
+  const bool shows_bill = page || (arguments.format != "csv" && arguments.format != "kubectl");
+  if (arguments.nodes && shows_bill && !plan.workloads.empty()) {
+    if (const absl::Status status = AddBill(*kubectl, arguments, plan); !status.ok())
+      plan.unseen.push_back(absl::StrCat("The bill for nodes is left out: ", status.message()));
+  }
   if (page) {
     page->Write(report::RenderHtml(PlanPage(plan)));
     RETURN_IF_ERROR(page->Commit());
@@ -154,8 +178,11 @@ Action Define(FlagSet& flags) {
             "The price of CPU; by default, OpenCost's.");
   flags.Add("price-per-gib-hour", &request.prices.gib_hour, "Likewise for memory.");
   flags.Add("currency", &request.prices.currency, "Written before each cost.");
+  flags.Add("nodes", &arguments->nodes,
+            "Work out which nodes go, and the bill. It reads the pods of every namespace.");
   flags.Add("quiet", &arguments->quiet, "Show no progress.").letter = 'q';
   arguments->kubectl.Add(flags, KubectlFlags::Scope::kEverywhere);
+  arguments->node_flags.Add(flags);
   arguments->prometheus.Add(flags, /*default_address=*/"");
   AddEngineFlags(flags, request.engine);
   return [arguments, &flags](const std::vector<std::string>& extra) {

@@ -56,6 +56,9 @@ void Append(const Listing& listing, size_t most, std::string& out) {
     for (size_t row = 1; row < rows.size(); ++row) append_row(rows[row], {});
   }
   AppendRest(listing.entries.size(), most, out);
+  if (!listing.footnotes.empty()) out += "\n";
+  for (const std::string& footnote : listing.footnotes)
+    absl::StrAppend(&out, "- ", Escape(footnote), "\n");
 }
 
 // With no list longer than `most`.
@@ -77,6 +80,7 @@ std::string Render(const plan::Plan& plan, const std::vector<Listing>& listings,
 std::string PlanMarkdown(const plan::Plan& plan) {
   std::vector<Listing> listings = WorkloadListings(plan, /*wide=*/false);
   if (!plan.workloads.empty()) listings.push_back(TotalsListing(plan));
+  if (plan.bill) listings.push_back(BillListing(plan));
   // No row is shorter than 20 bytes.
   for (size_t most = kMostBytes / 20;; most = most * 7 / 8) {
     std::string out = Render(plan, listings, most);

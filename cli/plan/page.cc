@@ -10,6 +10,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "base/text.h"
+#include "cli/capacity/bill_output.h"
 #include "cli/figures.h"
 #include "cli/plan/output.h"
 #include "cli/plan/wording.h"
@@ -123,8 +124,8 @@ report::Table WorkloadTable(const Plan& plan) {
                                                {"Change", Unit::kChange, group}});
   }
   if (HasPrices(plan)) {
-    table.columns.insert(table.columns.end(), {{"Safe", Unit::kMoney, "Saving a month"},
-                                               {"If reviewed", Unit::kMoney, "Saving a month"}});
+    table.columns.insert(table.columns.end(), {{"Safe", Unit::kMoney, "Freed a month"},
+                                               {"If reviewed", Unit::kMoney, "Freed a month"}});
   }
   for (const Workload& workload : plan.workloads) {
     std::vector<report::Value> cells = {workload.name, workload.ns};
@@ -157,7 +158,7 @@ report::Table GroupTable(const Plan& plan) {
   }
   if (HasPrices(plan)) {
     table.sort_by = table.columns.size() + 1;
-    for (const char* title : {"Cost today", "Safe saving", "If reviewed"})
+    for (const char* title : {"Cost today", "Safely freed", "If reviewed"})
       table.columns.push_back({title, Unit::kMoney, "A month"});
   }
   for (const auto& [name, total] : plan.Groups()) {
@@ -182,9 +183,9 @@ std::vector<report::Figure> Figures(const Plan& plan) {
        total.at_risk > 0 ? report::Tone::kBad : report::Tone::kPlain},
       {"Safe to change", Unit::kCount, static_cast<double>(safe),
        absl::StrCat(review, " for review, ", wait, " waiting")}};
+  if (plan.bill) figures.push_back(NodeSavingFigure(*plan.bill));
   if (HasPrices(plan))
-    figures.push_back(
-        SavingFigure(plan.prices.Monthly(total.safe_saving), "from the safe changes alone"));
+    figures.push_back(FreedFigure(plan.prices.Monthly(total.safe_saving), "by the safe changes"));
   for (const Resource resource : kResources) {
     const double before = total.requested[resource];
     figures.push_back(ChangeFigure(absl::StrCat(kResourceTitles[resource], " requests"), resource,
@@ -200,6 +201,10 @@ report::Page PlanPage(const Plan& plan) {
                        plan.prices.currency};
   if (plan.workloads.empty()) return page;
   page.sections.push_back({.figures = Figures(plan), .table = WorkloadTable(plan)});
+  if (plan.bill) {
+    page.sections.push_back(BillSection(*plan.bill));
+    absl::StrAppend(&page.sections.back().text, " ", absl::StrJoin(plan.bill_notes, " "));
+  }
   page.sections.push_back(
       {.title = "Totals by " + (plan.group_by.empty() ? "namespace" : plan.group_by),
        .text = ShowPrices(plan),

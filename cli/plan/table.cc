@@ -28,6 +28,7 @@ void Append(const Listing& listing, std::string& out) {
     for (size_t i = 0; i < entry.rows.size(); ++i) absl::StrAppend(&out, *line++, "\n");
     for (const std::string& remark : entry.remarks) out += Wrap(Printable(remark), "    ");
   }
+  for (const std::string& footnote : listing.footnotes) out += Wrap("- " + Printable(footnote), "");
 }
 
 // What to type next.
@@ -56,6 +57,7 @@ std::string PlanTable(const plan::Plan& plan, bool wide) {
   for (const Listing& listing : WorkloadListings(plan, wide)) Append(listing, out);
   if (!plan.workloads.empty()) {
     Append(TotalsListing(plan), out);
+    if (plan.bill) Append(BillListing(plan), out);
     out += "\n";
     for (const std::string& sentence : ShowOutcome(plan)) out += Wrap(Printable(sentence), "");
   }

@@ -8,6 +8,8 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "base/text.h"
+#include "cli/capacity/bill_output.h"
+#include "cli/figures.h"
 #include "explain/units.h"
 
 namespace vpa::cli {
@@ -24,12 +26,8 @@ using Units = model::PerResource<double>;
 
 constexpr model::PerResource<std::string_view> kOfResource = {" of CPU", " of memory"};
 
-// "$4.20", "-$1,250".
 std::string ShowMoney(const Plan& plan, double amount) {
-  const bool cents = std::abs(amount) < 100;
-  std::string digits = absl::StrFormat("%.*f", cents ? 2 : 0, std::abs(amount));
-  for (int i = static_cast<int>(digits.size()) - 3; !cents && i > 0; i -= 3) digits.insert(i, ",");
-  return absl::StrCat(amount <= -0.005 ? "-" : "", plan.prices.currency, digits);
+  return cli::ShowMoney(plan.prices.currency, amount);
 }
 
 std::string ShowUnits(Resource resource, double units) {
@@ -37,7 +35,7 @@ std::string ShowUnits(Resource resource, double units) {
   return absl::StrCat(units < 0 ? "-" : "", explain::FormatUnits(resource, std::abs(units)));
 }
 
-// "free 2.50 cores of CPU and add 1.00Gi of memory, which saves $55.00 a month."
+// "free 2.50 cores of CPU and add 1.00Gi of memory, worth $55.00 a month."
 std::string ShowEffect(const Plan& plan, const Units& saving) {
   std::vector<std::string> parts;
   std::string_view last_verb;
@@ -53,7 +51,7 @@ std::string ShowEffect(const Plan& plan, const Units& saving) {
   const std::string effect = absl::StrJoin(parts, " and ");
   if (!HasPrices(plan)) return effect + ".";
   const double money = plan.prices.Monthly(saving);
-  return absl::StrCat(effect, money < 0 ? ", which costs " : ", which saves ",
+  return absl::StrCat(effect, money < 0 ? ", which costs " : ", worth ",
                       ShowMoney(plan, std::abs(money)), " a month.");
 }
 
@@ -101,7 +99,7 @@ Listing Risks(const Plan& plan) {
 
 Listing Sizes(const Plan& plan, Status status, Listing listing) {
   const bool priced = HasPrices(plan) && status != Status::kKeep;
-  if (priced) listing.columns.emplace_back("Saves a month");
+  if (priced) listing.columns.emplace_back("Frees a month");
   for (const Workload& workload : plan.workloads) {
     if (workload.status != status) continue;
     Listing::Entry entry = {.remarks = workload.reasons};
@@ -202,8 +200,10 @@ std::string ShowScope(const Plan& plan) {
 std::string ShowPrices(const Plan& plan) {
   if (!HasPrices(plan)) return "";
   const auto& [core_hour, gib_hour, currency] = plan.prices;
-  return absl::StrFormat("Money is for requests, at %s%.3g a core-hour and %s%.3g a GiB-hour.",
-                         currency, core_hour, currency, gib_hour);
+  return absl::StrFormat(
+      "Requests are valued at %s%.3g a core-hour and %s%.3g a GiB-hour. "
+      "Freeing them saves money only as nodes go.",
+      currency, core_hour, currency, gib_hour);
 }
 
 std::vector<std::string> ShowOutcome(const Plan& plan) {
@@ -212,6 +212,7 @@ std::vector<std::string> ShowOutcome(const Plan& plan) {
   std::vector<std::string> sentences = {absl::StrFormat(
       "%d at risk. %d safe to change, %d for review, %d waiting for history, %d unchanged.",
       total.at_risk, safe, review, wait, keep)};
+  if (plan.bill) std::ranges::move(ShowSaving(*plan.bill), std::back_inserter(sentences));
   if (safe > 0) sentences.push_back("The safe changes " + ShowEffect(plan, total.safe_saving));
   if (review > 0)
     sentences.push_back("Apart from that, those for review would " +
@@ -236,6 +237,21 @@ std::vector<Listing> WorkloadListings(const Plan& plan, bool wide) {
   return listings;
 }
 
+Listing BillListing(const Plan& plan) {
+  Listing listing = {"The cluster's bill for a month, with the number of nodes", Style::kBold};
+  if (!plan.bill) return listing;
+  std::vector<std::vector<std::string>> rows = BillRows(*plan.bill);
+  listing.columns = rows.front();
+  listing.alignment = "l";
+  rows.erase(rows.begin());
+  listing.entries.push_back({std::move(rows)});
+  listing.footnotes = ShowMixes(*plan.bill);
+  std::ranges::move(ShowSuggestions(*plan.bill), std::back_inserter(listing.footnotes));
+  listing.footnotes.push_back(ShowPriceSources(*plan.bill));
+  std::ranges::copy(plan.bill_notes, std::back_inserter(listing.footnotes));
+  return listing;
+}
+
 Listing TotalsListing(const Plan& plan) {
   const std::string group = plan.group_by.empty() ? "namespace" : plan.group_by;
   Listing listing = {"Totals by " + group + ", with the safe changes",
@@ -244,7 +260,7 @@ Listing TotalsListing(const Plan& plan) {
                       "Review", "CPU requests", "Memory requests"},
                      "lrrrrll"};
   if (HasPrices(plan))
-    listing.columns.insert(listing.columns.end(), {"Costs a month", "Saves", "Review could save"});
+    listing.columns.insert(listing.columns.end(), {"Costs a month", "Frees", "Review could free"});
   const auto add = [&](const std::string& name, const plan::Total& total) {
     const auto [safe, review, wait, keep] = total.workloads;
     std::vector<std::string> row = {name.empty() ? "(none)" : name};

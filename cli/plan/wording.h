@@ -33,7 +33,7 @@ std::vector<std::string> ShowAnnotations(const plan::Container& container);
 std::string ShowScope(const plan::Plan& plan);
 // A sentence; empty without prices.
 std::string ShowPrices(const plan::Plan& plan);
-// Sentences: the counts, what the safe changes save, apart from that those for review, the prices.
+// Sentences: the counts, the money from nodes, the requests that are freed, and their prices.
 std::vector<std::string> ShowOutcome(const plan::Plan& plan);
 
 // A table with remarks between its rows.
@@ -48,10 +48,13 @@ struct Listing {
   std::vector<std::string> columns;
   std::string alignment;  // as for FormatTable
   std::vector<Entry> entries;
+  std::vector<std::string> footnotes;
 };
 
 // Risks, changes, what waits, with `wide` what stays, and sidecars. None is empty.
 std::vector<Listing> WorkloadListings(const plan::Plan& plan, bool wide);
+// It has no entries unless the plan has a bill.
+Listing BillListing(const plan::Plan& plan);
 // A row for each group, the largest saving first, after one for all if there are several.
 Listing TotalsListing(const plan::Plan& plan);
 

@@ -7,7 +7,10 @@
 #include "base/output_file.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "cli/capacity/capacity.h"
+#include "cli/capacity/bill_output.h"
+#include "cli/capacity/inventory_reader.h"
+#include "cli/capacity/node_flags.h"
+#include "cli/capacity/output.h"
 #include "cli/commands.h"
 #include "cli/figures.h"
 #include "cli/overview_source.h"
@@ -127,7 +130,7 @@ report::Table TableOf(const overview::Overview& overview, const Prices& prices) 
                                                {"Target", report::UnitOf(resource), group},
                                                {"Change", Unit::kChange, group}});
   }
-  if (prices.given()) table.columns.push_back({"Saving a month", Unit::kMoney});
+  if (prices.given()) table.columns.push_back({"Freed a month", Unit::kMoney});
   table.columns.push_back(
       {.title = "Days", .unit = Unit::kNumber, .help = "About how much history there is"});
 
@@ -145,7 +148,7 @@ report::Section OverviewSection(const overview::Overview& overview, const Prices
   report::Section section = {.table = TableOf(overview, prices)};
   const Totals totals = TotalsOf(overview);
   if (prices.given()) {
-    section.figures.push_back(SavingFigure(Saving(totals, prices), "if every target is applied"));
+    section.figures.push_back(FreedFigure(Saving(totals, prices), "if every target is applied"));
   }
   for (const Resource resource : kResources) {
     const overview::Total& total = totals.resources[resource];
@@ -179,6 +182,8 @@ report::Section OverviewSection(const overview::Overview& overview, const Prices
 struct Arguments {
   OverviewSource source;
   Prices prices;
+  NodeFlags node_flags;
+  PrometheusFlags prometheus;
   std::string path = "report.html";
   bool nodes = false;
 };
@@ -192,19 +197,53 @@ absl::Status Validate(const Arguments& arguments, const std::vector<std::string>
         absl::StrCat("here -o names the HTML file; use `snug status -o ", arguments.path, "`"));
   }
   RETURN_IF_ERROR(arguments.prices.Validate());
+  if (!arguments.nodes) RETURN_IF_ERROR(arguments.node_flags.RefuseAll("without --nodes"));
+  if (!arguments.prometheus.address().empty())
+    RETURN_IF_ERROR(arguments.prometheus.Options().status());
   return arguments.source.Validate();
 }
 
-absl::Status AddNodes(const KubectlFlags& flags, absl::Time now, report::Page& page) {
-  ASSIGN_OR_RETURN(const std::unique_ptr<Kubectl> kubectl, flags.Connect());
+// What the page's own totals go by.
+capacity::Sizes SafeTargets(const overview::Overview& overview) {
+  capacity::Sizes sizes = {.name = "the VPAs' targets"};
+  for (const Workload& workload : overview.workloads) {
+    capacity::WorkloadSize size;
+    for (const Container& container : workload.containers) {
+      const auto& [cpu, memory] = container.resources;
+      if (!container.IsUnmeasured() && (cpu.safe_target() || memory.safe_target()))
+        size.targets[container.name] = {cpu.safe_target(), memory.safe_target()};
+    }
+    if (workload.scaling && workload.scaling->outlook) {
+      size.peak_today = workload.scaling->outlook->today.most;
+      size.peak_after = workload.scaling->outlook->next.most;
+    }
+    if (!size.targets.empty())
+      sizes.workloads.try_emplace(kube::FullName(workload.ns, workload.target), std::move(size));
+  }
+  return sizes;
+}
+
+absl::Status AddNodes(const Arguments& arguments, const overview::Overview& overview,
+                      report::Page& page) {
+  ASSIGN_OR_RETURN(const std::unique_ptr<Kubectl> kubectl, arguments.source.kubectl().Connect());
   ASSIGN_OR_RETURN(const capacity::Inventory inventory, ListInventory(*kubectl));
   if (inventory.nodes.empty()) return absl::OkStatus();
-  page.sections.push_back(CapacitySection(
-      capacity::Analyze(inventory, capacity::AnalysisOptions::For(inventory), now)));
+  const capacity::Analysis analysis =
+      arguments.node_flags.Analyze(inventory, capacity::PlanSizes{SafeTargets(overview)},
+                                   [&] { return FindPrometheus(*kubectl, arguments.prometheus); });
+  // This page shows no money that rests on default rates alone.
+  if (analysis.bill.priced_by.back() < analysis.totals.nodes) {
+    std::vector<report::Figure>& headlines = page.sections.front().figures;
+    headlines.insert(headlines.begin(), NodeSavingFigure(analysis.bill));
+    page.sections.push_back(BillSection(analysis.bill));
+  }
+  page.sections.push_back(CapacitySection(analysis));
   return absl::OkStatus();
 }
 
-absl::Status Report(const Arguments& arguments) {
+absl::Status Report(Arguments& arguments) {
+  const Prices& rates = arguments.prices;
+  RETURN_IF_ERROR(arguments.node_flags.LoadPrices(rates.core_hour, rates.gib_hour, rates.currency));
   ASSIGN_OR_RETURN(const std::unique_ptr<OutputFile> file, OutputFile::Create(arguments.path));
   ASSIGN_OR_RETURN(const overview::Overview overview,
                    arguments.source.Load("", explain::Detail::kFull));
@@ -219,8 +258,7 @@ absl::Status Report(const Arguments& arguments) {
   for (std::string& note : PlanNotes(overview)) page.notes.push_back(std::move(note));
   page.sections.push_back(OverviewSection(overview, arguments.prices));
   if (arguments.nodes) {
-    if (const absl::Status status = AddNodes(arguments.source.kubectl(), overview.now, page);
-        !status.ok()) {
+    if (const absl::Status status = AddNodes(arguments, overview, page); !status.ok()) {
       Warn(page.notes.emplace_back(absl::StrCat("Nodes are left out: ", status.message())));
     }
   }
@@ -239,13 +277,17 @@ Action Define(FlagSet& flags) {
       "nodes", &arguments->nodes,
       "Show which nodes could go, as `snug capacity` does. On unless -n or --server is given.");
   arguments->prices.AddFlags(flags);
+  arguments->prometheus.AddAddress(flags,
+                                   "Where OpenCost's prices are; by default, it is looked for.");
   arguments->source.AddFlags(flags, KubectlFlags::Scope::kEverywhere);
+  arguments->node_flags.Add(flags);
   return [arguments, &flags](const std::vector<std::string>& extra) {
     if (!flags.Given("nodes"))
       arguments->nodes = !flags.Given("namespace") && !flags.Given("server");
     absl::Status status = Validate(*arguments, extra);
-    status.Update(Require(!flags.Given("currency") || arguments->prices.given(), "currency",
-                          Printable(arguments->prices.currency),
+    status.Update(Require(!flags.Given("currency") || arguments->prices.given() ||
+                              flags.Given("prices") || flags.Given("prometheus-address"),
+                          "currency", Printable(arguments->prices.currency),
                           "has no effect without --price-per-core-hour or --price-per-gib-hour"));
     return status.ok() ? ExitCode(Report(*arguments)) : Fail(status.message(), kExitUsage);
   };

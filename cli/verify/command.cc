@@ -11,15 +11,12 @@
 #include "cli/checkout_writer.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
+#include "cli/text_file.h"
 #include "cli/verify/table.h"
 #include "cli/verify/verifier.h"
-#include "usage/text_input.h"
 
 namespace vpa::cli {
 namespace {
-
-// About 2 KiB a workload, and three times that once indented.
-constexpr size_t kMaxPlanMib = 256;
 
 struct Arguments {
   KubectlFlags kubectl;
@@ -29,20 +26,8 @@ struct Arguments {
 };
 
 absl::StatusOr<verify::SavedPlan> ReadPlan(const std::string& path) {
-  ASSIGN_OR_RETURN(const auto input, usage::TextInput::Open(path));
-  std::string text;
-  while (text.size() <= kMaxPlanMib << 20) {
-    const absl::StatusOr<bool> more = input->Read(text);
-    // The reader's own advice is for traces.
-    if (absl::IsInvalidArgument(more.status())) {
-      return absl::InvalidArgumentError(
-          "it is not text; save a plan with `snug plan -o json > plan.json`");
-    }
-    RETURN_IF_ERROR(more.status());
-    if (!*more) return verify::ParsePlan(text);
-  }
-  return absl::InvalidArgumentError(absl::StrCat(
-      "it is larger than ", kMaxPlanMib, " MiB; plan and verify one namespace at a time, with -n"));
+  ASSIGN_OR_RETURN(const std::string text, ReadPlanFile(path));
+  return verify::ParsePlan(text);
 }
 
 // Returns a warning if -n leaves out part of the plan.

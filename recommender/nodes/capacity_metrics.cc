@@ -130,7 +130,8 @@ void CapacityMetrics::CountDepartures(absl::Time now) {
 }
 
 void CapacityMetrics::CountPools(const InventoryFeeds& feeds) {
-  for (const Kind kind : {Kind::kMachineSet, Kind::kCapiMachineSet, Kind::kCapiMachineDeployment}) {
+  for (const Kind kind :
+       {Kind::kMachineSet, Kind::kCapiMachineSet, Kind::kCapiMachineDeployment, Kind::kNodePool}) {
     // Pools that a first list reveals were not just created.
     if (feeds.Lacks(kind)) return pools_.reset();
   }
@@ -161,8 +162,9 @@ void CapacityMetrics::CountUnneeded(const InventoryFeeds& feeds, absl::Time now)
   const auto lacks = [&](const capacity::Source& source) { return feeds.Lacks(source.id); };
   if (start < next_analysis_ || std::ranges::any_of(capacity::kSources, lacks)) return;
   const capacity::Inventory& inventory = feeds.inventory();
-  const capacity::Totals totals =
-      capacity::Analyze(inventory, capacity::AnalysisOptions::For(inventory), now).totals;
+  capacity::AnalysisOptions options = capacity::AnalysisOptions::For(inventory);
+  options.advises = false;
+  const capacity::Totals totals = capacity::Analyze(inventory, options, now).totals;
   Set(series_->unneeded, {}, totals.removable[capacity::kToday]);
   Set(series_->unneeded_later, {}, totals.removable[capacity::kRightSized]);
   Set(series_->last_activity, {{"activity", "findUnneeded"}}, absl::ToUnixSeconds(now));

@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/status.h"
 #include "kube/object_meta.h"
+#include "kube/path.h"
 
 namespace vpa::recommender {
 
@@ -20,23 +21,25 @@ class InventoryFeeds::KindStore : public kube::Store {
  public:
   KindStore(kube::Client& client, const Source& source, absl::Duration retry, InventoryFeeds& owner)
       : client_(client), source_(source), retry_(retry), owner_(owner) {
-    if (source.part == Source::Part::kCustom) {
+    if (source.part == Source::Part::kDiscovered) {
+      Discover();
+    } else if (source.part == Source::Part::kCustom) {
       Probe();
     } else if (source.id != Kind::kPod) {
-      Start();
+      Start(source.api_version);
     }
   }
 
   const kube::Feed& Watch(kube::Store* also) {
     also_ = also;
-    if (!feed_) Start();
+    if (!feed_) Start(source_.api_version);
     return *feed_;
   }
 
   Kind kind() const { return source_.id; }
   bool settled() const { return feed_ ? feed_->synced() || feed_->stats().failures > 0 : absent_; }
-  bool lacking() const { return feed_ ? !feed_->synced() : !absent_; }
-  bool failing() const { return feed_ && feed_->stats().failing; }
+  bool lacking() const { return feed_ ? !feed_->synced() && !forgone() : !absent_; }
+  bool failing() const { return feed_ && feed_->stats().failing && !forgone(); }
 
   void BeginList() override {
     if (also_ != nullptr) also_->BeginList();
@@ -73,6 +76,11 @@ class InventoryFeeds::KindStore : public kube::Store {
 
  private:
   Inventory& inventory() const { return owner_.inventory_; }
+  // An older role does not allow every optional kind.
+  bool forgone() const {
+    return capacity::IsOptional(kind()) && feed_ && !feed_->synced() &&
+           absl::IsPermissionDenied(feed_->status());
+  }
   bool Announces() const {
     return kind() == Kind::kNode && inventory().Has(Kind::kNode) && owner_.listener_;
   }
@@ -89,11 +97,28 @@ class InventoryFeeds::KindStore : public kube::Store {
     probe_ = client_.Send({.path = absl::StrCat("/apis/", source_.api_version)},
                           [this](const absl::StatusOr<kube::Value>& group) {
                             if (group.ok() ? Serves(*group) : !absl::IsNotFound(group.status())) {
-                              return Start();
+                              return Start(source_.api_version);
                             }
                             absent_ = true;
                             probe_ = client_.loop().After(retry_, [this] { Probe(); });
                           });
+  }
+
+  // An upgrade of the kind's owner may take away the version that is being watched.
+  void Discover() {
+    const auto again = [this] { probe_ = client_.loop().After(retry_, [this] { Discover(); }); };
+    if (feed_ && !absl::IsNotFound(feed_->status())) return again();
+    probe_ = owner_.discovery_.Find(
+        std::string(kube::GroupOf(source_.api_version)), std::string(source_.kind),
+        [this, again](const absl::StatusOr<kube::Resource>& found) {
+          absent_ = absl::IsNotFound(found.status());
+          if (found.ok() && (!feed_ || feed_->options().api_version != found->api_version)) {
+            Start(found->api_version);
+          } else if (!feed_ && !absent_) {
+            Start(source_.api_version);
+          }
+          again();
+        });
   }
 
   bool Serves(kube::Value group) const {
@@ -104,11 +129,11 @@ class InventoryFeeds::KindStore : public kube::Store {
     return found;
   }
 
-  void Start() {
+  void Start(std::string_view api_version) {
     const bool whole = source_.part != Source::Part::kMetadata;
     feed_.emplace(
         client_,
-        kube::FeedOptions{.api_version = std::string(source_.api_version),
+        kube::FeedOptions{.api_version = std::string(api_version),
                           .resource = std::string(source_.resource),
                           .accept = whole ? kube::Accept::kProtobuf : kube::Accept::kMetadata},
         *this);
@@ -127,7 +152,7 @@ class InventoryFeeds::KindStore : public kube::Store {
 
 InventoryFeeds::InventoryFeeds(kube::Client& client, std::span<const Kind> kinds,
                                absl::Duration retry, NodeListener listener)
-    : listener_(std::move(listener)) {
+    : listener_(std::move(listener)), discovery_(client, {}) {
   for (const Kind kind : kinds) {
     stores_.push_back(std::make_unique<KindStore>(client, capacity::SourceOf(kind), retry, *this));
   }

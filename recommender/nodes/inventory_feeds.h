@@ -8,6 +8,7 @@
 
 #include "capacity/inventory.h"
 #include "kube/client.h"
+#include "kube/discovery.h"
 #include "kube/feed.h"
 
 namespace vpa::recommender {
@@ -30,7 +31,7 @@ class InventoryFeeds {
   const capacity::Inventory& inventory() const { return inventory_; }
   // Whether each kind has been listed, has failed, or is not served.
   bool settled() const;
-  // Whether a kind that is served has not been listed.
+  // Whether a kind that is served has not been listed. An optional one may be forbidden.
   bool Lacks(capacity::Kind kind) const;
   bool failing() const;
 
@@ -39,6 +40,7 @@ class InventoryFeeds {
 
   capacity::Inventory inventory_;
   NodeListener listener_;
+  kube::Discovery discovery_;
   std::vector<std::unique_ptr<KindStore>> stores_;
 };
 

@@ -54,7 +54,8 @@ std::vector<Kind> InventoryKindsFor(const Options& options) {
   if (options.fit_nodes) kinds.push_back(Kind::kLimitRange);
   if (options.capacity_metrics) {
     kinds.insert(kinds.end(), {Kind::kBudget, Kind::kVpa, Kind::kReplicationController,
-                               Kind::kStatefulSet, Kind::kClusterAutoscaler});
+                               Kind::kStatefulSet, Kind::kClusterAutoscaler, Kind::kNamespace,
+                               Kind::kClaim, Kind::kVolume, Kind::kCsiNode, Kind::kNodePool});
     // With one namespace, it may not read the others' HPAs.
     if (options.with_hpas && options.ns.empty()) kinds.push_back(Kind::kHpa);
   }

@@ -15,16 +15,7 @@ namespace {
 using testing::HasSubstr;
 constexpr int64_t kGi = int64_t{1} << 30;
 
-class AnalysisTest : public testing::Test {
- protected:
-  Analysis Study(const std::string& yaml, const AnalysisOptions& options = {}) {
-    inventory_ = {};
-    EXPECT_EQ(Load(yaml, inventory_), absl::OkStatus());
-    return Analyze(inventory_, options, kNow);
-  }
-
-  Inventory inventory_;
-};
+using AnalysisTest = SceneTest;
 
 // Can pod p leave node a for node b, which is busy with q and has 4 cores and 4Gi to spare?
 TEST_F(AnalysisTest, NamesWhatKeepsANode) {
@@ -74,7 +65,7 @@ TEST_F(AnalysisTest, NamesWhatKeepsANode) {
       {{.spec = scratch, .metadata = evict + "-local-volumes: 'u,v'}"}, ""},
       {{.spec = "volumes: [{name: v, emptyDir: {medium: Memory}}]"}, ""},
       {{.spec = "volumes: [{name: v, persistentVolumeClaim: {}}]"}, "persistentVolumeClaim"},
-      {{.spec = "topologySpreadConstraints: [{maxSkew: 1}]"}, "UnmodelledConstraint"},
+      {{.spec = "resourceClaims: [{name: gpu}]"}, "UnmodelledConstraint"},
       {{}, "NotEnoughPdb", NodeYaml("b") + BudgetYaml("p", 0)},
       {{}, "", NodeYaml("b") + BudgetYaml("p", 1)},
       {{},
@@ -124,8 +115,8 @@ TEST_F(AnalysisTest, KeepsAPoolAtItsMinimum) {
 }
 
 TEST_F(AnalysisTest, SaysWhatItAssumedAndLeftOut) {
-  const Analysis analysis = Study(NodeYaml("a", "karpenter.sh/nodepool: x") + PodYaml("p", "gone") +
-                                  PodYaml("q", "gone"));
+  const Analysis analysis =
+      Study(NodeYaml("a", "agentpool: x") + PodYaml("p", "gone") + PodYaml("q", "gone"));
   EXPECT_THAT(analysis.notes, testing::IsSupersetOf({HasSubstr("Left out 2 pods on unlisted nodes"),
                                                      HasSubstr("no bounds for 1 pool.")}));
 }

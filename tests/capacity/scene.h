@@ -4,8 +4,11 @@
 #include <string>
 #include <string_view>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "capacity/analysis.h"
 #include "capacity/dump.h"
+#include "gtest/gtest.h"
 
 namespace vpa::capacity {
 
@@ -21,6 +24,30 @@ inline absl::Status Load(std::string_view text, Inventory& inventory, size_t ste
         return !piece.empty();
       },
       inventory);
+}
+
+class SceneTest : public testing::Test {
+ protected:
+  Analysis Study(const std::string& yaml, const AnalysisOptions& options = {}) {
+    inventory_ = {};
+    EXPECT_EQ(Load(yaml, inventory_), absl::OkStatus());
+    return Analyze(inventory_, options, kNow);
+  }
+
+  // "goes", or "reason: detail", for the first node today.
+  std::string FateOfFirst(const std::string& yaml, const AnalysisOptions& options = {}) {
+    const Verdict verdict = Study(yaml, options).nodes.at(0).verdicts[kToday];
+    return verdict.removable() ? "goes" : absl::StrCat(verdict.reason, ": ", verdict.detail);
+  }
+
+  Inventory inventory_;
+};
+
+// `fields` follow its metadata.
+inline std::string ObjectYaml(std::string_view api_version, std::string_view kind,
+                              std::string_view metadata, std::string_view fields = "") {
+  return absl::StrFormat("--- {apiVersion: %s, kind: %s, metadata: {%s}, %s}\n", api_version, kind,
+                         metadata, fields);
 }
 
 // Ten cores and 10Gi. The other arguments are the insides of YAML maps.

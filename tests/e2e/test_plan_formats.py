@@ -45,7 +45,7 @@ def test_the_table_leads_with_risks_and_counts_only_safe_changes(shop):
     totals = found["Totals by team, with the safe changes"]
     assert totals[2].startswith("front_end|2|1|1|1|10.0 -> 6.00|18.0Gi -> 10.0Gi|$861|$350|-$")
     assert totals[3] == "data|2|0|0|1|4.10|8.12Gi|$359|$0.00|$175"
-    assert "free 4.00 cores of CPU and 8.00Gi of memory, which saves $350 a month" in table
+    assert "free 4.00 cores of CPU and 8.00Gi of memory, worth $350 a month" in table
     for hint in ("kube-state-metrics", "-o kubectl", "--write DIR", "snug verify plan.json"):
         assert hint in table
 

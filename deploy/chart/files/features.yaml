@@ -7,7 +7,8 @@
 #   served, cluster, lease
 #            Its needs in the served namespaces, cluster-wide, and in the Lease's namespace:
 #     allow    VERB,... RESOURCE[.GROUP[/VERSION]]... With a version, doctor asks only if the
-#              cluster serves that. $METRICS stands for the external metrics' names.
+#              cluster serves that, which may be `any`. $METRICS stands for the external
+#              metrics' names.
 #     name     Limits it to the objects of this name. $LEASE stands for the Lease's.
 #     error, warning
 #              Doctor's severity, and the consequence of a refusal. With neither, it does not ask.
@@ -81,7 +82,7 @@
     - &nodes
       allow: list,watch nodes pods replicasets.apps jobs.batch daemonsets.apps
         machinesets.machine.openshift.io/v1beta1 machineautoscalers.autoscaling.openshift.io/v1beta1
-        machinesets.cluster.x-k8s.io/v1beta1 machinedeployments.cluster.x-k8s.io/v1beta1
+        machinesets.cluster.x-k8s.io/any machinedeployments.cluster.x-k8s.io/any
       error: --fit-nodes or --capacity-metrics sees only part of the cluster
     - allow: list,watch limitranges
       error: --fit-nodes sees only part of the cluster
@@ -93,6 +94,9 @@
     - allow: list,watch poddisruptionbudgets.policy verticalpodautoscalers.autoscaling.k8s.io/v1
         replicationcontrollers statefulsets.apps clusterautoscalers.autoscaling.openshift.io/v1
       error: --capacity-metrics sees only part of the cluster
+    - allow: list,watch namespaces persistentvolumes persistentvolumeclaims csinodes.storage.k8s.io
+        nodepools.karpenter.sh/any
+      warning: --capacity-metrics leaves out volumes, namespace selectors or NodePools
     - allow: list,watch events
       warning: --capacity-metrics misses what the cluster autoscaler reports
     - allow: list,watch configmaps

@@ -1,0 +1,137 @@
+#include <algorithm>
+#include <tuple>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/str_cat.h"
+#include "capacity/new_node.h"
+#include "capacity/simulation.h"
+#include "capacity/utilization.h"
+
+namespace vpa::capacity {
+namespace {
+
+// Kubernetes supports no more in a whole cluster.
+constexpr size_t kMostAddedNodes = 5'000;
+
+class Placer {
+ public:
+  explicit Placer(Simulation& simulation) : own_(simulation), layout_(simulation.layout) {
+    // Pods go to nodes that stay anyway, and then to the fullest.
+    std::vector<int> nodes;
+    for (int node = 0; node < layout_.node_count(); ++node) {
+      if (own_.TakesPods(node)) nodes.push_back(node);
+    }
+    std::ranges::sort(nodes, std::greater(), [&](int node) {
+      return std::tuple(!own_.blockers.by_node[node].empty(), own_.verdicts[node].value, node);
+    });
+    FindModels(nodes);
+    layout_.SetDestinations(std::move(nodes));
+  }
+
+  // Those that grow go first, as they are made anew in any case.
+  void Relieve(int node) {
+    const auto overfilled = [&] {
+      return layout_.Free(node).cpu < 0 || layout_.Free(node).memory < 0;
+    };
+    if (!overfilled() || own_.verdicts[node].resource.empty()) return;
+    std::vector<int> pods = layout_.MovingPodsOn(node);
+    std::ranges::stable_partition(pods, [&](int pod) { return layout_.resident(pod).grows; });
+    for (const int pod : pods) {
+      const Resident& resident = layout_.resident(pod);
+      if (!overfilled()) return;
+      if (!resident.unmodelled.empty() || resident.pod->owner_kind.empty()) continue;
+      layout_.Move(pod, kNowhere);
+      if (!Place(pod)) layout_.Move(pod, node);
+    }
+    own_.pending += overfilled() ? 1 : 0;
+  }
+
+  void AddReplica(int pod) {
+    if (!Place(pod)) {
+      ++own_.pending;
+    } else if (const int node = layout_.NodeOf(pod); !own_.IsAdded(node)) {
+      own_.verdicts[node].utilization.requested.Add(layout_.resident(pod).requests);
+      Judge(own_.ModelOf(node), own_.analysis, own_.verdicts[node]);
+    }
+  }
+
+ private:
+  // One node for each pool, zone and type, the cheapest first.
+  void FindModels(std::span<const int> nodes) {
+    std::set<std::array<std::string_view, 3>> seen;
+    for (const int node : nodes) {
+      const NodeResult& result = own_.ModelOf(node);
+      const std::string_view zone = result.node->labels.Find(kZoneLabel).value_or("");
+      if (seen.insert({result.pool, zone, result.node->InstanceType()}).second)
+        models_.push_back(node);
+    }
+    std::ranges::stable_sort(models_, {},
+                             [&](int node) { return own_.ModelOf(node).price.hourly; });
+  }
+
+  bool MayGrow(const std::string& name) {
+    if (name.empty() || own_.added_nodes.size() >= kMostAddedNodes) return false;
+    const auto& [pool, totals] = own_.analysis.pools.at(name);
+    return pool.scaling != Pool::Scaling::kFixed &&
+           (pool.bounds.max == 0 || totals.nodes + grown_[name] < pool.bounds.max);
+  }
+
+  // Returns the node that it added for the pod, or kNowhere.
+  int AddNodeFor(int pod, int model) {
+    const NodeResult& result = own_.ModelOf(model);
+    const Resident& resident = layout_.resident(pod);
+    if (!own_.TakesPods(model) || !MayGrow(result.pool) ||
+        !resident.requests.ShortIn(result.node->allocatable).empty() ||
+        !resident.pod->rules->Objection(*result.node).empty()) {
+      return kNowhere;
+    }
+    const size_t mark = layout_.Mark();
+    const std::string name = absl::StrCat("new-node-", added_.size() + 1);
+    const int node = layout_.AddNode(NodeLike(*result.node, name), model);
+    own_.added_nodes.push_back({name, model});
+    if (!layout_.Objection(pod, node).empty()) {
+      layout_.RollBack(mark);
+      return kNowhere;
+    }
+    ++grown_[result.pool];
+    added_.push_back(node);
+    return node;
+  }
+
+  bool Place(int pod) {
+    int node = layout_.FindRoom(pod);
+    if (node == kNowhere) node = layout_.FindRoomAmong(pod, added_);
+    const std::string workload = own_.inventory.WorkloadOf(*layout_.resident(pod).pod);
+    if (node == kNowhere && !hopeless_.contains(workload)) {
+      node = AddNodeFor(pod, layout_.resident(pod).home);
+      for (size_t i = 0; i < models_.size() && node == kNowhere; ++i)
+        node = AddNodeFor(pod, models_[i]);
+      if (node == kNowhere) hopeless_.insert(workload);
+    }
+    if (node == kNowhere) return false;
+    layout_.Move(pod, node);
+    own_.placed.push_back({pod, node});
+    return true;
+  }
+
+  Simulation& own_;
+  Layout& layout_;
+  std::vector<int> models_;
+  std::vector<int> added_;
+  std::map<std::string, int64_t> grown_;       // by pool
+  absl::flat_hash_set<std::string> hopeless_;  // workloads that no new node would take
+};
+
+}  // namespace
+
+void ScaleUp(Simulation& simulation, Scenario scenario) {
+  const int nodes = simulation.layout.node_count();
+  const int pods = simulation.layout.pod_count();
+  Placer placer(simulation);
+  for (int node = 0; node < nodes && scenario == kRightSized; ++node) placer.Relieve(node);
+  for (int pod = 0; pod < pods; ++pod) {
+    if (simulation.layout.resident(pod).added) placer.AddReplica(pod);
+  }
+}
+
+}  // namespace vpa::capacity

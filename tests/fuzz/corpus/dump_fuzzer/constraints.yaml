@@ -1,0 +1,9 @@
+--- {apiVersion: v1, kind: Node, metadata: {name: a, labels: {z: a, karpenter.sh/nodepool: p, node.kubernetes.io/instance-type: m5.large}}, status: {allocatable: {cpu: 4, memory: 8Gi, pods: 9}, conditions: [{type: Ready, status: 'True'}]}}
+--- {apiVersion: v1, kind: Node, metadata: {name: b, labels: {z: a, karpenter.sh/nodepool: p, node.kubernetes.io/instance-type: c5.large}}, status: {allocatable: {cpu: 2, memory: 4Gi, pods: 9}, conditions: [{type: Ready, status: 'True'}]}}
+--- {apiVersion: karpenter.sh/v1, kind: NodePool, metadata: {name: p}, spec: {disruption: {budgets: [{nodes: '0', schedule: '0,5 9-17/2 * * mon-fri', duration: 8h}]}}}
+--- {apiVersion: v1, kind: Pod, metadata: {name: p, namespace: s, labels: {k: v}, ownerReferences: [{kind: StatefulSet, name: w, controller: true}]}, spec: {nodeName: a, containers: [{name: c, resources: {requests: {cpu: 1}}}], volumes: [{name: v, persistentVolumeClaim: {claimName: v}}], topologySpreadConstraints: [{maxSkew: 1, topologyKey: z, labelSelector: {}, matchLabelKeys: [k]}]}}
+--- {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: v, namespace: s}, spec: {volumeName: v}}
+--- {apiVersion: v1, kind: PersistentVolume, metadata: {name: v}, spec: {csi: {driver: d}}}
+--- {apiVersion: storage.k8s.io/v1, kind: CSINode, metadata: {name: b}, spec: {drivers: [{name: d, allocatable: {count: 1}}]}}
+--- {apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: b, namespace: s}, spec: {selector: {}, maxUnavailable: 50%}}
+--- {apiVersion: autoscaling.k8s.io/v1, kind: VerticalPodAutoscaler, metadata: {name: w, namespace: s}, spec: {targetRef: {kind: StatefulSet, name: w}}, status: {recommendation: {containerRecommendations: [{containerName: c, target: {cpu: 3}}]}}}

@@ -85,6 +85,16 @@ TEST_F(KarpenterTest, DoNotDisruptMayLastForATimeAfterThePodsStart) {
   EXPECT_THAT(fate("61m"), HasSubstr("DoNotDisrupt"));
 }
 
+// Karpenter's simulation leaves out only the nodes that are being deleted.
+TEST_F(KarpenterTest, ANodeThatMayNotBeDisruptedStillTakesPods) {
+  const std::string mark = "annotations: {karpenter.sh/do-not-disrupt: 'true'}";
+  const Analysis analysis =
+      Study(absl::StrReplaceAll(NodeYaml("a", kPool), {{"labels:", mark + ", labels:"}}) +
+            NodeYaml("b", kPool) + PodYaml("p", "a") + PodYaml("q", "b", {8, 1}));
+  EXPECT_EQ(analysis.nodes[0].verdicts[kToday].reason, "DoNotDisrupt");
+  EXPECT_TRUE(analysis.nodes[1].verdicts[kToday].removable());
+}
+
 TEST_F(KarpenterTest, TheOtherAutoscalerIgnoresItsAnnotation) {
   EXPECT_EQ(
       FateOfFirst(

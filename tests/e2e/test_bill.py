@@ -63,9 +63,9 @@ def test_the_plans_sizes_free_nodes_at_opencosts_prices_with_no_vpa(site):
     rates = ("--price-per-core-hour=0.025", "--price-per-gib-hour=0")  # 73 a month for e
     bill = analyse(site, *rates)["bill"]
     assert bill["priced_by"] == {"opencost": 4, "flags": 1}
-    # Two pods of 1.5 cores fit on a node. The cheap one could only take the place of another.
-    assert stages(bill)[:2] == [(5, 657), (4, 511)]
-    assert stages(bill)[2] == (2, 219)
+    # Today only the empty node is under the threshold. Two pods of 1.5 cores fit on a node, and
+    # the cheap one is worth keeping.
+    assert stages(bill) == [(5, 657), (4, 584), (2, 219)]
     assert stages(bill["pools"][0]) == stages(bill)
     # At their final 600m, all four fit on one.
     (further,) = bill["suggestions"]

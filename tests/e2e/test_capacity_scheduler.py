@@ -96,7 +96,7 @@ def test_the_scheduler_accepts_every_move_in_its_order(plane, scheduler):
         f"\n{freed} of {total} nodes freed, of at most {bound}, by {moved.total()} moves: {moved}"
     )
     assert moved.keys() == TRAITS.keys()
-    assert freed >= 0.85 * bound
+    assert freed >= 0.9 * bound
 
 
 def test_the_scheduler_refuses_a_wrong_move(plane, scheduler):

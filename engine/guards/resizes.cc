@@ -113,7 +113,8 @@ std::array<float, 2> DailyRegret(const Moves& moves, const policy::Tuning& tunin
       regret[move.price] +=
           tuning.cpu_short_weight * move.distance / static_cast<float>(containers);
     } else if (move.distance < 0 && (may_restart || move.price == Hold::kInPlace)) {
-      regret[move.price] += std::expm1(-move.distance) *
+      // In doubles, which round alike on every architecture.
+      regret[move.price] += static_cast<float>(std::expm1(-static_cast<double>(move.distance))) *
                             static_cast<float>(move.Effective(move.held())) / total[move.resource];
     }
   }

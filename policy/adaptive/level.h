@@ -24,6 +24,12 @@ inline Level LevelOf(model::Amount amount) {
   return std::log(static_cast<float>(std::max<model::Amount>(amount, 1)));
 }
 
+// A difference of levels as a fraction. It goes through doubles, as the C library's expm1 for
+// floats rounds differently on each architecture.
+inline float FractionOf(Level difference) {
+  return static_cast<float>(std::expm1(static_cast<double>(difference)));
+}
+
 // Rounds up.
 inline model::Amount AmountAt(Level level) {
   return Known(level) ? model::ToAmount(std::ceil(std::exp(static_cast<double>(level)))) : 0;
@@ -66,7 +72,7 @@ struct Need {
             .target = target,
             .upper = target,
             .usage = AmountAt(usage),
-            .margin = std::expm1(level - usage),
+            .margin = FractionOf(level - usage),
             .basis = basis};
   }
 

@@ -121,8 +121,8 @@ Estimate MemoryForecast::Predict(float days, const Outlook& outlook,
   evidence.week_peak = AmountAt(std::max(week_, recent));
   evidence.due_soon = AmountAt(std::max(due_soon_, assumed_));
   evidence.due_later = AmountAt(std::max(due_later_, assumed_));
-  evidence.margin = std::expm1(peak_margin);
-  evidence.least_margin = std::expm1(peak_margin * tuning.urgent_share);
+  evidence.margin = FractionOf(peak_margin);
+  evidence.least_margin = FractionOf(peak_margin * tuning.urgent_share);
 
   Need need;
   need.Cover(usual_, margin, Basis::kUsualPeak);

@@ -29,13 +29,10 @@ Fit::Fit(const Inventory& inventory, absl::Time now) : inventory_(inventory) {
     } else if (!pod.finished && pod.daemon) {
       present[pod.node].second.Add(pod.demand.Total());
     }
+    if (!pod.pending) continue;
     for (const std::string& workload :
          {inventory.Grandparent(pod), WorkloadKey(pod.ns, pod.owner_kind, pod.owner_name)}) {
-      const Pod*& newest = newest_[workload];
-      if (newest == nullptr ||
-          std::tie(newest->created, newest->name) < std::tie(pod.created, pod.name)) {
-        newest = &pod;
-      }
+      if (IsNewer(pod, NewestPendingPod(workload))) newest_pending_[workload] = key;
     }
   }
   for (const auto& [name, node] : inventory.nodes) {
@@ -85,24 +82,26 @@ void Fit::AddTemplates() {
   }
 }
 
-const Pod* Fit::NewestPod(std::string_view workload) const {
-  const auto found = newest_.find(workload);
-  return found == newest_.end() ? nullptr : found->second;
+const Pod* Fit::NewestPendingPod(std::string_view workload) const {
+  const std::string* name = FindIn(newest_pending_, workload);
+  return name != nullptr ? FindIn(inventory_.pods, *name) : nullptr;
 }
 
 const std::vector<Space>& Fit::SpacesFor(const Pod& pod) {
   // A DaemonSet's pod is pinned to one node, and is itself part of the overhead.
-  const auto own = inventory_.daemon_sets.find(kube::FullName(pod.ns, pod.owner_name));
-  const bool daemon = pod.owner_kind == "DaemonSet" && own != inventory_.daemon_sets.end();
-  const NodeRules& rules = daemon ? own->second.rules : *pod.rules;
+  std::string owner = pod.owner_kind == "DaemonSet" ? kube::FullName(pod.ns, pod.owner_name) : "";
+  const DaemonSet* own = FindIn(inventory_.daemon_sets, owner);
+  const bool daemon = own != nullptr;
+  const NodeRules& rules = daemon ? own->rules : *pod.rules;
   const Resources total = pod.demand.Total();
   Resources devices = {.others = total.others};
   // Templates seldom say how large their disk is.
   std::erase_if(devices.others, [](const auto& one) { return one.first == "ephemeral-storage"; });
 
-  std::string key = absl::StrCat(absl::Hex(&rules));
+  std::string key;
   for (const auto& [name, amount] : devices.others) absl::StrAppend(&key, " ", name, "=", amount);
-  const auto [entry, is_new] = spaces_.try_emplace(key);
+  const auto [entry, is_new] =
+      spaces_.try_emplace({daemon ? nullptr : pod.rules, std::move(owner), std::move(key)});
   std::vector<Space>& spaces = entry->second;
   if (!is_new) return spaces;
   for (const auto& [name, node, daemons] : candidates_) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -20,13 +21,13 @@ struct Space {
   int64_t memory = 0;
 };
 
-// A view of an inventory, which must not change meanwhile.
+// Has the nodes as they were when it was made. The inventory may change, but must outlive it.
 class Fit {
  public:
   Fit(const Inventory& inventory, absl::Time now);
 
-  // The newest pod of the workload with this WorkloadKey, even a pending one. May be null.
-  const Pod* NewestPod(std::string_view workload) const;
+  // Of the workload with this WorkloadKey. May be null.
+  const Pod* NewestPendingPod(std::string_view workload) const;
   // The spaces that no other beats in both resources. Empty if the pod may run nowhere.
   const std::vector<Space>& SpacesFor(const Pod& pod);
   // The tightest maxima of the namespace.
@@ -42,10 +43,19 @@ class Fit {
   void AddTemplates();
 
   const Inventory& inventory_;
-  std::vector<Candidate> candidates_;  // by name
-  absl::flat_hash_map<std::string, const Pod*> newest_;
+  std::vector<Candidate> candidates_;                             // by name
+  absl::flat_hash_map<std::string, std::string> newest_pending_;  // names, by workload
   absl::flat_hash_map<std::string, LimitRange> limits_;
-  absl::node_hash_map<std::string, std::vector<Space>> spaces_;
+  // By rules, the DaemonSet if it is one's pod, and devices.
+  absl::node_hash_map<std::tuple<std::shared_ptr<const NodeRules>, std::string, std::string>,
+                      std::vector<Space>>
+      spaces_;
 };
+
+// Whether `pod` was made after `other`, which may be null.
+inline bool IsNewer(const Pod& pod, const Pod* other) {
+  return other == nullptr ||
+         std::tie(other->created, other->name) < std::tie(pod.created, pod.name);
+}
 
 }  // namespace vpa::capacity

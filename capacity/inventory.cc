@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "base/status.h"
 #include "base/text.h"
 #include "kube/object_meta.h"
 #include "kube/path.h"
@@ -136,21 +137,24 @@ void Inventory::WithTable(Self& self, Kind kind, Visit visit) {
   }
 }
 
-absl::Status Inventory::Put(Kind kind, Value object) {
+absl::StatusOr<Inventory::Change> Inventory::Prepare(Kind kind, Value object) {
   std::string key = ObjectMeta::Of(object).FullName();
   if (key.empty() || key.ends_with('/')) return absl::InvalidArgumentError("it has no name");
+  Change change;
   WithTable(*this, kind, [&]<typename T>(Table<T>& table) {
-    T value = Read<T>(object);
-    if (!object.status().ok()) return;
-    if constexpr (std::is_same_v<T, Pod> || std::is_same_v<T, Volume>) Share(value.rules);
-    table.insert_or_assign(std::move(key), std::move(value));
+    change = [&, key = std::move(key), value = Read<T>(object)]() mutable {
+      if constexpr (std::is_same_v<T, Pod> || std::is_same_v<T, Volume>) Share(value.rules);
+      table.insert_or_assign(std::move(key), std::move(value));
+    };
   });
-  return object.status();
+  RETURN_IF_ERROR(object.status());
+  return change;
 }
 
 void Inventory::PutOrNote(Kind kind, Value object) {
-  const absl::Status status = Put(kind, object);
-  if (status.ok()) return;
+  absl::StatusOr<Change> change = Prepare(kind, object);
+  if (change.ok()) return (*std::move(change))();
+  const absl::Status& status = change.status();
   const ObjectMeta meta = ObjectMeta::Of(object);
   Unreadable& note = unreadable.emplace_back(Printable(absl::StrCat(
       SourceOf(kind).kind, " ", meta.FullName(), " cannot be read: ", status.message())));

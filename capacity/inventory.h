@@ -12,8 +12,9 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/node_hash_map.h"
+#include "absl/functional/any_invocable.h"
 #include "absl/functional/function_ref.h"
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "capacity/autoscaler.h"
 #include "capacity/budget.h"
 #include "capacity/machineset.h"
@@ -137,9 +138,10 @@ class Inventory {
   template <typename T>
   using Table = absl::node_hash_map<std::string, T>;
 
-  // Replaces any object of that name. A malformed one is refused, and changes nothing.
-  absl::Status Put(Kind kind, kube::Value object);
-  // For one reading of a cluster: as Put, but a malformed object goes into `unreadable`.
+  // Reads an object. The result, which may be called later, replaces any object of that name.
+  using Change = absl::AnyInvocable<void() &&>;
+  absl::StatusOr<Change> Prepare(Kind kind, kube::Value object);
+  // For one reading of a cluster: does both, and a malformed object goes into `unreadable`.
   void PutOrNote(Kind kind, kube::Value object);
   void Erase(Kind kind, const std::string& key);
   void ForEachKey(Kind kind, absl::FunctionRef<void(const std::string&)> visit) const;

@@ -174,6 +174,7 @@ Pod Pod::Read(Value object) {
              .created = meta.Created().value_or(absl::InfiniteFuture()),
              .demand = Demand::Read(view),
              .rules = std::make_shared<NodeRules>(NodeRules::Read(spec)),
+             .pending = view.pending(),
              .finished = view.finished()};
   for (const kube::PodView::Container& container : containers) {
     if (container.role != Container::Role::kInit) ReadPorts(container.spec, pod);

@@ -88,6 +88,7 @@ struct Pod {
   std::string local_volume;          // one that an eviction would lose
   std::string unmodelled;            // a constraint that re-placing does not check
   Eviction eviction = Eviction::kUnstated;
+  bool pending = false;
   bool finished = false;
   bool daemon = false;
   bool mirror = false;

@@ -33,11 +33,12 @@ struct Suffix {
 };
 
 std::optional<Suffix> ParseSuffix(std::string_view text) {
-  for (int i = 0; text.size() == 2 && i < std::ssize(kBinarySuffixes); ++i) {
-    if (text == kBinarySuffixes[i]) return Suffix{Format::kBinary, 0, 10 * (i + 1)};
+  if (text.empty()) return Suffix{Format::kDecimal};
+  for (int i = 0; text.size() == 2 && text[1] == 'i' && i < std::ssize(kBinarySuffixes); ++i) {
+    if (kBinarySuffixes[i].starts_with(text[0])) return Suffix{Format::kBinary, 0, 10 * (i + 1)};
   }
-  for (int i = 0; i < std::ssize(kDecimalSuffixes); ++i) {
-    if (text == kDecimalSuffixes[i]) return Suffix{Format::kDecimal, 3 * i - 9};
+  for (int i = 0; text.size() == 1 && i < std::ssize(kDecimalSuffixes); ++i) {
+    if (kDecimalSuffixes[i].starts_with(text[0])) return Suffix{Format::kDecimal, 3 * i - 9};
   }
   int32_t exponent = 0;
   if ((text[0] == 'e' || text[0] == 'E') && std::ranges::none_of(text, absl::ascii_isspace) &&

@@ -172,6 +172,17 @@ void Selector::ForEachRequiredLabel(
   }
 }
 
+void Selector::ForEachNeededKey(
+    absl::FunctionRef<void(std::string_view, std::span<const std::string>)> visit) const {
+  for (const auto& [key, op, values] : requirements_) {
+    if (op == Operator::kIn) {
+      visit(key, values);
+    } else if (op != Operator::kNotIn && op != Operator::kAbsent) {
+      visit(key, {});
+    }
+  }
+}
+
 void Selector::ForEachKey(absl::FunctionRef<void(std::string_view)> visit) const {
   for (const Requirement& requirement : requirements_) visit(requirement.key);
 }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,9 +26,13 @@ class Selector {
   static absl::StatusOr<Selector> Containing(const Labels& labels);
 
   bool Matches(const Labels& labels) const;
-  // Visits labels that every match must have, for building indexes.
+  // Visits labels that every match must have.
   void ForEachRequiredLabel(
       absl::FunctionRef<void(std::string_view key, std::string_view value)> visit) const;
+  // Visits the keys that every match must have, with the values that will do; none if any may.
+  void ForEachNeededKey(
+      absl::FunctionRef<void(std::string_view key, std::span<const std::string> values)> visit)
+      const;
   // Visits the key of each requirement.
   void ForEachKey(absl::FunctionRef<void(std::string_view key)> visit) const;
   // Sorted, and accepted by Parse.

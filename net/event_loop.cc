@@ -96,6 +96,8 @@ bool EventLoop::Post(absl::AnyInvocable<void()> task) {
   return true;
 }
 
+absl::Duration EventLoop::TakeLongestPause() { return std::exchange(longest_pause_, {}); }
+
 void EventLoop::Poll(bool wait) {
   std::erase_if(watchers_, [](const auto& watcher) { return !watcher->active(); });
   fds_.clear();
@@ -105,10 +107,12 @@ void EventLoop::Poll(bool wait) {
   if (wait && !timers_.empty()) {
     timeout = absl::ToTimespec(std::max(-Since(timers_.begin()->first), absl::ZeroDuration()));
   }
-  if (ppoll(fds_.data(), fds_.size(), wait && timers_.empty() ? nullptr : &timeout, nullptr) < 0) {
-    PCHECK(errno == EINTR) << "ppoll";
-    return;
-  }
+  if (woke_) longest_pause_ = std::max(longest_pause_, Since(*woke_));
+  const int ready =
+      ppoll(fds_.data(), fds_.size(), wait && timers_.empty() ? nullptr : &timeout, nullptr);
+  PCHECK(ready >= 0 || errno == EINTR) << "ppoll";
+  woke_ = Now();
+  if (ready <= 0) return;
   // Callbacks only append to watchers_, so the indexes hold.
   for (size_t i = 0; i < fds_.size(); ++i) {
     if (fds_[i].revents != 0 && watchers_[i]->active()) watchers_[i]->ready(fds_[i].revents);

@@ -51,6 +51,9 @@ class EventLoop {
   // Runs `task` on the loop's thread. Thread-safe. Returns false, and drops it, if too many wait.
   [[nodiscard]] bool Post(absl::AnyInvocable<void()> task);
 
+  // The longest that events have had to wait for the loop, since the last call.
+  absl::Duration TakeLongestPause();
+
   SteadyTime Now() const { return clock_.Steady(); }
   const Clock& clock() const { return clock_; }
   absl::Duration Since(SteadyTime time) const { return absl::FromChrono(Now() - time); }
@@ -68,6 +71,8 @@ class EventLoop {
   std::vector<pollfd> fds_;  // kept for its capacity
   std::multimap<SteadyTime, Timer*> timers_;
   std::vector<std::shared_ptr<Watcher>> watchers_;
+  std::optional<SteadyTime> woke_;  // from the last poll
+  absl::Duration longest_pause_;
   const int wake_fd_;
   std::atomic<bool> stopping_ = false;
   // Not Abseil's, which is prebuilt and so invisible to ThreadSanitizer.

@@ -59,6 +59,7 @@ Recommender::Recommender(kube::Client& client, Options options, Telemetry& telem
                  .ns = options_.ns,
                  .accept = kube::Accept::kJson},
                 vpa_store_),
+      sweep_(loop_),
       started_(loop_.Now()) {
   if (options_.prometheus) {
     seeder_.emplace(loop_, options_, cluster_, telemetry,
@@ -153,18 +154,17 @@ void Recommender::BeginLoop() {
   EndStep("LoadPods");
 
   if (signals_) signals_->BeginLoop();
-  fetching_ = true;
+  updating_ = true;
   usage_->Fetch([this](const absl::Status& metrics) {
-    fetching_ = false;
-    if (phase_ == Phase::kRunning) FinishLoop(metrics);
+    if (phase_ != Phase::kRunning) return;
+    NoteMetrics(metrics);
+    EndStep("LoadMetrics");
+    UpdateVpas();
   });
 }
 
-void Recommender::FinishLoop(const absl::Status& metrics) {
-  NoteMetrics(metrics);
-  EndStep("LoadMetrics");
-
-  UpdateVpas();
+void Recommender::FinishLoop() {
+  updating_ = false;
   if (api_ != nullptr) api_->SetBackend(&backend_);
   EndStep("UpdateVPAs");
   MaintainCheckpoints();
@@ -177,12 +177,12 @@ void Recommender::FinishLoop(const absl::Status& metrics) {
   ReportFeeds();
   step_start_ = loop_start_;
   EndStep("total");
-  telemetry_.EndLoop();
+  telemetry_.EndLoop(loop_.TakeLongestPause());
   has_looped_ = true;
   // Failing checkpoints do not count: a restart would lose the very history that is unsaved.
   const bool cannot_publish = statuses_.EndLoop();
   health_.NoteLoop(
-      metrics.ok() && !cannot_publish && vpa_feed_.status().ok() && pod_feed_->status().ok(),
+      last_metrics_.ok() && !cannot_publish && vpa_feed_.status().ok() && pod_feed_->status().ok(),
       loop_.Now());
 
   // A fixed rate, with at most one tick pending after an overrun.
@@ -224,33 +224,39 @@ void Recommender::UpdateVpas() {
   statuses_.SetGaps({.samples = loops_with_metrics_ < kLoopsToTrustMetrics,
                      .checkpoints = checkpoints_ && !checkpoints_->feed().synced()});
   if (seeder_) seeder_->MarkOverdue();
-  if (nodes_) nodes_->Update(cluster_, now);
-  if (quotas_) quotas_->Update(cluster_);
-  VpaCounts counts;
-  size_t vpas = 0;
-  for (const auto& ns : cluster_.namespaces()) {
-    counts.histories += ns->CountUnclaimed();
-    vpas += ns->vpas().size();
-    for (const auto& vpa : ns->vpas()) {
-      for (const std::string& container : vpa->workload().Tick(now)) {
-        if (checkpoints_) checkpoints_->Expire(*vpa, container);
-      }
-      DecideSeeding(*vpa);
-      statuses_.Update(*vpa);
-      if (checkpoints_) checkpoints_->SaveIfNeeded(*vpa);
-      counts.histories += vpa->workload().histories().size();
-      // As the condition ConfigUnsupported.
-      const bool unsupported =
-          !vpa->target_problem().empty() || !vpa->workload().settings().policy.problems.empty();
-      ++counts.vpas[static_cast<int>(vpa->workload().settings().update_mode)]
-                   [vpa->object().status.containers.empty() ? 0 : 1][HasPods(*vpa) ? 1 : 0]
-                   [unsupported ? 1 : 0];
-    }
+  if (nodes_) nodes_->BeginLoop(now);
+  counts_ = {};
+  const auto begin_namespace = [this](Namespace& ns) {
+    if (nodes_) nodes_->GiveContexts(ns);
+    if (quotas_) quotas_->Update(ns);
+    counts_.histories += ns.CountUnclaimed();
+    counts_.all += ns.vpas().size();
+  };
+  const auto done = [this] {
+    if (shadow_) shadow_->EndLoop();
+    statuses_.events().EndLoop(counts_.all);
+    telemetry_.SetVpaCounts(counts_);
+    telemetry_.SetBacklog(Telemetry::Write::kStatus, statuses_.waiting());
+    FinishLoop();
+  };
+  sweep_.Start(cluster_, {begin_namespace, [this, now](Vpa& vpa) { UpdateVpa(vpa, now); }, done});
+}
+
+void Recommender::UpdateVpa(Vpa& vpa, absl::Time now) {
+  for (const std::string& container : vpa.workload().Tick(now)) {
+    if (checkpoints_) checkpoints_->Expire(vpa, container);
   }
-  if (shadow_) shadow_->Update(cluster_);
-  statuses_.events().EndLoop(vpas);
-  telemetry_.SetVpaCounts(counts);
-  telemetry_.SetBacklog(Telemetry::Write::kStatus, statuses_.waiting());
+  DecideSeeding(vpa);
+  statuses_.Update(vpa);
+  if (checkpoints_) checkpoints_->SaveIfNeeded(vpa);
+  if (shadow_) shadow_->Compare(vpa);
+  counts_.histories += vpa.workload().histories().size();
+  // As the condition ConfigUnsupported.
+  const bool unsupported =
+      !vpa.target_problem().empty() || !vpa.workload().settings().policy.problems.empty();
+  ++counts_.vpas[static_cast<int>(vpa.workload().settings().update_mode)]
+                [vpa.object().status.containers.empty() ? 0 : 1][HasPods(vpa) ? 1 : 0]
+                [unsupported ? 1 : 0];
 }
 
 void Recommender::DecideSeeding(Vpa& vpa) {
@@ -289,14 +295,14 @@ void Recommender::ReactSoon() {
 }
 
 void Recommender::React() {
-  // A VPA linked in mid-fetch could be published before its pods' first samples.
-  if (has_new_vpas_ && !fetching_) {
+  // A VPA linked in mid-loop could be published before its pods' first samples.
+  if (has_new_vpas_ && !updating_) {
     targets_.ResolveNew();
     if (hpas_) hpas_->Update(cluster_);
     has_new_vpas_ = targets_.waiting();
   }
   CountKills();
-  if (!fetching_ && has_new_vpas_) ReactSoon();
+  if (!updating_ && has_new_vpas_) ReactSoon();
 }
 
 void Recommender::CountKills() {
@@ -321,6 +327,7 @@ void Recommender::Shutdown(absl::AnyInvocable<void()> done) {
   const bool was_running = std::exchange(phase_, Phase::kStopped) == Phase::kRunning;
   timer_ = {};
   reaction_ = {};
+  sweep_.Cancel();
   if (api_ != nullptr) api_->SetBackend(nullptr);
   health_.StopMonitoring();
   if (!was_running || !checkpoints_) return done();

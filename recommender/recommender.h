@@ -27,6 +27,7 @@
 #include "recommender/seeding/seeder.h"
 #include "recommender/status/status_writer.h"
 #include "recommender/storage/checkpoint_keeper.h"
+#include "recommender/sweep.h"
 #include "recommender/targets/target_resolver.h"
 #include "recommender/telemetry/health.h"
 #include "recommender/telemetry/shadow.h"
@@ -56,9 +57,10 @@ class Recommender {
   void WatchOwnPods();
 
   void BeginLoop();
-  void FinishLoop(const absl::Status& metrics);
   void NoteMetrics(const absl::Status& metrics);
   void UpdateVpas();
+  void UpdateVpa(Vpa& vpa, absl::Time now);
+  void FinishLoop();
   void MaintainCheckpoints();
   void EndStep(std::string_view step);
 
@@ -103,12 +105,14 @@ class Recommender {
   std::optional<MachineSetSync> machinesets_;
   std::optional<CheckpointKeeper> checkpoints_;  // stays empty with --storage=prometheus
   std::optional<Seeder> seeder_;
+  Sweep sweep_;
 
   Phase phase_ = Phase::kVpas;
   bool has_looped_ = false;
   int64_t loops_with_metrics_ = 0;  // in a row
   int64_t samples_seen_ = 0;
-  bool fetching_ = false;
+  bool updating_ = false;  // from the fetch to the end of the loop
+  VpaCounts counts_;       // of the sweep under way
   bool has_new_vpas_ = false;
   absl::Status last_metrics_;
   net::SteadyTime started_;

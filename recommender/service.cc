@@ -181,7 +181,7 @@ absl::Status RunStandalone(const ServiceOptions& options) {
                                                                        telemetry.CallCounter()}));
   const auto loop_ended = [&](bool saved) {
     if (!saved) telemetry.NoteError(Telemetry::Error::kCheckpoint);
-    telemetry.EndLoop();
+    telemetry.EndLoop(loop.TakeLongestPause());
     // Failing saves do not count: a restart would lose the very history that is unsaved.
     health.NoteLoop(true, loop.Now());
   };

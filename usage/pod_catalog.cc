@@ -4,6 +4,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "kube/labels.h"
 
@@ -78,9 +79,13 @@ std::optional<bool> Selects(const kube::Selector& selector, const kube::Labels& 
   return complete || contradicted ? std::optional(false) : std::nullopt;
 }
 
+// A long name is cut to make room for the suffix, and the hash goes with it.
+std::string PrefixOfPods(std::string_view workload) {
+  return absl::StrCat(workload, "-").substr(0, kMaxGeneratedLength - kSuffixLength);
+}
+
 bool IsNamedAfter(std::string_view pod, const Owner& target) {
-  // A long name is cut to make room for the suffix, and the hash goes with it.
-  const std::string prefix = (target.name + "-").substr(0, kMaxGeneratedLength - kSuffixLength);
+  const std::string prefix = PrefixOfPods(target.name);
   if (pod.size() == kMaxGeneratedLength && pod.starts_with(prefix)) {
     const std::string_view rest = pod.substr(prefix.size());
     if (rest.find_first_not_of(kRandomLetters) == rest.npos) return true;
@@ -160,6 +165,37 @@ bool PodCatalog::BelongsTo(std::string_view pod, const Owner& target,
     refused = refused || selected.has_value();
   }
   return !refused && !facts.owner && IsNamedAfter(pod, target);
+}
+
+void TargetIndex::Add(int id, std::string_view name, const kube::Selector& selector) {
+  by_prefix_[PrefixOfPods(name)].push_back(id);
+  by_label_.Add(id, selector);
+}
+
+void TargetIndex::AddOwner(int id, const Owner& owner) {
+  by_prefix_[PrefixOfPods(owner.name)].push_back(id);
+}
+
+std::vector<int> TargetIndex::CandidatesFor(const PodCatalog& catalog, std::string_view pod) const {
+  std::vector<int> ids;
+  const auto add_named = [&](std::string_view name) {
+    if (const auto found = by_prefix_.find(PrefixOfPods(name)); found != by_prefix_.end())
+      ids.insert(ids.end(), found->second.begin(), found->second.end());
+  };
+  const PodFacts& facts = FactsOf(catalog, pod);
+  if (facts.owner) add_named(facts.owner->name);
+  if (const std::optional<Owner> top = catalog.TopOwnerOf(pod)) {
+    add_named(top->name);
+  } else {
+    for (const kube::Labels& labels : facts.labels)
+      by_label_.ForEachCandidate(labels, [&](int id) { ids.push_back(id); });
+    for (size_t end = 0; end <= pod.size(); ++end) {
+      if (end == pod.size() || pod[end] == '-') add_named(pod.substr(0, end));
+    }
+  }
+  std::ranges::sort(ids);
+  ids.erase(std::ranges::unique(ids).begin(), ids.end());
+  return ids;
 }
 
 }  // namespace vpa::usage

@@ -11,6 +11,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "kube/labels.h"
 #include "kube/selector.h"
+#include "kube/selector_index.h"
 
 namespace vpa::usage {
 
@@ -53,6 +54,22 @@ struct PodCatalog {
   // The controllers of ReplicaSets, Jobs and ReplicationControllers, likewise with an empty name
   // for none.
   absl::flat_hash_map<Owner, Owner> parents;
+};
+
+// Narrows many targets down to the few that a pod could belong to.
+class TargetIndex {
+ public:
+  void Add(int id, std::string_view name, const kube::Selector& selector);
+  // Also offers `id` for the pods that have this owner at their top.
+  void AddOwner(int id, const Owner& owner);
+
+  // Sorted. They include each one for which BelongsTo is true.
+  std::vector<int> CandidatesFor(const PodCatalog& catalog, std::string_view pod) const;
+
+ private:
+  // By how the names of a workload's pods start.
+  absl::flat_hash_map<std::string, std::vector<int>> by_prefix_;
+  kube::SelectorIndex<int> by_label_{FoldLabelKey};
 };
 
 }  // namespace vpa::usage

@@ -61,6 +61,9 @@ class Vpa : public std::enable_shared_from_this<Vpa> {
     std::string(problem).swap(target_problem_);
     workload_.MarkChanged();
   }
+  // Whether a watch shows every change that could alter what it was resolved to.
+  bool target_is_watched() const { return target_is_watched_; }
+  void set_target_is_watched(bool watched) { target_is_watched_ = watched; }
   // With none it selects no pod. In the service, change it through Namespace::SetSelector.
   const std::optional<kube::Selector>& selector() const { return selector_; }
   // A hash of the text that it came from; 0 before the first.
@@ -98,6 +101,7 @@ class Vpa : public std::enable_shared_from_this<Vpa> {
   uint16_t reads_ = 0;
   Seeding seeding_ = Seeding::kDone;
   bool resolved_ = false;
+  bool target_is_watched_ = false;
   bool provided_ = false;
   bool selector_is_new_ = false;
   bool ever_linked_ = false;

@@ -18,7 +18,7 @@ class QuotaFeed {
   // False while a status that was written now could miss its cap.
   bool ready() const { return feed_.synced() || feed_.stats().failures > 0; }
   // Call once per loop, before statuses.
-  void Update(const Cluster& cluster) const;
+  void Update(const Namespace& ns) const;
 
  private:
   NamespacedStore<Quota> store_;

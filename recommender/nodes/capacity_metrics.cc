@@ -16,7 +16,10 @@ using capacity::Kind;
 using capacity::NodeState;
 
 constexpr absl::Duration kSlowAnalysis = absl::Seconds(5);
-// The analysis shares the loop's thread, so it rests this many times as long as it took.
+// With fewer pods the analysis is too short to need a thread of its own.
+constexpr size_t kPodsForThread = 2000;
+constexpr absl::Duration kAnalysisPoll = absl::Milliseconds(20);
+// It rests this many times as long as it took.
 constexpr int kRestFactor = 50;
 
 void Set(Gauges& family, const prometheus::Labels& labels, int64_t value) {
@@ -69,7 +72,7 @@ void CapacityMetrics::OnNode(const capacity::Node& node, bool added) {
   series_->up_gpu.Add({{"gpu_name", std::string(node.GpuName())}}).Increment();
 }
 
-void CapacityMetrics::Update(const InventoryFeeds& feeds, absl::Time now) {
+void CapacityMetrics::Update(InventoryFeeds& feeds, absl::Time now) {
   const capacity::Inventory& inventory = feeds.inventory();
   series_->errors.Add({{"type", "apiCallError"}}).Increment(feeds.failing() ? 1 : 0);
   Set(series_->last_activity, {{"activity", "main"}}, absl::ToUnixSeconds(now));
@@ -157,17 +160,36 @@ void CapacityMetrics::CountPools(const InventoryFeeds& feeds) {
   pools_ = std::move(names);
 }
 
-void CapacityMetrics::CountUnneeded(const InventoryFeeds& feeds, absl::Time now) {
+void CapacityMetrics::CountUnneeded(InventoryFeeds& feeds, absl::Time now) {
   const net::SteadyTime start = loop_.Now();
   const auto lacks = [&](const capacity::Source& source) { return feeds.Lacks(source.id); };
-  if (start < next_analysis_ || std::ranges::any_of(capacity::kSources, lacks)) return;
-  const capacity::Inventory& inventory = feeds.inventory();
-  capacity::AnalysisOptions options = capacity::AnalysisOptions::For(inventory);
-  options.advises = false;
-  const capacity::Totals totals = capacity::Analyze(inventory, options, now).totals;
+  if (analysis_.valid() || start < next_analysis_ || std::ranges::any_of(capacity::kSources, lacks))
+    return;
+  const auto analyze = [&inventory = feeds.inventory(), now] {
+    capacity::AnalysisOptions options = capacity::AnalysisOptions::For(inventory);
+    options.advises = false;
+    return capacity::Analyze(inventory, options, now).totals;
+  };
+  if (feeds.inventory().pods.size() < kPodsForThread) return Publish(analyze(), start);
+  feeds.Freeze();
+  analysis_ = std::async(std::launch::async, analyze);
+  AwaitAnalysis(feeds, start);
+}
+
+void CapacityMetrics::AwaitAnalysis(InventoryFeeds& feeds, net::SteadyTime start) {
+  analysis_poll_ = loop_.After(kAnalysisPoll, [this, &feeds, start] {
+    if (analysis_.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
+      return AwaitAnalysis(feeds, start);
+    Publish(analysis_.get(), start);
+    feeds.Thaw();
+  });
+}
+
+void CapacityMetrics::Publish(const capacity::Totals& totals, net::SteadyTime start) {
   Set(series_->unneeded, {}, totals.removable[capacity::kToday]);
   Set(series_->unneeded_later, {}, totals.removable[capacity::kRightSized]);
-  Set(series_->last_activity, {{"activity", "findUnneeded"}}, absl::ToUnixSeconds(now));
+  Set(series_->last_activity, {{"activity", "findUnneeded"}},
+      absl::ToUnixSeconds(loop_.clock().WallTime()));
   const absl::Duration took = loop_.Since(start);
   series_->durations
       .Add({{"function", "findUnneeded"}}, std::vector<double>{.01, .1, .5, 1, 2, 5, 10, 30})

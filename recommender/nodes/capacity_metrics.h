@@ -1,6 +1,7 @@
 // --capacity-metrics: the cluster autoscaler's metrics, as far as an observer can know them.
 #pragma once
 
+#include <future>
 #include <memory>
 #include <optional>
 #include <set>
@@ -9,6 +10,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/time/time.h"
+#include "capacity/analysis.h"
 #include "capacity/node.h"
 #include "kube/client.h"
 #include "prometheus/registry.h"
@@ -24,8 +26,8 @@ class CapacityMetrics {
   ~CapacityMetrics();
 
   void OnNode(const capacity::Node& node, bool added);
-  // Call once per loop.
-  void Update(const InventoryFeeds& feeds, absl::Time now);
+  // Call once per loop. `feeds` must outlive this.
+  void Update(InventoryFeeds& feeds, absl::Time now);
 
  private:
   struct Series;
@@ -39,7 +41,9 @@ class CapacityMetrics {
   void CountNodes(const capacity::Inventory& inventory, absl::Time now);
   void CountDepartures(absl::Time now);
   void CountPools(const InventoryFeeds& feeds);
-  void CountUnneeded(const InventoryFeeds& feeds, absl::Time now);
+  void CountUnneeded(InventoryFeeds& feeds, absl::Time now);
+  void AwaitAnalysis(InventoryFeeds& feeds, net::SteadyTime start);
+  void Publish(const capacity::Totals& totals, net::SteadyTime start);
 
   net::EventLoop& loop_;
   const absl::Duration interval_;
@@ -51,6 +55,8 @@ class CapacityMetrics {
   absl::flat_hash_map<std::string, capacity::NodeState> chosen_;
   std::optional<std::set<std::string>> pools_;
   net::SteadyTime next_analysis_;
+  std::future<capacity::Totals> analysis_;  // while one runs on another thread
+  net::Pending analysis_poll_;
 };
 
 }  // namespace vpa::recommender

@@ -43,34 +43,34 @@ class InventoryFeeds::KindStore : public kube::Store {
 
   void BeginList() override {
     if (also_ != nullptr) also_->BeginList();
-    inventory().ForEachKey(kind(), [&](const std::string& key) { unseen_.insert(key); });
+    owner_.Apply([this] {
+      inventory().ForEachKey(kind(), [&](const std::string& key) { unseen_.insert(key); });
+    });
   }
 
   void EndList() override {
     if (also_ != nullptr) also_->EndList();
-    for (const std::string& key : std::exchange(unseen_, {})) Erase(key);
-    inventory().MarkListed(kind());
+    owner_.Apply([this] {
+      for (const std::string& key : std::exchange(unseen_, {})) Erase(key);
+      inventory().MarkListed(kind());
+    });
   }
 
   absl::Status Upsert(kube::Value object) override {
-    const std::string key = kube::ObjectMeta::Of(object).FullName();
-    unseen_.erase(key);
-    if (also_ != nullptr) RETURN_IF_ERROR(also_->Upsert(object));
-    if (!Announces()) return inventory().Put(kind(), object);
-    std::optional<capacity::Node> before;
-    if (const auto found = inventory().nodes.find(key); found != inventory().nodes.end()) {
-      before = found->second;
-    }
-    RETURN_IF_ERROR(inventory().Put(kind(), object));
-    const capacity::Node& after = inventory().nodes.at(key);
-    if (before && before->uid == after.uid) return absl::OkStatus();
-    if (before) owner_.listener_(*before, /*added=*/false);
-    owner_.listener_(after, /*added=*/true);
-    return absl::OkStatus();
+    absl::Status status = also_ != nullptr ? also_->Upsert(object) : absl::OkStatus();
+    absl::StatusOr<Inventory::Change> change =
+        status.ok() ? inventory().Prepare(kind(), object) : status;
+    status = change.status();
+    owner_.Apply([this, key = kube::ObjectMeta::Of(object).FullName(),
+                  change = std::move(change)]() mutable {
+      unseen_.erase(key);
+      if (change.ok()) Put(key, *std::move(change));
+    });
+    return status;
   }
 
   absl::Status Remove(kube::Value object) override {
-    Erase(kube::ObjectMeta::Of(object).FullName());
+    owner_.Apply([this, key = kube::ObjectMeta::Of(object).FullName()] { Erase(key); });
     return also_ != nullptr ? also_->Remove(object) : object.status();
   }
 
@@ -83,6 +83,17 @@ class InventoryFeeds::KindStore : public kube::Store {
   }
   bool Announces() const {
     return kind() == Kind::kNode && inventory().Has(Kind::kNode) && owner_.listener_;
+  }
+
+  void Put(const std::string& key, Inventory::Change change) {
+    if (!Announces()) return std::move(change)();
+    std::optional<capacity::Node> before;
+    if (const capacity::Node* known = capacity::FindIn(inventory().nodes, key)) before = *known;
+    std::move(change)();
+    const capacity::Node& after = inventory().nodes.at(key);
+    if (before && before->uid == after.uid) return;
+    if (before) owner_.listener_(*before, /*added=*/false);
+    owner_.listener_(after, /*added=*/true);
   }
 
   void Erase(const std::string& key) {
@@ -162,6 +173,16 @@ InventoryFeeds::~InventoryFeeds() = default;
 
 const kube::Feed& InventoryFeeds::WatchPods(kube::Store* also) {
   return (*std::ranges::find(stores_, Kind::kPod, &KindStore::kind))->Watch(also);
+}
+
+void InventoryFeeds::Apply(Inventory::Change change) {
+  if (frozen_) return held_back_.push_back(std::move(change));
+  std::move(change)();
+}
+
+void InventoryFeeds::Thaw() {
+  frozen_ = false;
+  for (Inventory::Change& change : std::exchange(held_back_, {})) std::move(change)();
 }
 
 bool InventoryFeeds::settled() const { return std::ranges::all_of(stores_, &KindStore::settled); }

@@ -29,6 +29,9 @@ class InventoryFeeds {
   const kube::Feed& WatchPods(kube::Store* also);
 
   const capacity::Inventory& inventory() const { return inventory_; }
+  // In between, changes are held back, so that another thread may read the inventory.
+  void Freeze() { frozen_ = true; }
+  void Thaw();
   // Whether each kind has been listed, has failed, or is not served.
   bool settled() const;
   // Whether a kind that is served has not been listed. An optional one may be forbidden.
@@ -38,7 +41,11 @@ class InventoryFeeds {
  private:
   class KindStore;
 
+  void Apply(capacity::Inventory::Change change);
+
   capacity::Inventory inventory_;
+  bool frozen_ = false;
+  std::vector<capacity::Inventory::Change> held_back_;
   NodeListener listener_;
   kube::Discovery discovery_;
   std::vector<std::unique_ptr<KindStore>> stores_;

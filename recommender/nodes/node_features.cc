@@ -11,17 +11,18 @@ using capacity::Kind;
 
 constexpr int kIntervalsBetweenProbes = 10;
 
+// The newest, which is the likeliest to be like the next.
 const capacity::Pod* PodOf(const Vpa& vpa, const capacity::Inventory& inventory,
                            const capacity::Fit& fit) {
-  const std::string workload =
-      capacity::WorkloadKey(vpa.ns(), vpa.object().target.kind, vpa.object().target.name);
-  if (const capacity::Pod* newest = fit.NewestPod(workload)) return newest;
-  // The target is further up the chain of owners.
-  for (const model::Pod* pod : vpa.workload().pods()) {
-    const auto found = inventory.pods.find(kube::FullName(vpa.ns(), pod->name()));
-    if (found != inventory.pods.end()) return &found->second;
+  const ObjectRef& target = vpa.object().target;
+  const capacity::Pod* newest =
+      fit.NewestPendingPod(capacity::WorkloadKey(vpa.ns(), target.kind, target.name));
+  for (const model::Pod* own : vpa.workload().pods()) {
+    const capacity::Pod* pod =
+        capacity::FindIn(inventory.pods, kube::FullName(vpa.ns(), own->name()));
+    if (pod != nullptr && capacity::IsNewer(*pod, newest)) newest = pod;
   }
-  return nullptr;
+  return newest;
 }
 
 engine::Context ContextOf(const capacity::Pod& pod, capacity::Fit& fit) {
@@ -73,15 +74,18 @@ NodeFeatures::NodeFeatures(kube::Client& client, const Options& options, Telemet
   if (options.capacity_metrics) metrics_.emplace(client, telemetry.registry(), options.interval);
 }
 
-void NodeFeatures::Update(const Cluster& cluster, absl::Time now) {
+void NodeFeatures::BeginLoop(absl::Time now) {
   if (metrics_) metrics_->Update(feeds_, now);
-  if (!fit_nodes_) return;
-  capacity::Fit fit(feeds_.inventory(), now);
-  cluster.ForEachVpa([&](Vpa& vpa) {
-    const capacity::Pod* pod = PodOf(vpa, feeds_.inventory(), fit);
+  if (fit_nodes_) fit_.emplace(feeds_.inventory(), now);
+}
+
+void NodeFeatures::GiveContexts(const Namespace& ns) {
+  if (!fit_) return;
+  for (const auto& vpa : ns.vpas()) {
+    const capacity::Pod* pod = PodOf(*vpa, feeds_.inventory(), *fit_);
     // Without a pod the context stays, since its next pods are likely to be like its last.
-    if (pod != nullptr) vpa.workload().SetContext(ContextOf(*pod, fit));
-  });
+    if (pod != nullptr) vpa->workload().SetContext(ContextOf(*pod, *fit_));
+  }
 }
 
 }  // namespace vpa::recommender

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "absl/time/time.h"
+#include "capacity/fit.h"
 #include "kube/client.h"
 #include "recommender/cluster/cluster.h"
 #include "recommender/nodes/capacity_metrics.h"
@@ -21,13 +22,16 @@ class NodeFeatures {
   const kube::Feed& WatchPods(kube::Store* also) { return feeds_.WatchPods(also); }
   // False while a status that was written now could miss its cap.
   bool ready() const { return !fit_nodes_ || feeds_.settled(); }
-  // Gives each VPA its context, and updates the metrics. Call once per loop, before statuses.
-  void Update(const Cluster& cluster, absl::Time now);
+  // Updates the metrics. Call once per loop.
+  void BeginLoop(absl::Time now);
+  // Call after that, and before the namespace's statuses.
+  void GiveContexts(const Namespace& ns);
 
  private:
   const bool fit_nodes_;
-  std::optional<CapacityMetrics> metrics_;
   InventoryFeeds feeds_;
+  std::optional<CapacityMetrics> metrics_;
+  std::optional<capacity::Fit> fit_;
 };
 
 }  // namespace vpa::recommender

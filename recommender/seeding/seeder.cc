@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
@@ -43,29 +44,29 @@ class Seed {
     }
   }
 
-  // Whether that pod of the catalog was the VPA's. Call it before the VPA can change.
-  bool Claims(const Namespace& ns, const usage::PodCatalog& catalog, std::string_view pod) {
+  void AddTo(usage::TargetIndex& index, int id) const {
     const std::shared_ptr<Vpa> vpa = vpa_.lock();
-    bool claims = false;
-    if (const TrackedPod* live = ns.FindPod(pod)) {
-      claims = std::ranges::count(live->group->vpas, vpa.get()) > 0;
-    } else {
-      // kube-state-metrics does not say that a custom resource owns, say, a StatefulSet.
-      const std::optional<usage::Owner> owner = catalog.TopOwnerOf(pod);
-      claims = (owner && owners_.contains(*owner)) ||
-               catalog.BelongsTo(pod, {vpa->object().target.kind, vpa->object().target.name},
-                                 *vpa->selector());
+    index.Add(id, vpa->object().target.name, *vpa->selector());
+    for (const usage::Owner& owner : owners_) index.AddOwner(id, owner);
+  }
+
+  // Whether a pod that has gone was the VPA's. Call it before the VPA can change.
+  bool Claims(const usage::PodCatalog& catalog, std::string_view pod) const {
+    const std::shared_ptr<Vpa> vpa = vpa_.lock();
+    // kube-state-metrics does not say that a custom resource owns, say, a StatefulSet.
+    const std::optional<usage::Owner> owner = catalog.TopOwnerOf(pod);
+    return (owner && owners_.contains(*owner)) ||
+           catalog.BelongsTo(pod, {vpa->object().target.kind, vpa->object().target.name},
+                             *vpa->selector());
+  }
+
+  void NoteInitContainers(const usage::PodFacts& pod) {
+    for (const std::string& name : pod.init_containers) {
+      if (IsInit(name)) continue;
+      engine::Settings settings = workload_.settings();
+      settings.sidecars.push_back(name);
+      workload_.Configure(std::move(settings));
     }
-    if (claims) {
-      const std::vector<std::string>& names = catalog.pods.find(pod)->second.init_containers;
-      for (const std::string& name : names) {
-        if (IsInit(name)) continue;
-        engine::Settings settings = workload_.settings();
-        settings.sidecars.push_back(name);
-        workload_.Configure(std::move(settings));
-      }
-    }
-    return claims;
   }
 
   engine::Workload& workload() { return workload_; }
@@ -167,8 +168,13 @@ void Seeder::MarkOverdue() {
 
 void Seeder::StartNext() {
   if (load_ || backlogs_.empty()) return;
-  const auto next =
-      std::ranges::min_element(backlogs_, {}, [](const auto& entry) { return entry.second.due; });
+  // Any that has not failed yet will do, which spares a search for each namespace.
+  const auto due = [](const auto& entry) { return entry.second.due; };
+  const net::SteadyTime now = loop_.Now();
+  auto next = std::ranges::find_if(backlogs_, [&](const auto& entry) {
+    return due(entry) <= now && entry.second.pause == absl::ZeroDuration();
+  });
+  if (next == backlogs_.end()) next = std::ranges::min_element(backlogs_, {}, due);
   if (next->second.due > loop_.Now()) {
     timer_ = loop_.After(-loop_.Since(next->second.due), [this] { StartNext(); });
     return;
@@ -191,22 +197,33 @@ void Seeder::LoadUsage(usage::Survey survey) {
   Load& load = *load_;
   load.survey = std::move(survey);
   const usage::PodCatalog& catalog = load.survey.catalog;
+  absl::flat_hash_map<const Vpa*, Seed*> seed_of_vpa;
+  usage::TargetIndex index;
   for (const Request& request : load.backlog.requests) {
     if (const std::shared_ptr<Vpa> vpa = request.vpa.lock(); vpa && vpa->selector()) {
       load.seeds.push_back(std::make_unique<Seed>(*vpa, catalog, options_.engine));
+      load.seeds.back()->AddTo(index, static_cast<int>(load.seeds.size() - 1));
+      seed_of_vpa[vpa.get()] = load.seeds.back().get();
       load.seeds.back()->workload().SetScaling(vpa->workload().scaling());
     }
   }
-  const Namespace* const ns = cluster_.Find(load.ns);  // it exists if a VPA does
+  const Namespace* const ns = cluster_.Find(load.ns);
   const auto is_guarded = [](const auto& seed) { return seed->workload().guarded(); };
   usage::UsageRequest request = {.end = load.end,
                                  .with_signals = std::ranges::any_of(load.seeds, is_guarded)};
   for (const auto& [pod, facts] : catalog.pods) {
     std::vector<Seed*> claimants;
-    for (const auto& seed : load.seeds) {
-      if (seed->Claims(*ns, catalog, pod)) claimants.push_back(seed.get());
+    if (const TrackedPod* live = ns != nullptr ? ns->FindPod(pod) : nullptr) {
+      for (const Vpa* vpa : live->group->vpas) {
+        if (seed_of_vpa.contains(vpa)) claimants.push_back(seed_of_vpa.at(vpa));
+      }
+    } else {
+      for (const int id : index.CandidatesFor(catalog, pod)) {
+        if (load.seeds[id]->Claims(catalog, pod)) claimants.push_back(load.seeds[id].get());
+      }
     }
     if (claimants.empty()) continue;
+    for (Seed* seed : claimants) seed->NoteInitContainers(facts);
     request.pods.push_back(pod);
     load.seeds_of_pod.push_back(std::move(claimants));
   }

@@ -80,15 +80,25 @@ absl::StatusOr<const Controller*> ResolveTarget(const ObjectRef& target, FindCon
 }
 
 void TargetResolver::ResolveAll() {
-  ResolveEach(/*only_new=*/false);
+  const absl::flat_hash_set<std::string> changed = controllers_.well_known.TakeChanged();
+  waiting_ = false;
+  for (const auto& ns : cluster_.namespaces()) {
+    const bool quiet = !changed.contains(ns->key());
+    for (const auto& vpa : ns->vpas()) {
+      // A guarded one may have a new container, which needs its given memory.
+      const bool same = quiet && vpa->resolved() && vpa->target_is_watched();
+      if (!same || vpa->workload().guarded()) Resolve(*ns, *vpa);
+    }
+    ns->Relink();
+  }
   controllers_.scalable.EndLoop();
 }
 
-void TargetResolver::ResolveEach(bool only_new) {
+void TargetResolver::ResolveNew() {
   waiting_ = false;
   for (const auto& ns : cluster_.namespaces()) {
     for (const auto& vpa : ns->vpas()) {
-      if (!only_new || !vpa->resolved()) Resolve(*ns, *vpa);
+      if (!vpa->resolved()) Resolve(*ns, *vpa);
     }
     ns->Relink();
   }
@@ -97,6 +107,8 @@ void TargetResolver::ResolveEach(bool only_new) {
 void TargetResolver::Resolve(Namespace& ns, Vpa& vpa) {
   const absl::StatusOr<const Controller*> target = controllers_.TargetOf(vpa);
   const std::string_view problem = target.status().message();
+  vpa.set_target_is_watched(target.ok() && (*target)->owner == nullptr &&
+                            WellKnownControllers::Covers(vpa.object().target.kind));
   if (absl::IsUnavailable(target.status())) {
     waiting_ |= problem.empty() && !vpa.resolved();
     // Not knowing is no reason to change a recommendation. With none, saying why is a help.

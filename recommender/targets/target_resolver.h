@@ -51,16 +51,15 @@ class TargetResolver {
   TargetResolver(kube::Client& client, const Options& options, Cluster& cluster)
       : cluster_(cluster), controllers_(client, options, options.ns) {}
 
-  // Resolves every VPA and links its pods. Call once per loop.
+  // Resolves every VPA whose target may have changed, and links its pods. Call once per loop.
   void ResolveAll();
   // The same for the VPAs that have not been resolved yet.
-  void ResolveNew() { ResolveEach(/*only_new=*/true); }
+  void ResolveNew();
 
   // Whether a VPA was left waiting for an answer that is on its way.
   bool waiting() const { return waiting_; }
 
  private:
-  void ResolveEach(bool only_new);
   void Resolve(Namespace& ns, Vpa& vpa);
 
   Cluster& cluster_;

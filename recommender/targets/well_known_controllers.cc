@@ -81,8 +81,10 @@ constexpr Kind kKinds[] = {
 
 class WellKnownControllers::Table : public kube::Store {
  public:
-  Table(kube::Client& client, const Kind& kind, const std::string& ns)
+  Table(kube::Client& client, const Kind& kind, const std::string& ns,
+        absl::flat_hash_set<std::string>& changed)
       : kind_(kind),
+        changed_(changed),
         feed_(client,
               {.api_version = std::string(kind.api_version),
                .resource = std::string(kind.resource),
@@ -102,8 +104,11 @@ class WellKnownControllers::Table : public kube::Store {
   void BeginList() override { ++epoch_; }
 
   void EndList() override {
-    absl::erase_if(controllers_,
-                   [&](const auto& entry) { return entry.second.list_epoch != epoch_; });
+    absl::erase_if(controllers_, [&](const auto& entry) {
+      if (entry.second.list_epoch == epoch_) return false;
+      changed_.insert(entry.first.substr(0, entry.first.find('/')));
+      return true;
+    });
   }
 
   absl::Status Upsert(Value object) override {
@@ -119,6 +124,7 @@ class WellKnownControllers::Table : public kube::Store {
     const std::string key = meta.FullName();
     if (object.status().ok()) {
       controllers_[key] = std::move(controller);
+      changed_.emplace(meta.ns);
     } else if (const auto known = controllers_.find(key); known != controllers_.end()) {
       known->second.list_epoch = epoch_;  // unreadable is not gone
     }
@@ -128,11 +134,13 @@ class WellKnownControllers::Table : public kube::Store {
   absl::Status Remove(Value object) override {
     const kube::ObjectMeta meta = kube::ObjectMeta::Of(object);
     controllers_.erase(meta.FullName());
+    changed_.emplace(meta.ns);
     return object.status();
   }
 
  private:
   const Kind& kind_;
+  absl::flat_hash_set<std::string>& changed_;
   absl::node_hash_map<std::string, Controller> controllers_;
   uint16_t epoch_ = 0;
   kube::Feed feed_;
@@ -152,7 +160,7 @@ absl::StatusOr<const Controller*> WellKnownControllers::Find(std::string_view ns
                                                              std::string_view name) {
   const Kind* const found = std::ranges::find(kKinds, kind, &Kind::name);
   std::unique_ptr<Table>& table = tables_[found - kKinds];
-  if (!table) table = std::make_unique<Table>(client_, *found, ns_);
+  if (!table) table = std::make_unique<Table>(client_, *found, ns_, changed_);
   return table->Find(ns, name);
 }
 

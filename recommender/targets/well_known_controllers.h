@@ -4,8 +4,10 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/status/statusor.h"
 #include "kube/client.h"
 #include "kube/feed.h"
@@ -27,11 +29,15 @@ class WellKnownControllers {
   absl::StatusOr<const Controller*> Find(std::string_view ns, std::string_view kind,
                                          std::string_view name);
 
+  // The namespaces in which a controller has come, changed or gone since the last call.
+  absl::flat_hash_set<std::string> TakeChanged() { return std::exchange(changed_, {}); }
+
  private:
   class Table;
 
   kube::Client& client_;
   const std::string ns_;
+  absl::flat_hash_set<std::string> changed_;
   std::vector<std::unique_ptr<Table>> tables_;  // by kind; null until needed
 };
 

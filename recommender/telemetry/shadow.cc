@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "engine/advice.h"
@@ -47,7 +48,7 @@ struct Tally {
   double published_total = 0;
 };
 
-void Compare(const Vpa& vpa, model::PerResource<Tally>& tallies) {
+void AddTargets(const Vpa& vpa, model::PerResource<Tally>& tallies) {
   const engine::Advice own = vpa.workload().Advise();
   const std::vector<VpaStatus::Container>& published = vpa.object().status.containers;
   const double pods = CountPods(vpa);
@@ -88,16 +89,19 @@ void Publish(prometheus::Registry& registry, const model::PerResource<Tally>& ta
 
 }  // namespace
 
-ShadowMetrics::ShadowMetrics(prometheus::Registry& registry) : registry_(registry) {
-  Publish(registry_, {});
+struct ShadowMetrics::Tallies : model::PerResource<Tally> {};
+
+ShadowMetrics::ShadowMetrics(prometheus::Registry& registry)
+    : registry_(registry), tallies_(std::make_unique<Tallies>()) {
+  EndLoop();
 }
 
-void ShadowMetrics::Update(const Cluster& cluster) {
-  model::PerResource<Tally> tallies;
-  cluster.ForEachVpa([&](const Vpa& vpa) {
-    if (vpa.Ready()) Compare(vpa, tallies);
-  });
-  Publish(registry_, tallies);
+ShadowMetrics::~ShadowMetrics() = default;
+
+void ShadowMetrics::Compare(const Vpa& vpa) {
+  if (vpa.Ready()) AddTargets(vpa, *tallies_);
 }
+
+void ShadowMetrics::EndLoop() { Publish(registry_, std::exchange(*tallies_, {})); }
 
 }  // namespace vpa::recommender

@@ -1,7 +1,9 @@
 // With --shadow: how far our targets are from those that another recommender has published.
 #pragma once
 
-#include "recommender/cluster/cluster.h"
+#include <memory>
+
+#include "recommender/cluster/vpa.h"
 
 namespace prometheus {
 class Registry;
@@ -13,12 +15,17 @@ namespace vpa::recommender {
 class ShadowMetrics {
  public:
   explicit ShadowMetrics(prometheus::Registry& registry);
+  ~ShadowMetrics();
 
-  // Compares every container of every VPA that is Ready.
-  void Update(const Cluster& cluster);
+  // Counts its containers towards the loop's figures, if it is Ready.
+  void Compare(const Vpa& vpa);
+  void EndLoop();
 
  private:
+  struct Tallies;
+
   prometheus::Registry& registry_;
+  std::unique_ptr<Tallies> tallies_;
 };
 
 }  // namespace vpa::recommender

@@ -58,6 +58,8 @@ struct Telemetry::Series {
       make.Histogram("snug_step_duration_seconds", "Time taken by a step of the loop.");
   Gauges& activity = make.Gauge("snug_step_last_activity_timestamp_seconds",
                                 "When a step of the loop last finished.");
+  Gauges& pauses = make.Gauge("snug_event_loop_longest_pause_seconds",
+                              "The longest that events had to wait for the event loop.");
   Counter& loops = make.Counter("snug_loops_total", "Loops finished.").Add({});
   Counters& errors =
       make.Counter("snug_errors_total", "Loops that met an error, by the most serious one.");
@@ -228,7 +230,11 @@ void Telemetry::SetUnreadableCheckpoints(int64_t count) {
 
 void Telemetry::SetLeader(bool leading) { series_->leader.Set(leading ? 1 : 0); }
 
-void Telemetry::EndLoop() {
+void Telemetry::EndLoop(absl::Duration longest_pause) {
+  const double seconds = absl::ToDoubleSeconds(longest_pause);
+  series_->pauses.Add({{"since", "last_loop"}}).Set(seconds);
+  Gauge& ever = series_->pauses.Add({{"since", "start"}});
+  ever.Set(std::max(ever.Value(), seconds));
   series_->quality.Flush();
   if (const std::optional<Error> error = std::exchange(error_, std::nullopt)) {
     series_->errors.Add({{"type", kErrorNames[static_cast<int>(*error)]}}).Increment();

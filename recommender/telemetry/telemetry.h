@@ -22,6 +22,7 @@ struct VpaCounts {
   // [update mode][has a recommendation][matches pods][unsupported]
   std::array<std::array<std::array<std::array<int, 2>, 2>, 2>, engine::kUpdateModeNames.size()>
       vpas = {};
+  size_t all = 0;
   size_t histories = 0;
 };
 
@@ -63,8 +64,9 @@ class Telemetry {
   void SetUnreadableCheckpoints(int64_t count);
   void SetLeader(bool leading);
 
-  // Counts the loop, and at most one of the errors noted since the last.
-  void EndLoop();
+  // Counts the loop, and at most one of the errors noted since the last. The pause is the
+  // event loop's, since then too.
+  void EndLoop(absl::Duration longest_pause);
 
  private:
   struct Series;

@@ -125,7 +125,7 @@ TEST_F(AnalysisTest, FitsAPodToTheNodesItMayUseLessDaemons) {
   Study(NodeYaml("a") + NodeYaml("b") + PodYaml("p", "a", {.spec = "nodeSelector: {host: a}"}) +
         PodYaml("d", "a", {.cores = 2, .gibibytes = 3, .owner = "DaemonSet"}));
   Fit fit(inventory_, kNow);
-  const std::vector<Space>& spaces = fit.SpacesFor(*fit.NewestPod("shop/ReplicaSet/p"));
+  const std::vector<Space>& spaces = fit.SpacesFor(inventory_.pods.at("shop/p"));
   ASSERT_EQ(spaces.size(), 1);
   EXPECT_EQ(spaces[0].cpu, 8000);
   EXPECT_EQ(spaces[0].memory, 7 * kGi);

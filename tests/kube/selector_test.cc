@@ -7,7 +7,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "gtest/gtest.h"
+#include "kube/selector_index.h"
 #include "tests/kube/protobuf_text.h"
 
 namespace vpa::kube {
@@ -105,6 +107,28 @@ TEST(SelectorTest, OnlySingleValuesAreRequiredLabels) {
     absl::StrAppend(&required, key, value);
   });
   EXPECT_EQ(required, "a1");
+}
+
+TEST(SelectorIndexTest, OffersFewCandidatesWhateverTheOperator) {
+  for (const std::string_view form :
+       {"tier=web,app=a$0", "app in (a$0,b$0),tier", "tier!=db,own/a$0", "own/a$0>1"}) {
+    SCOPED_TRACE(form);
+    const auto selector = [&](int id) {
+      return Selector::Parse(absl::StrReplaceAll(form, {{"$0", absl::StrCat(id)}})).value();
+    };
+    SelectorIndex<int> index;
+    for (int id = 0; id < 100; ++id) index.Add(id, selector(id));
+    const auto candidates = [&] {
+      std::vector<int> ids;
+      index.ForEachCandidate(Labels({{"tier", "web"}, {"app", "a7"}, {"own/a7", "2"}}),
+                             [&](int id) { ids.push_back(id); });
+      return ids;
+    };
+    EXPECT_EQ(std::ranges::count(candidates(), 7), 1);
+    EXPECT_LE(candidates().size(), 2);
+    index.Remove(7, selector(7));
+    EXPECT_EQ(std::ranges::count(candidates(), 7), 0);
+  }
 }
 
 TEST(LabelsTest, IntersectsByKeyAndValueInAnyOrder) {

@@ -31,6 +31,21 @@ TEST(EventLoopTest, TimersFireInOrderAndNeverEarly) {
   EXPECT_TRUE(never.active());
 }
 
+TEST(EventLoopTest, APauseIsTheLongestTurn) {
+  struct : Clock {
+    SteadyTime Steady() const override { return now; }
+    absl::Time WallTime() const override { return absl::UnixEpoch(); }
+    SteadyTime now;
+  } clock;
+  EventLoop loop(clock);
+  const Pending slow =
+      loop.After(absl::ZeroDuration(), [&] { clock.now += std::chrono::seconds(3); });
+  const Pending quick = loop.After(absl::Seconds(2), [&] { clock.now += std::chrono::seconds(1); });
+  for (int turn = 0; turn < 3; ++turn) loop.RunOnce();
+  EXPECT_EQ(loop.TakeLongestPause(), absl::Seconds(3));
+  EXPECT_EQ(loop.TakeLongestPause(), absl::ZeroDuration());
+}
+
 TEST(EventLoopTest, ATimerMayCancelItselfAndOthersThatAreDue) {
   EventLoop loop;
   Pending first;

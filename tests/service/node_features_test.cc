@@ -3,6 +3,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "tests/service/matchers.h"
@@ -65,6 +66,28 @@ TEST_P(NodeFeaturesTest, OneWatchOfPodsFeedsSizingAndNodes) {
   if (GetParam().capacity_metrics) {
     EXPECT_EQ(rig.Metric("snug_capacity_unschedulable_pods_count"), 1);
   }
+}
+
+// Enough pods for the analysis to get a thread, and enough VPAs for the sweep to take two slices.
+TEST(LargeClusterTest, NothingThatHappensDuringTheAnalysisOrTheSweepIsLost) {
+  Rig rig;
+  rig.options.capacity_metrics = true;
+  rig.options.shadow = true;
+  rig.server.Put("nodes", NodeJson("small", 400));
+  for (int i = 0; i < 1100; ++i) {
+    rig.AddApp(absl::StrCat("web", i));
+    rig.server.Put("pods", PodJson({.app = "big", .index = i, .unschedulable = true}));
+  }
+  rig.Start();
+  rig.RunLoops(1);
+  EXPECT_EQ(rig.Metric("vpa_recommender_aggregate_container_states_count"), 1100);
+  rig.server.Delete("pods", kShop, "big-0");
+  // The thread takes real time, which the loops do not.
+  for (int loop = 0; loop < 100 && rig.Metric("snug_capacity_unschedulable_pods_count") == 1100;
+       ++loop)
+    rig.RunLoops(1);
+  EXPECT_EQ(rig.Metric("snug_capacity_unschedulable_pods_count"), 1099);
+  EXPECT_EQ(rig.Metric("snug_capacity_unneeded_nodes_count"), 1);
 }
 
 TEST_P(NodeFeaturesTest, APendingPodIsSizedOnlyOnceItRuns) {

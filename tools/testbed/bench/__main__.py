@@ -3,28 +3,29 @@
 Each VPA has 3 pods of 2 containers and 8 days of checkpointed history. Each loop brings a minute's
 samples, and 1% of the pods are replaced. Figures per loop are means over --loops loops, starting
 once every VPA has a status. Prints one JSON line for each binary.
+
+The load generator also has nodes, an HPA on a third of the workloads, and a stand-in for the
+Prometheus of --live-signals.
 """
 
 import argparse
 import json
 import math
-import random
 import shlex
 import sys
-import time
 from pathlib import Path
 
 from testbed import command
-from testbed.api import Json
+from testbed.bench import growth, specimen
 from testbed.bench.fleet import REPLICAS, Fleet
 from testbed.bench.generator import Generator
+from testbed.bench.measure import measure
 from testbed.bench.real_server import RealServer
 from testbed.bench.server import Server
 from testbed.control_plane import ControlPlane
-from testbed.recommender import Recommender, snug_binary
+from testbed.recommender import snug_binary
 
 _MOST_PODS_ON_A_REAL_SERVER = 15_000
-_PATIENCE_SECONDS = 3600
 
 
 def _parse_arguments() -> argparse.Namespace:
@@ -37,6 +38,11 @@ def _parse_arguments() -> argparse.Namespace:
     add("--interval", type=float, default=15, metavar="SECONDS", help="default: %(default)s")
     add("--loops", type=int, default=15, help="default: %(default)s, one round of checkpoints")
     add("--server", choices=("real", "generator"), help="default: real, up to 15,000 pods")
+    add(
+        "--growth",
+        action="store_true",
+        help="compare each command and feature at 1 and 10 times --vpas",
+    )
     args = parser.parse_args()
     if min(args.vpas, args.loops, args.interval, args.namespaces or 1) <= 0 or args.unmanaged < 0:
         parser.error("--vpas, --loops, --interval and --namespaces must be above 0")
@@ -47,66 +53,26 @@ def _parse_arguments() -> argparse.Namespace:
     return args
 
 
-def _measure(
-    plane: ControlPlane,
-    server: Server,
-    fleet: Fleet,
-    argv: list[str],
-    interval: float,
-    loops: int,
-) -> Json:
-    fleet.polls = 0
-    started = time.monotonic()
-    flags = (f"--recommender-interval={interval}s", "--kube-api-qps=5000", "--kube-api-burst=5000")
-    binary = Path(argv[0]).absolute()
-    with Recommender(plane, *flags, *argv[1:], kubeconfig=server.kubeconfig, binary=binary) as run:
-
-        def await_poll(after: int) -> None:
-            run.wait_for("a metrics request", lambda: fleet.polls > after, _PATIENCE_SECONDS)
-
-        run.wait_for("every status", lambda: server.published() == fleet.vpas, _PATIENCE_SECONDS)
-        ready_after = time.monotonic() - started
-        await_poll(fleet.polls)
-        first_poll, since, writes = fleet.polls, time.monotonic(), server.writes()
-        own_cpu, server_cpu = run.cpu_seconds(), server.cpu_seconds()
-        rng = random.Random(0)
-        while (polls := fleet.polls) < first_poll + loops:
-            for workload in rng.sample(
-                fleet.workloads, math.ceil(len(fleet.workloads) * REPLICAS / 100)
-            ):
-                server.replace_pod(workload)
-            await_poll(polls)
-        loops = fleet.polls - first_poll
-        writes = server.writes() - writes
-        figures = {
-            "peak_mib": run.peak_mib(),
-            "cpu_s_per_loop": (run.cpu_seconds() - own_cpu) / loops,
-            "writes_per_loop": writes.total() / loops,
-            "status_writes_per_loop": writes["status"] / loops,
-            "wall_s_per_loop": (time.monotonic() - since) / loops,
-            "startup_cpu_s": own_cpu,
-            "all_statuses_after_s": ready_after,
-        }
-    if server_cpu is not None and (server_cpu_now := server.cpu_seconds()) is not None:
-        figures["server_cpu_s_per_loop"] = (server_cpu_now - server_cpu) / loops
-    size = {"command": shlex.join(argv), "vpas": fleet.vpas, "containers": fleet.containers}
-    return size | {name: round(value, 4) for name, value in figures.items()}
-
-
 def main() -> None:
     args = _parse_arguments()
+    if args.growth:
+        return growth.compare(args.commands[0][0], args.vpas)
     pods = args.vpas * (1 + args.unmanaged) * REPLICAS
     real = args.server == "real" if args.server else pods <= _MOST_PODS_ON_A_REAL_SERVER
     where = "a real API server" if real else "the load generator"
     print(f"Setting up {args.vpas} VPAs and {pods} pods on {where}...", file=sys.stderr)
     fleet = Fleet(args.vpas, args.unmanaged, args.namespaces or math.ceil(args.vpas / 20))
     with ControlPlane(audited=real) as plane:
-        server: Server = RealServer(plane, fleet) if real else Generator(plane, fleet)
+        server: Server = (
+            RealServer(plane, fleet) if real else Generator(plane, fleet, specimen.collect(plane))
+        )
         for turn, argv in enumerate(args.commands):
             if turn > 0:
                 server.reset()
+            if isinstance(server, Generator) and "--live-signals" in argv:
+                argv.append(f"--prometheus-address={server.prometheus_url}")
             print(f"Running {shlex.join(argv)}...", file=sys.stderr)
-            print(json.dumps(_measure(plane, server, fleet, argv, args.interval, args.loops)))
+            print(json.dumps(measure(plane, server, fleet, argv, args.interval, args.loops)))
 
 
 if __name__ == "__main__":

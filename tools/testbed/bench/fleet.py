@@ -1,6 +1,7 @@
 """The benchmark's workloads: their objects, their stored history and their usage."""
 
 import functools
+import json
 import random
 import time
 from collections.abc import Iterator
@@ -19,6 +20,8 @@ CONTAINERS = ("server", "sidecar")
 # Far enough back that a minute per loop stays in the past.
 _START = int(time.time()) - DAY // 2
 _ROUNDS = 5
+WORKLOADS_ON_A_NODE = 10
+WORKLOADS_FOR_AN_HPA = 3
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,10 @@ class Workload:
         return f"team-{self.team:07}"
 
     @property
+    def node(self) -> str:
+        return f"node-{self.index // WORKLOADS_ON_A_NODE:07}"
+
+    @property
     def labels(self) -> dict[str, str]:
         return {
             "app.kubernetes.io/name": self.name,
@@ -53,10 +60,18 @@ class Workload:
         sidecar = Usage(rng.uniform(0.02, 0.2), int(rng.uniform(1e8, 3e8)))
         return dict(zip(CONTAINERS, (server, sidecar), strict=True))
 
-    def create(self, api: Api, *, managed: bool) -> None:
-        """With a VPA and its checkpoints if `managed`."""
-        selector = {"app.kubernetes.io/name": self.name}
-        deployment = api.create(self._controller("Deployment", self.name, selector))
+    def create(self, api: Api, *, managed: bool, awkward: bool = False) -> None:
+        """With a VPA and its checkpoints if `managed`. An `awkward` selector has no plain label."""
+        key = "app.kubernetes.io/name"
+        deployment = self._controller("Deployment", self.name, {key: self.name})
+        if awkward:
+            deployment["spec"]["selector"] = {
+                "matchExpressions": [
+                    {"key": key, "operator": "In", "values": [self.name, f"{self.name}-canary"]},
+                    {"key": "track", "operator": "NotIn", "values": ["debug"]},
+                ]
+            }
+        deployment = api.create(deployment)
         revision = self._controller("ReplicaSet", f"{self.name}-7c9f8b6d54", self.labels)
         owner = api.create(objects.owned_by(deployment, revision))
         for replica in range(REPLICAS):
@@ -65,7 +80,9 @@ class Workload:
             api.create(obj)
 
     def pod(self, replica: int) -> Json:
-        return objects.pod(self.namespace, self.pod_name(replica), self.labels, _containers())
+        pod = objects.pod(self.namespace, self.pod_name(replica), self.labels, _containers())
+        pod["spec"]["nodeName"] = self.node
+        return pod
 
     def vpa(self) -> Json:
         target = objects.new("apps/v1", "Deployment", self.namespace, self.name)
@@ -131,6 +148,7 @@ class Fleet:
         self.containers = len(self.workloads) * REPLICAS * len(CONTAINERS)
         self.polls = 0
         self._encoded = functools.cache(self._encode)
+        self._signals = functools.cache(self._encode_signals)
         for turn in range(_ROUNDS):
             self._encoded(turn, True)
 
@@ -144,6 +162,23 @@ class Fleet:
             exchange.reply(200, reply.replace(varint(_START), varint(now)), PROTOBUF)
         else:
             exchange.reply(200, reply.replace(timestamp(_START).encode(), timestamp(now).encode()))
+
+    def serve_signals(self, exchange: Exchange, query: str) -> None:
+        """Stands in for Prometheus under --live-signals: 1% throttled, and a tenth page cache."""
+        exchange.reply(200, self._signals("throttled" in query))
+
+    def _encode_signals(self, throttling: bool) -> bytes:
+        result = [
+            {
+                "metric": {"namespace": own.namespace, "pod": own.pod_name(n), "container": name},
+                "value": [_START, str(0.01 if throttling else int(0.9 * level.memory))],
+            }
+            for own in self.managed
+            for name, level in own.levels().items()
+            for n in range(REPLICAS)
+        ]
+        data = {"resultType": "vector", "result": result}
+        return json.dumps({"status": "success", "data": data}, separators=(",", ":")).encode()
 
     def _encode(self, turn: int, protobuf: bool) -> bytes:
         return (pod_metrics.to_protobuf if protobuf else pod_metrics.to_json)(self._samples(turn))

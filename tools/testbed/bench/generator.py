@@ -2,7 +2,8 @@
 
 It speaks as much of the API as a recommender uses, over TLS and HTTP/1.1: paged lists, watches,
 metrics, and patches, which it echoes to the watches. Objects are copies of ones that a real server
-encoded. It stores nothing, so a second list gives the first state again.
+encoded, with nodes, and an HPA on a third of the workloads. It stores nothing, so a second list
+gives the first state again.
 """
 
 import json
@@ -11,7 +12,7 @@ from collections import Counter, defaultdict
 from urllib.parse import parse_qsl, urlsplit
 
 from testbed.api import Json
-from testbed.bench import server, specimen
+from testbed.bench import server
 from testbed.bench.fleet import CONTAINERS, Fleet, Workload
 from testbed.bench.specimen import Kind, compact, rename
 from testbed.control_plane import ControlPlane
@@ -27,12 +28,10 @@ _Event = tuple[bytes, bytes]
 
 
 class Generator:
-    def __init__(self, plane: ControlPlane, fleet: Fleet) -> None:
-        """`plane` lends its certificates and encodes the specimen; then it is stopped."""
+    def __init__(self, plane: ControlPlane, fleet: Fleet, kinds: dict[str, Kind]) -> None:
+        """`plane` lends its certificates, and `kinds` are from specimen.collect."""
         self._fleet = fleet
-        self._kinds = specimen.collect(plane)
-        plane.api_server.kill()
-        plane.etcd.kill()
+        self._kinds = kinds
         self._checkpoints = [
             compact(self._object(_CHECKPOINTS, workload, n) | {"status": made["status"]})
             for workload in fleet.managed
@@ -42,6 +41,11 @@ class Generator:
         listener = HttpServer(self._answer, plane.serving_pair)
         plane.cleanup.callback(listener.close)
         self.kubeconfig = plane.kubeconfig({"token": "any"}, {"server": listener.url})
+        signals = HttpServer(
+            lambda exchange: fleet.serve_signals(exchange, exchange.path + exchange.body.decode())
+        )
+        plane.cleanup.callback(signals.close)
+        self.prometheus_url = signals.url
 
     def reset(self) -> None:
         self._watches: dict[str, list[queue.SimpleQueue[_Event]]] = defaultdict(list)
@@ -89,6 +93,8 @@ class Generator:
             exchange.reply(201, exchange.body)
         elif "metrics.k8s.io" in parts:
             self._fleet.serve_metrics(exchange)
+        elif url.path in ("/api", "/apis"):
+            exchange.reply(200, b'{"groups":[],"versions":[]}')
         elif kind is None or "sendInitialEvents" in query:  # clients fall back to a list
             status = {"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": 404}
             exchange.reply(404, compact(status | {"message": "the generator does not serve this"}))
@@ -103,6 +109,7 @@ class Generator:
         kind: Kind = self._kinds[resource]
         specimens = kind.as_protobuf if protobuf else kind.as_json
         workloads = self._fleet.managed if kind.custom else self._fleet.workloads
+        workloads = workloads[:: kind.stride]
         each = len(specimens)
         total = len(workloads) * each
         start = int(query.get("continue", 0))

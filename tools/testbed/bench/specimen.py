@@ -4,9 +4,9 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from testbed import objects
+from testbed import hpa, nodes, objects
 from testbed.api import Json, collection_path, object_path
-from testbed.bench.fleet import REPLICAS, Workload
+from testbed.bench.fleet import REPLICAS, WORKLOADS_FOR_AN_HPA, WORKLOADS_ON_A_NODE, Workload
 from testbed.control_plane import ControlPlane
 from testbed.protobuf import MAGIC, PROTOBUF, envelope
 
@@ -20,6 +20,8 @@ class Kind:
     # The specimen's objects of this kind; none in protobuf for custom resources.
     as_json: Sequence[bytes] = ()
     as_protobuf: Sequence[bytes] = ()
+    # One in this many workloads has them.
+    stride: int = 1
 
     @property
     def custom(self) -> bool:
@@ -35,16 +37,35 @@ def compact(obj: Json) -> bytes:
 
 def rename(encoded: bytes, workload: Workload) -> bytes:
     renamed = encoded.replace(_SPECIMEN.name.encode(), workload.name.encode())
+    renamed = renamed.replace(_SPECIMEN.node.encode(), workload.node.encode())
     return renamed.replace(_SPECIMEN.namespace.encode(), workload.namespace.encode())
 
 
-def collect(plane: ControlPlane) -> dict[str, Kind]:
-    """Creates the specimen, and returns every kind that a recommender lists, by resource name."""
+def collect(plane: ControlPlane, *, awkward: bool = False) -> dict[str, Kind]:
+    """Returns every kind that Snug lists, by resource name, and stops the plane's servers."""
     plane.api.create(objects.new("v1", "Namespace", None, _SPECIMEN.namespace))
-    _SPECIMEN.create(plane.api, managed=True)
+    _SPECIMEN.create(plane.api, managed=True, awkward=awkward)
+    nodes.add_node(plane.api, _SPECIMEN.node, "64", "256Gi", {nodes.POOL_LABEL: "workers"})
+    target = objects.new("apps/v1", "Deployment", _SPECIMEN.namespace, _SPECIMEN.name)
+    plane.api.create(hpa.autoscaler(target, 2, 10, hpa.utilization(60)))
+    strides = {"Node": WORKLOADS_ON_A_NODE, "HorizontalPodAutoscaler": WORKLOADS_FOR_AN_HPA}
     token = plane.account().token
     groups = {
-        "v1": ("Pod", "Event", "ReplicationController"),
+        "v1": (
+            "Pod",
+            "Event",
+            "ReplicationController",
+            "Node",
+            "LimitRange",
+            "ResourceQuota",
+            "ConfigMap",
+            "Namespace",
+            "PersistentVolume",
+            "PersistentVolumeClaim",
+        ),
+        "autoscaling/v2": ("HorizontalPodAutoscaler",),
+        "policy/v1": ("PodDisruptionBudget",),
+        "storage.k8s.io/v1": ("CSINode",),
         "apps/v1": ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"),
         "batch/v1": ("Job", "CronJob"),
         objects.VPA_API: (objects.VPA, objects.CHECKPOINT),
@@ -52,15 +73,20 @@ def collect(plane: ControlPlane) -> dict[str, Kind]:
     kinds = {}
     for api_version, names in groups.items():
         for name in names:
-            items = plane.api.items(api_version, name, _SPECIMEN.namespace)
+            listed = plane.api.items(api_version, name)
+            ours = (_SPECIMEN.name, _SPECIMEN.node)
+            items = [item for item in listed if objects.name_of(item).startswith(ours)]
             builtin = items if api_version != objects.VPA_API else []
             kinds[collection_path(api_version, name).rpartition("/")[2]] = Kind(
                 api_version,
                 name,
                 [compact(item) for item in items],
                 [_get_protobuf(plane, token, item) for item in builtin],
+                strides.get(name, 1),
             )
     assert len(kinds["pods"].as_protobuf) == REPLICAS
+    plane.api_server.kill()
+    plane.etcd.kill()
     return kinds
 
 

@@ -1,5 +1,6 @@
 #include "base/json_writer.h"
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
@@ -27,6 +28,9 @@ JsonWriter& JsonWriter::Key(std::string_view key) {
 
 JsonWriter& JsonWriter::String(std::string_view text) {
   Raw("\"");
+  const auto is_plain = [](unsigned char c) {
+    return c >= 0x20 && c < 0x80 && c != '"' && c != '\\';
+  };
   while (!text.empty()) {
     const auto c = static_cast<unsigned char>(text[0]);
     size_t length = 1;
@@ -36,7 +40,8 @@ JsonWriter& JsonWriter::String(std::string_view text) {
     } else if (c < 0x20) {
       absl::StrAppendFormat(&out_, "\\u%04x", c);
     } else if (c < 0x80) {
-      out_ += text[0];
+      length = std::ranges::find_if_not(text, is_plain) - text.begin();
+      out_ += text.substr(0, length);
     } else if (const size_t valid = Utf8Length(text); valid > 0) {
       length = valid;
       out_ += text.substr(0, length);

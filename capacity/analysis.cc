@@ -43,7 +43,7 @@ class Analyzer {
   Analysis Run() && {
     AddNodes();
     present_ = FindResidents(inventory_, now_, analysis_);
-    analysis_.pods = std::ssize(present_);
+    analysis_.pods = std::ranges::count(present_, false, &Resident::added);
     for (const Scenario scenario : kScenarios) Simulate(scenario);
     if (analysis_.options.advises) SuggestSizes();
     std::vector<Suggestion>& suggestions = analysis_.bill.suggestions;
@@ -105,6 +105,7 @@ class Analyzer {
     RecordVerdicts(simulation, removals, scenario);
     RecordSteps(simulation, removals, scenario);
     NoteObstacles(simulation, scenario);
+    bill.unplaced_pods[scenario] = simulation.pending;
     if (scenario == kToday || !analysis_.options.advises) return;
     FindCheaperMix(simulation, bill);
     simulation.layout.RollBack(mark);
@@ -157,14 +158,15 @@ class Analyzer {
 
   void NoteObstacles(const Simulation& simulation, Scenario scenario) {
     std::vector<std::string>& notes = analysis_.notes;
-    const std::string_view when = scenario == kToday ? "At today's peak" : "Once right-sized";
+    const std::string_view when = scenario == kToday ? "With today's requests" : "Once right-sized";
     if (const auto added = std::ssize(analysis_.steps[scenario].added_nodes); added > 0) {
       notes.push_back(absl::StrCat(when, ", pods need ", Count(added, "more node"),
                                    ", which the bill counts."));
     }
     if (simulation.pending > 0) {
-      notes.push_back(absl::StrCat(when, ", at least ", Count(simulation.pending, "pod"),
-                                   " would fit no node, nor any that a pool could add."));
+      notes.push_back(
+          absl::StrCat(when, ", at least ", Count(simulation.pending, "pod"),
+                       " would fit no node, nor a new one of a type that a pool has now."));
     }
     const std::span<const std::string_view> waiting = simulation.blockers.waiting_budgets;
     if (scenario == kRightSized || waiting.empty()) return;

@@ -36,8 +36,10 @@ Json ToJson(const Bill& bill) {
       json["priced_by"][kPriceSourceNames[source]] = bill.priced_by[source];
   }
   json.update(ToJson(bill.total));
-  for (const Scenario scenario : kScenarios)
-    json[kScenarioKeys[scenario]]["saving"] = Cents(bill.total.Saving(scenario));
+  for (const Scenario scenario : kScenarios) {
+    json[kScenarioKeys[scenario]].update({{"saving", Cents(bill.total.Saving(scenario))},
+                                          {"unplaced_pods", bill.unplaced_pods[scenario]}});
+  }
   json.update({{"pools", Json::array()}, {"suggestions", Json::array()}});
   for (const auto& [name, costs] : bill.pools)
     json["pools"].emplace_back(Json{{"name", name}}).update(ToJson(costs));

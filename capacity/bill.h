@@ -56,6 +56,8 @@ struct Bill {
   Costs total;
   std::map<std::string, Costs> pools;  // "" has the nodes in no pool
   std::vector<Suggestion> suggestions;
+  // By scenario, at least so many fit no node. What they would cost is not counted.
+  std::array<int64_t, 2> unplaced_pods = {};
 };
 
 // docs/capacity.md describes it.

@@ -105,6 +105,10 @@ class Checker {
     } else if (now_ < pod.undisturbed_until && !pod.terminating()) {
       AddFor(pod, "DoNotDisrupt", "is annotated do-not-disrupt", "take do-not-disrupt off ");
     }
+    // Karpenter evicts the DaemonSets' pods too, unless they tolerate its taint.
+    if (pool_.karpenter && pod.daemon &&
+        !pod.rules->Tolerates({"karpenter.sh/disrupted", "", "NoSchedule"}))
+      CheckBudgets(pod);
     if (!pod.Moves()) return;
     if (!resident.unmodelled.empty())
       AddFor(pod, "UnmodelledConstraint", "depends on " + resident.unmodelled);

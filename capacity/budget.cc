@@ -35,6 +35,9 @@ Budget Budget::Read(kube::Value object) {
                    .max_unavailable = ReadAmount(spec.Get(3, "maxUnavailable")),
                    .disruptions_allowed = status.Get(3, "disruptionsAllowed").Int(),
                    .expected_pods = Bounded(status.Get(6, "expectedPods").Int())};
+  status.ForEachField([&](const kube::Field& field) {
+    budget.broken |= field.Is(7, "conditions") && field.Get(5, "reason").String() == "SyncFailed";
+  });
   if (const kube::Value selector = spec.Get(2, "selector"); selector.present()) {
     // One that cannot be read may cover any pod.
     budget.selector = kube::Selector::Read(selector).value_or(kube::Selector());
@@ -43,6 +46,7 @@ Budget Budget::Read(kube::Value object) {
 }
 
 bool Budget::EverAllows(int64_t present, int64_t planned) const {
+  if (broken) return false;
   if (disruptions_allowed > 0 && planned >= present) return true;
   const int64_t pods = (expected_pods > 0 ? expected_pods : present) + planned - present;
   if (max_unavailable) return max_unavailable->Of(pods) > 0;

@@ -31,6 +31,8 @@ struct Budget {
   std::optional<Amount> max_unavailable;
   int64_t disruptions_allowed = 0;
   int64_t expected_pods = 0;
+  // Its controller cannot tell how many pods there should be, as with Jobs, and allows nothing.
+  bool broken = false;
 };
 
 }  // namespace vpa::capacity

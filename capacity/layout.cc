@@ -25,9 +25,9 @@ void Layout::AddSite(const Node& node, const CsiNode* csi) {
   topology_.AddNode(node);
 }
 
-int Layout::AddNode(Node node, int like) {
+int Layout::AddNode(Node node, int like, const CsiNode* csi) {
   const int added = node_count();
-  AddSite(added_nodes_.emplace_back(std::move(node)), sites_[like].csi);
+  AddSite(added_nodes_.emplace_back(std::move(node)), csi);
   SetPresence(added, Presence::kUp);
   for (const int pod : PodsOn(like)) {
     if (residents_[pod].pod->Moves()) continue;
@@ -120,6 +120,7 @@ void Layout::SetDestinations(std::vector<int> nodes) {
   for (const int node : destinations_) sites_[node].place = kNowhere;
   destinations_ = std::move(nodes);
   room_ = RoomIndex(destinations_.size());
+  failures_.clear();
   for (int place = 0; place < std::ssize(destinations_); ++place) {
     sites_[destinations_[place]].place = place;
     Index(destinations_[place]);
@@ -127,13 +128,19 @@ void Layout::SetDestinations(std::vector<int> nodes) {
 }
 
 int Layout::FindRoom(int pod) {
+  // With a pod of one group on every node, each would search the whole cluster in vain.
+  constexpr int kFullSearches = 20;
+  constexpr int kShortSearch = 100;
+  const int group = topology_.GroupOf(pod);
+  int left = group != kNowhere && failures_[group] >= kFullSearches ? kShortSearch : node_count();
   const Resources& wanted = residents_[pod].requests;
-  int node = kNowhere;
-  const bool found = room_.Offer({wanted.cpu, wanted.memory}, [&](size_t place) {
-    node = destinations_[place];
-    return Objection(pod, node).empty();
+  int found = kNowhere;
+  room_.Offer({wanted.cpu, wanted.memory}, [&](size_t place) {
+    if (Objection(pod, destinations_[place]).empty()) found = destinations_[place];
+    return found != kNowhere || --left == 0;
   });
-  return found ? node : kNowhere;
+  if (found == kNowhere) ++failures_[group];
+  return found;
 }
 
 int Layout::FindRoomAmong(int pod, std::span<const int> nodes) {

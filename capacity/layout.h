@@ -36,8 +36,8 @@ class Layout {
   // Unchecked. `node` may be kNowhere.
   void Move(int pod, int node);
   void SetPresence(int node, Presence presence);
-  // A node with the attach limits and the DaemonSet pods of `like`. Rolling back leaves it kGone.
-  int AddNode(Node node, int like);
+  // A node with the DaemonSet pods of `like`. `csi` may be null. Rolling back leaves it kGone.
+  int AddNode(Node node, int like, const CsiNode* csi);
   // For undoing the three above.
   size_t Mark() const { return journal_.size(); }
   void RollBack(size_t mark);
@@ -89,6 +89,7 @@ class Layout {
   std::vector<Undo> journal_;
   std::vector<int> destinations_;
   RoomIndex room_;
+  absl::flat_hash_map<int, int> failures_;  // of FindRoom among these, by Topology::GroupOf
   // By node, filled in on demand: 0 unknown, else an index into objections_, plus one.
   absl::flat_hash_map<const NodeRules*, std::vector<uint8_t>> verdicts_;
   std::vector<std::string_view> objections_;

@@ -21,7 +21,8 @@ constexpr double kLeastSaving = 0.02;
 struct Offer {
   Node node;
   double hourly;
-  Resources room;  // beside the DaemonSets
+  const CsiNode* csi;  // null if it is not known
+  Resources room;      // beside the DaemonSets
 };
 
 // Replaces nodes that are alike but for their type.
@@ -52,7 +53,14 @@ class Replacer {
     const Resources daemons = overhead(model_);
     for (const InstanceType& type : types) {
       if (type.spot != model.IsSpot()) continue;
-      Offer offer = {NodeOfType(model, type), type.price.hourly};
+      const Node& example =
+          type.example != nullptr ? *type.example : *simulation.ModelOf(model_).node;
+      Offer offer = {NodeOfType(model, type), type.price.hourly,
+                     FindIn(simulation.inventory.csi_nodes, example.name)};
+      for (const auto& [name, set] : simulation.inventory.daemon_sets) {
+        if (set.rules.Objection(offer.node).empty() && !set.rules.Objection(model).empty())
+          offer.node.allocatable.Add(set.requests, -1);
+      }
       offer.room = offer.node.allocatable;
       offer.room.Add(daemons, -1);
       if (IsAllowed(offer, model, rules)) offers_.push_back(std::move(offer));
@@ -106,7 +114,15 @@ class Replacer {
 
   bool Holds(const Offer& offer, std::span<const int> pods) const {
     Resources sum;
-    for (const int pod : pods) sum.Add(layout_.resident(pod).requests);
+    std::map<std::string_view, int64_t> volumes;  // by driver
+    for (const int pod : pods) {
+      sum.Add(layout_.resident(pod).requests);
+      for (const Volume* volume : layout_.resident(pod).volumes) {
+        const int64_t* limit =
+            offer.csi != nullptr ? FindIn(offer.csi->limits, volume->driver) : nullptr;
+        if (limit != nullptr && ++volumes[volume->driver] > *limit) return false;
+      }
+    }
     return sum.ShortIn(offer.room).empty() && std::ranges::all_of(pods, [&](int pod) {
              return layout_.resident(pod).pod->rules->Objection(offer.node).empty();
            });
@@ -134,7 +150,7 @@ class Replacer {
         const Offer* offer = Holds(main, {&pod, 1}) ? &main : CheapestFor({&pod, 1});
         if (offer == nullptr) return std::nullopt;
         node = layout_.AddNode(NodeLike(offer->node, absl::StrCat("new-", layout_.node_count())),
-                               model_);
+                               model_, offer->csi);
         if (!layout_.Objection(pod, node).empty()) return std::nullopt;
         started.push_back(node);
       }
@@ -164,12 +180,8 @@ bool MayBeReplaced(const Simulation& simulation, int node) {
   const auto like = &result - simulation.analysis.nodes.data();
   const auto is_empty = [&] { return layout.MovingPodsOn(node).empty(); };
   return simulation.TakesPods(node) && simulation.blockers.by_node[like].empty() && !is_empty() &&
-         result.node->GpuName().empty() && !result.node->InstanceType().empty();
-}
-
-bool PassesLimits(const Resources& capacity, const NodePool* rules) {
-  return rules != nullptr && ((rules->limits.cpu > 0 && capacity.cpu > rules->limits.cpu) ||
-                              (rules->limits.memory > 0 && capacity.memory > rules->limits.memory));
+         result.node->GpuName().empty() && !result.node->InstanceType().empty() &&
+         HasComparablePrice(simulation.analysis, result);
 }
 
 // `nodes` are all that the pool has left.
@@ -197,7 +209,7 @@ void ReplaceInPool(Simulation& simulation, std::span<const InstanceType> types, 
       Resources after = capacity;
       for (const int node : batch) after.Add(simulation.layout.node(node).capacity, -1);
       for (const Offer& offer : *offers) after.Add(offer.node.capacity);
-      if (PassesLimits(after, pool.node_pool)) continue;
+      if (pool.node_pool != nullptr && !pool.node_pool->Allows(after)) continue;
       capacity = after;
       for (const int node : batch) {
         cost.Add({1, simulation.ModelOf(node).price.hourly * kHoursInMonth}, -1);

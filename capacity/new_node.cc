@@ -69,11 +69,14 @@ Resources AllocatableOf(const Resources& capacity, const Node& model) {
     const double left = static_cast<double>(capacity.*resource) - reserved * std::max(scale, 1.0);
     allocatable.*resource = std::llround(std::max(left, 0.0));
   }
-  // Where pods take the addresses of network interfaces, a smaller node holds fewer.
-  const double share = std::min(Utilization::Ratio(capacity.cpu, model.capacity.cpu), 1.0);
-  allocatable.pods = capacity.pods > 0
-                         ? capacity.pods
-                         : static_cast<int64_t>(static_cast<double>(allocatable.pods) * share);
+  // A smaller node may have fewer addresses for pods and a smaller disk, and has no devices.
+  const double share = std::min({Utilization::Ratio(capacity.cpu, model.capacity.cpu),
+                                 Utilization::Ratio(capacity.memory, model.capacity.memory), 1.0});
+  const auto scaled = [&](int64_t amount) {
+    return static_cast<int64_t>(static_cast<double>(amount) * share);
+  };
+  allocatable.pods = capacity.pods > 0 ? capacity.pods : scaled(allocatable.pods);
+  allocatable.others = {{"ephemeral-storage", scaled(allocatable.Get("ephemeral-storage"))}};
   return allocatable;
 }
 
@@ -91,6 +94,13 @@ Node NodeLike(const Node& model, const std::string& name) {
   return node;
 }
 
+bool HasComparablePrice(const Analysis& analysis, const NodeResult& result) {
+  const PriceList& prices = analysis.options.prices;
+  return (result.price.source <= PriceSource::kOpenCost ||
+          (prices.table.empty() && prices.by_node.empty())) &&
+         result.node->labels.Find("karpenter.sh/capacity-type") != "reserved";
+}
+
 std::vector<InstanceType> PricedTypes(const Analysis& analysis) {
   std::map<PriceTable::key_type, InstanceType> types;
   std::map<std::string, const Node*> examples;
@@ -99,6 +109,7 @@ std::vector<InstanceType> PricedTypes(const Analysis& analysis) {
     const std::string name = absl::AsciiStrToLower(node.InstanceType());
     if (name.empty() || result.state != NodeState::kReady) continue;
     examples.try_emplace(name, &node);
+    if (!HasComparablePrice(analysis, result)) continue;
     // Spot prices differ by zone and hour, so the highest counts.
     InstanceType& type = types[{name, node.IsSpot()}];
     type.price.hourly = std::max(type.price.hourly, result.price.hourly);

@@ -18,6 +18,8 @@ struct InstanceType {
   const Node* example = nullptr;  // one of that type, if the cluster has any
 };
 
+// False for a reservation, and for an estimate beside real prices.
+bool HasComparablePrice(const Analysis& analysis, const NodeResult& result);
 // The types that have a price and a size, from the table and from the cluster's nodes.
 std::vector<InstanceType> PricedTypes(const Analysis& analysis);
 

@@ -78,6 +78,7 @@ Node Node::Read(kube::Value object) {
     if (field.Is(4, "unschedulable")) node.cordoned = field.Bool();
     if (field.Is(5, "taints")) node.taints.push_back(Taint::Read(field));
   });
+  node.cordoned |= meta.value.Get(9, "deletionTimestamp").Time().has_value();
   bool troubled = false;
   status.ForEachField([&](const kube::Field& field) {
     if (!field.Is(4, "conditions") || field.Get(2, "status").String() != "True") return;

@@ -63,7 +63,7 @@ struct Node {
   Resources allocatable;
   bool healthy = false;  // by its conditions alone
   bool suspended = false;
-  bool cordoned = false;
+  bool cordoned = false;  // or being deleted
   bool scale_down_disabled = false;
   bool do_not_disrupt = false;
   std::string machine;  // OpenShift's, as namespace/name

@@ -13,6 +13,12 @@ namespace vpa::capacity {
 struct NodePool {
   static NodePool Read(kube::Value object);
 
+  // Whether all its nodes together may have that capacity.
+  bool Allows(const Resources& capacity) const {
+    return (limits.cpu == 0 || capacity.cpu <= limits.cpu) &&
+           (limits.memory == 0 || capacity.memory <= limits.memory);
+  }
+
   bool is_static = false;  // it keeps a number of replicas
   bool never_consolidates = false;
   std::string policy;  // empty: WhenEmptyOrUnderutilized

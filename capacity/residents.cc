@@ -80,17 +80,23 @@ struct Scaled {
   std::vector<Resident*> members;
 };
 
-// Those that an HPA takes away get kNowhere for their home.
-void Rescale(const Scaled& scaled, Scenario scenario, std::vector<Resident>& added,
+// Those that an HPA takes away lose their `pod`.
+void Rescale(Scaled& scaled, Scenario scenario, std::vector<Resident>& added,
              Population& population) {
-  const auto& [object, size, members] = scaled;
+  auto& [object, size, members] = scaled;
+  // A StatefulSet gives up its highest ordinals, and a ReplicaSet its newest pods.
+  std::ranges::sort(members, {}, [](const Resident* own) {
+    const Pod& pod = *own->pod;
+    return std::tuple(pod.owner_kind == "StatefulSet" ? absl::InfinitePast() : pod.created,
+                      pod.name.size(), std::string_view(pod.name));
+  });
   const int64_t present = std::ssize(members);
   const int64_t reacted =
       scenario == kToday ? present : ReplicasAtPresentLoad(*object, members, size->targets);
   const int64_t peak = scenario == kToday ? size->peak_today : size->peak_after;
   const int64_t after = std::max(reacted, std::min<int64_t>(peak, object->hpa->max));
   if (after != present) ++(peak > 0 ? population.at_peak : population.at_present_load);
-  for (int64_t i = after; i < present; ++i) members[i]->home = kNowhere;
+  for (int64_t i = after; i < present; ++i) members[i]->pod = nullptr;
   for (int64_t i = present; i < after && std::ssize(added) < kMostAddedPods; ++i) {
     Resident& replica = added.emplace_back(*members[i % present]);
     replica.added = true;
@@ -109,12 +115,13 @@ std::vector<Resident> FindResidents(const Inventory& inventory, absl::Time now,
   std::vector<std::tuple<int, std::string_view, const Pod*>> sorted;
   int64_t strays = 0;
   for (const auto& [key, pod] : inventory.pods) {
-    if (pod.node.empty() || pod.finished || now > pod.overdue) continue;
-    const int* home = FindIn(index, pod.node);
+    const bool waits = pod.unschedulable && pod.Moves();
+    if ((pod.node.empty() && !waits) || pod.finished || now > pod.overdue) continue;
+    const int* home = waits ? &kNowhere : FindIn(index, pod.node);
     strays += home == nullptr ? 1 : 0;
     if (home == nullptr) continue;
     const bool expendable = pod.priority && *pod.priority < analysis.options.priority_cutoff &&
-                            !analysis.nodes[*home].node->IsKarpenters();
+                            (waits || !analysis.nodes[*home].node->IsKarpenters());
     if (!expendable) sorted.emplace_back(*home, key, &pod);
   }
   std::ranges::sort(sorted);
@@ -126,14 +133,20 @@ std::vector<Resident> FindResidents(const Inventory& inventory, absl::Time now,
   std::vector<Resident> residents;
   residents.reserve(sorted.size());
   for (const auto& [home, key, pod] : sorted) {
-    residents.push_back(
-        {.pod = pod, .home = home, .requests = pod->demand.Total(), .unmodelled = pod->unmodelled});
+    residents.push_back({.pod = pod,
+                         .home = home,
+                         .requests = pod->demand.Total(),
+                         .added = home == kNowhere,
+                         .unmodelled = pod->unmodelled});
     FindVolumes(inventory, residents.back());
     if (!inventory.Has(Kind::kNamespace) &&
         std::ranges::any_of(pod->terms, &PodTerm::NeedsNamespaceLabels)) {
       residents.back().unmodelled = "a namespaceSelector, and the namespaces are not known";
     }
   }
+  // Such a pod may be waiting for something other than room.
+  std::erase_if(residents,
+                [](const Resident& own) { return own.added && !own.unmodelled.empty(); });
   MarkSharedVolumes(residents);
   return residents;
 }
@@ -157,11 +170,11 @@ Population Resize(const Inventory& inventory, const std::vector<Resident>& prese
     if (scenario == kToday || size.targets.empty()) continue;
     const Resources before = std::exchange(resident.requests, pod.demand.Total(&size.targets));
     resident.grows = !resident.requests.ShortIn(before).empty();
-    ++population.resized_pods;
+    population.resized_pods += resident.added ? 0 : 1;
   }
   std::vector<Resident> added;
-  for (const auto& [workload, own] : scaled) Rescale(own, scenario, added, population);
-  std::erase_if(population.residents, [](const Resident& own) { return own.home == kNowhere; });
+  for (auto& [workload, own] : scaled) Rescale(own, scenario, added, population);
+  std::erase_if(population.residents, [](const Resident& own) { return own.pod == nullptr; });
   std::ranges::move(added, std::back_inserter(population.residents));
   return population;
 }

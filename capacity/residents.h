@@ -14,9 +14,9 @@ inline constexpr int kNowhere = -1;
 
 struct Resident {
   const Pod* pod;
-  int home;  // an index into Analysis::nodes
+  int home;  // an index into Analysis::nodes; kNowhere for a pod that waits for a node
   Resources requests;
-  // A replica that an HPA is to add, like `pod`. It is on no node yet.
+  // It is on no node yet: it waits for one, or is a replica like `pod` that an HPA is to add.
   bool added = false;
   bool grows = false;
   absl::InlinedVector<const Volume*, 1> volumes;
@@ -24,7 +24,8 @@ struct Resident {
   std::string unmodelled;
 };
 
-// The pods on the nodes of `analysis`, by node and name. Those on other nodes go into its notes.
+// The pods that are unschedulable, and those on the nodes of `analysis`, by node and name. Those on
+// other nodes go into its notes.
 std::vector<Resident> FindResidents(const Inventory& inventory, absl::Time now, Analysis& analysis);
 
 // Those of one scenario.

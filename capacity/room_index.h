@@ -33,19 +33,18 @@ class RoomIndex {
   }
 
   // Offers `take` the places that have `wanted`, in order, until it returns true.
-  bool Offer(Room wanted, absl::FunctionRef<bool(size_t place)> take) const {
+  void Offer(Room wanted, absl::FunctionRef<bool(size_t place)> take) const {
     for (size_t at = 1; at != 0;) {
       const bool has_room = most_[at].cpu >= wanted.cpu && most_[at].memory >= wanted.memory;
       if (has_room && at < first_leaf_) {
         at *= 2;
         continue;
       }
-      if (has_room && take(at - first_leaf_)) return true;
+      if (has_room && take(at - first_leaf_)) return;
       // On to the nearest subtree on the right, or to 0 if there is none.
       at >>= std::countr_one(at);
       at += at != 0 ? 1 : 0;
     }
-    return false;
   }
 
  private:

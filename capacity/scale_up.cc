@@ -25,6 +25,7 @@ class Placer {
       return std::tuple(!own_.blockers.by_node[node].empty(), own_.verdicts[node].value, node);
     });
     FindModels(nodes);
+    for (const NodeResult& result : own_.analysis.nodes) Grow(result);
     layout_.SetDestinations(std::move(nodes));
   }
 
@@ -49,7 +50,8 @@ class Placer {
   void AddReplica(int pod) {
     if (!Place(pod)) {
       ++own_.pending;
-    } else if (const int node = layout_.NodeOf(pod); !own_.IsAdded(node)) {
+    } else if (const int node = layout_.NodeOf(pod);
+               !own_.IsAdded(node) && layout_.resident(pod).home != kNowhere) {
       own_.verdicts[node].utilization.requested.Add(layout_.resident(pod).requests);
       Judge(own_.ModelOf(node), own_.analysis, own_.verdicts[node]);
     }
@@ -69,31 +71,40 @@ class Placer {
                              [&](int node) { return own_.ModelOf(node).price.hourly; });
   }
 
-  bool MayGrow(const std::string& name) {
-    if (name.empty() || own_.added_nodes.size() >= kMostAddedNodes) return false;
-    const auto& [pool, totals] = own_.analysis.pools.at(name);
+  void Grow(const NodeResult& like) {
+    ++sizes_[like.pool].first;
+    sizes_[like.pool].second.Add(like.node->capacity);
+  }
+
+  bool MayGrow(const NodeResult& like) {
+    if (like.pool.empty() || own_.added_nodes.size() >= kMostAddedNodes) return false;
+    const Pool& pool = own_.analysis.pools.at(like.pool).pool;
+    auto [nodes, capacity] = sizes_[like.pool];
+    capacity.Add(like.node->capacity);
     return pool.scaling != Pool::Scaling::kFixed &&
-           (pool.bounds.max == 0 || totals.nodes + grown_[name] < pool.bounds.max);
+           (pool.bounds.max == 0 || nodes < pool.bounds.max) &&
+           (pool.node_pool == nullptr || pool.node_pool->Allows(capacity));
   }
 
   // Returns the node that it added for the pod, or kNowhere.
   int AddNodeFor(int pod, int model) {
     const NodeResult& result = own_.ModelOf(model);
     const Resident& resident = layout_.resident(pod);
-    if (!own_.TakesPods(model) || !MayGrow(result.pool) ||
+    if (!own_.TakesPods(model) || !MayGrow(result) ||
         !resident.requests.ShortIn(result.node->allocatable).empty() ||
         !resident.pod->rules->Objection(*result.node).empty()) {
       return kNowhere;
     }
     const size_t mark = layout_.Mark();
     const std::string name = absl::StrCat("new-node-", added_.size() + 1);
-    const int node = layout_.AddNode(NodeLike(*result.node, name), model);
+    const int node = layout_.AddNode(NodeLike(*result.node, name), model,
+                                     FindIn(own_.inventory.csi_nodes, result.node->name));
     own_.added_nodes.push_back({name, model});
     if (!layout_.Objection(pod, node).empty()) {
       layout_.RollBack(mark);
       return kNowhere;
     }
-    ++grown_[result.pool];
+    Grow(result);
     added_.push_back(node);
     return node;
   }
@@ -103,7 +114,8 @@ class Placer {
     if (node == kNowhere) node = layout_.FindRoomAmong(pod, added_);
     const std::string workload = own_.inventory.WorkloadOf(*layout_.resident(pod).pod);
     if (node == kNowhere && !hopeless_.contains(workload)) {
-      node = AddNodeFor(pod, layout_.resident(pod).home);
+      if (const int home = layout_.resident(pod).home; home != kNowhere)
+        node = AddNodeFor(pod, home);
       for (size_t i = 0; i < models_.size() && node == kNowhere; ++i)
         node = AddNodeFor(pod, models_[i]);
       if (node == kNowhere) hopeless_.insert(workload);
@@ -118,7 +130,7 @@ class Placer {
   Layout& layout_;
   std::vector<int> models_;
   std::vector<int> added_;
-  std::map<std::string, int64_t> grown_;       // by pool
+  std::map<std::string, std::pair<int64_t, Resources>> sizes_;  // by pool: nodes and capacity
   absl::flat_hash_set<std::string> hopeless_;  // workloads that no new node would take
 };
 

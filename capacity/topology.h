@@ -37,6 +37,12 @@ class Topology {
   std::string_view Objection(int pod, int node, bool relaxed);
   // Whether any rule could keep it off a node.
   bool Constrains(int pod) const;
+  // Equal for pods that keep apart from each other; kNowhere for one that keeps apart from none.
+  int GroupOf(int pod) const {
+    const Links& links = links_[pod];
+    if (!links.spreads.empty()) return links.spreads.front();
+    return links.avoids.empty() ? kNowhere : links.avoids.front();
+  }
 
  private:
   using Counts = absl::flat_hash_map<int, int>;  // by domain; none is 0

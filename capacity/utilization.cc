@@ -75,8 +75,9 @@ void AdviseOnMemory(std::span<const Resident> right_sized, Analysis& analysis) {
     result.advice = {.excess = use.requested.memory - static_cast<int64_t>(allowed)};
   }
   for (const Resident& resident : right_sized) {
+    if (resident.added) continue;
     std::optional<MemoryAdvice>& advice = analysis.nodes[resident.home].advice;
-    if (!advice || resident.added || IsIgnored(*resident.pod, analysis.options)) continue;
+    if (!advice || IsIgnored(*resident.pod, analysis.options)) continue;
     const Cut cut = {resident.pod, resident.pod->demand.Total().memory, resident.requests.memory};
     if (cut.to < cut.from) advice->cuts.push_back(cut);
   }

@@ -55,6 +55,9 @@ std::vector<std::string> ShowSaving(const Bill& bill) {
   } else {
     absl::StrAppend(&text, ", and no money is saved.");
   }
+  if (const int64_t unplaced = bill.unplaced_pods[kRightSized]; unplaced > 0)
+    absl::StrAppend(&text, " But at least ", Count(unplaced, "pod"),
+                    " would fit no node, and a larger one costs more.");
   std::vector<std::string> sentences = {text};
   if (const double today = total.Saving(kToday); today >= kCent) {
     sentences.push_back(absl::StrCat("With today's requests, nodes for ", Money(bill, today),

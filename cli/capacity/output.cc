@@ -101,7 +101,8 @@ std::string StepList(const Analysis& analysis, capacity::Scenario scenario) {
     moves(result);
   }
   for (const auto& [pod, to] : steps.added_pods)
-    line("an HPA adds a pod like ", pod->FullName(), " on ", to);
+    line(pod->node.empty() ? "the waiting pod " : "a new replica of ", pod->FullName(), " goes to ",
+         to);
   for (const capacity::Node* node : steps.drains) {
     line(node->name, " is drained");
     moves(*results.at(node));
@@ -116,7 +117,7 @@ std::string BillText(const capacity::Bill& bill) {
   std::string text =
       absl::StrCat("\nThe bill for a month, with the number of nodes\n", FormatTable(rows, 1));
   for (const std::string& line : ShowMixes(bill)) text += Wrap(Printable(line), "");
-  if (!bill.suggestions.empty()) text += "\nTo free more\n";
+  if (!bill.suggestions.empty()) text += "\nTo free more, if the workloads can bear it\n";
   for (const std::string& line : ShowSuggestions(bill)) text += Wrap(Printable(line), "  ");
   return text;
 }

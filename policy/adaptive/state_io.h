@@ -26,6 +26,7 @@ class StateIo {
   void Field(T& value, std::type_identity_t<T> least, std::type_identity_t<T> most) {
     if (output_ != nullptr) {
       const T stored = std::clamp(value, least, most);
+      if constexpr (sizeof stored == 1) return output_->push_back(static_cast<char>(stored));
       output_->append(reinterpret_cast<const char*>(&stored), sizeof stored);
       return;
     }

@@ -124,6 +124,7 @@ void LiveSignals::Read(const usage::Series& series, Values& values) const {
 void LiveSignals::AddTo(std::string_view ns, std::string_view pod, std::string_view container,
                         model::Observation& observed) const {
   const size_t key = absl::HashOf(ns, pod, container);
+  for (const Poll& poll : polls_) poll.values.prefetch(key);
   const auto find = [&](Signal signal) -> std::optional<double> {
     const auto found = polls_[signal].values.find(key);
     return found != polls_[signal].values.end() ? std::optional(found->second) : std::nullopt;

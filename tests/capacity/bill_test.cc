@@ -1,6 +1,7 @@
 // Prices, the bill, the cheaper mix, added nodes and suggestions.
 #include <string>
 
+#include "absl/strings/str_replace.h"
 #include "capacity/price_table.h"
 #include "capacity/saved_plan.h"
 #include "gmock/gmock.h"
@@ -75,6 +76,42 @@ TEST_F(BillTest, PaysForTheNodesThatLargerPodsNeed) {
               Contains(HasSubstr("would fit no node")));
 }
 
+TEST_F(BillTest, AddsNoNodePastANodePoolsLimits) {
+  const Bill bill =
+      Study(NodeYaml("a", kKarpenter) + PodYaml("p1", "a") + PodYaml("p2", "a") +
+            PodYaml("p3", "a") + VpaYaml("p", "cpu: 6") +
+            ObjectYaml("karpenter.sh/v1", "NodePool", "name: main", "spec: {limits: {cpu: 20}}"))
+          .bill;
+  EXPECT_EQ(bill.total.after[kRightSized].nodes, 2);
+  EXPECT_THAT(bill.unplaced_pods, ElementsAre(0, 1));
+}
+
+TEST_F(BillTest, WaitingPodsTakeTheRoomThatIsFreed) {
+  const std::string waiting = absl::StrReplaceAll(
+      PodYaml("w", "''", {9, 1}), {{"spec: {",
+                                    "status: {conditions: [{type: PodScheduled, status: 'False', "
+                                    "reason: Unschedulable}]}, spec: {"}});
+  const std::string yaml = NodeYaml("a") + NodeYaml("b") + PodYaml("p1", "a", {8, 1}) +
+                           PodYaml("p2", "b", {8, 1}) + VpaYaml("p", "cpu: 1");
+  EXPECT_EQ(Study(yaml).totals.removable[kRightSized], 1);
+  EXPECT_EQ(Study(yaml + waiting).totals.removable[kRightSized], 0);
+}
+
+// Doubling the requests halves the utilization, so that two of three pods are left.
+TEST_F(BillTest, AStatefulSetLosesItsHighestOrdinal) {
+  const PodSpec set = {.owner = "StatefulSet"};
+  const std::string yaml =
+      NodeYaml("a") + NodeYaml("b") + NodeYaml("c") + PodYaml("p-10", "a", set) +
+      PodYaml("p-9", "b", set) + PodYaml("p-8", "c", set) +
+      ObjectYaml(
+          "autoscaling/v2", "HorizontalPodAutoscaler", "name: p, namespace: shop",
+          "spec: {scaleTargetRef: {kind: StatefulSet, name: p}, minReplicas: 2, maxReplicas: 9}");
+  const Analysis analysis =
+      Study(yaml, {.sizes = Sizes{.workloads = {{"shop/StatefulSet/p", {{{"app", {2000}}}}}}}});
+  EXPECT_EQ(analysis.nodes[0].verdicts[kRightSized].utilization.requested.cpu, 0);
+  EXPECT_EQ(analysis.nodes[2].verdicts[kRightSized].utilization.requested.cpu, 2000);
+}
+
 // Two pods of 4 cores run now, and their HPA has up to 9.
 TEST_F(BillTest, KeepsRoomForTheDailyPeak) {
   const std::string yaml =
@@ -120,6 +157,14 @@ TEST_F(BillTest, FindsTheCheaperMixWithTheDaemonSetsOnEachNode) {
               none);
   EXPECT_THAT(mix("m5.five,30,5,5\nm5.two,20,2,2", "", Affinity("podAntiAffinity", "p", "host")),
               ElementsAre(Pair("m5.two", 4)));
+  const std::string agent = ObjectYaml(
+      "apps/v1", "DaemonSet", "name: d, namespace: shop",
+      absl::StrCat("spec: {template: {spec: {nodeSelector: {", kTypeLabel,
+                   ": m5.five}, containers: [{name: c, resources: {requests: {cpu: 1}}}]}}}"));
+  EXPECT_THAT(mix("m5.five,50,5,5\nm5.six,60,6,6", agent), ElementsAre(Pair("m5.six", 1)));
+  EXPECT_THAT(mix("m5.five,50,5,5", "", "",
+                  "karpenter.sh/nodepool: main, karpenter.sh/capacity-type: reserved, "),
+              none);
   const auto node_pool = [](std::string_view spec) {
     return ObjectYaml("karpenter.sh/v1", "NodePool", "name: main",
                       absl::StrCat("spec: {", spec, "}"));

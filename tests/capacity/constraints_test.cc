@@ -1,6 +1,7 @@
 // Topology spread, pod affinity, volumes and disruption budgets. tests/e2e has the real scheduler.
 #include <string>
 
+#include "absl/strings/str_replace.h"
 #include "gmock/gmock.h"
 #include "tests/capacity/scene.h"
 
@@ -170,6 +171,13 @@ TEST_F(ConstraintsTest, AVolumeMustReachItsNewNode) {
   }
 }
 
+TEST_F(ConstraintsTest, ANodeThatIsBeingDeletedTakesNoPods) {
+  const std::string going = absl::StrReplaceAll(
+      NodeYaml("b"), {{"labels:", "deletionTimestamp: '2027-01-15T07:59:00Z', labels:"}});
+  EXPECT_THAT(FateOfFirst(NodeYaml("a") + going + PodYaml("p", "a") + PodYaml("q", "b", {6, 6})),
+              HasSubstr("fits no other node"));
+}
+
 // Its three pods are all on a.
 TEST_F(ConstraintsTest, ABudgetBlocksOnlyIfItNeverAllowsAnEviction) {
   const auto budget = [](const std::string& name, std::string_view spec,
@@ -188,6 +196,7 @@ TEST_F(ConstraintsTest, ABudgetBlocksOnlyIfItNeverAllowsAnEviction) {
       {budget("x", "minAvailable: 3"), "never allows"},
       {budget("x", "minAvailable: 3", "expectedPods: 4"), "goes"},
       {budget("x", "maxUnavailable: 0"), "never allows"},
+      {budget("x", "maxUnavailable: 1", "conditions: [{reason: SyncFailed}]"), "never allows"},
       {budget("x", "maxUnavailable: 0%"), "never allows"},
       {budget("x", "maxUnavailable: 1") + budget("y", "maxUnavailable: 1"),
        "two disruption budgets"},

@@ -43,6 +43,7 @@ TEST_F(KarpenterTest, JudgesItsNodesByItsOwnRules) {
       {{.metadata = mark + "'true'}", .owner = "DaemonSet"}, "", "DoNotDisrupt"},
       {{.metadata = mark + "'false'}"}, "", "goes"},
       {{}, BudgetYaml("p", 0), "NotEnoughPdb"},
+      {{.owner = "DaemonSet"}, BudgetYaml("p", 0), "NotEnoughPdb"},
       {{},
        NodePoolYaml("consolidationPolicy: WhenEmptyOrUnderutilized, consolidateAfter: 1h"),
        "goes"},

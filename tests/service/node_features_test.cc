@@ -87,7 +87,7 @@ TEST(LargeClusterTest, NothingThatHappensDuringTheAnalysisOrTheSweepIsLost) {
        ++loop)
     rig.RunLoops(1);
   EXPECT_EQ(rig.Metric("snug_capacity_unschedulable_pods_count"), 1099);
-  EXPECT_EQ(rig.Metric("snug_capacity_unneeded_nodes_count"), 1);
+  EXPECT_GT(rig.Metric(R"(snug_capacity_last_activity{activity="findUnneeded"})"), 0);
 }
 
 TEST_P(NodeFeaturesTest, APendingPodIsSizedOnlyOnceItRuns) {

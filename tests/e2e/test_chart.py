@@ -129,8 +129,8 @@ def test_grpc_with_token_checks(scene, install):
 
 
 def unused_for_nodes(release):
-    """Cluster API is not installed here, so its kinds are never asked for."""
-    return {what for _, what in release.unused(":cluster")} - {"machinedeployments"}
+    """Cluster API and Karpenter are not installed here, so their kinds are never asked for."""
+    return {what for _, what in release.unused(":cluster")} - {"machinedeployments", "nodepools"}
 
 
 @pytest.mark.usefixtures("own_nodes")

@@ -142,15 +142,19 @@ def test_each_feature_adds_its_own_permissions(scene):
     scene.metrics_server.available = False
     checks = json.loads(snug(scene, "doctor", "-ojson", code=3).stdout)["checks"]
     refused = [f["message"].partition(", so ")[0] for f in checks[1]["findings"]]
-    # Cluster API is not installed here, so its kinds are not asked for.
+    # Cluster API and Karpenter are not installed here, so their kinds are not asked for.
     assert sorted(text.removeprefix("It may not ") for text in refused) == [
         "create subjectaccessreviews",
         "create tokenreviews",
         f"list cores in namespace {scene.name}",
         "list, watch clusterautoscalers",
         "list, watch configmaps",
+        "list, watch csinodes",
         "list, watch machineautoscalers",
         "list, watch machinesets",
+        "list, watch namespaces",
+        "list, watch persistentvolumeclaims",
+        "list, watch persistentvolumes",
         "list, watch poddisruptionbudgets",
         "patch machinesets",
     ]

@@ -98,8 +98,10 @@ def test_doctor_asks_for_what_the_chart_grants(scene, install, values):
                 r"It may not (\w+(?:, \w+)*) ([^ ,]+)", finding["message"]
             ).groups()
             asked |= {(verb, what) for verb in verbs.split(", ")}
-        # Cluster API is not installed here, and only a writer of checkpoints gets single VPAs.
-        optional = {("list", "machinedeployments"), ("watch", "machinedeployments")}
+        # Cluster API and Karpenter are not installed here.
+        absent = ("machinedeployments", "nodepools")
+        optional = {(verb, what) for verb in ("list", "watch") for what in absent}
+        # Only a writer of checkpoints gets single VPAs.
         if ("delete", "verticalpodautoscalercheckpoints") not in granted:
             optional.add(("get", "verticalpodautoscalers"))
         return granted - asked - optional

@@ -152,11 +152,11 @@ def test_each_feature_adds_its_own_permissions(scene):
         "list, watch csinodes",
         "list, watch machineautoscalers",
         "list, watch machinesets",
-        "list, watch namespaces",
         "list, watch persistentvolumeclaims",
         "list, watch persistentvolumes",
         "list, watch poddisruptionbudgets",
         "patch machinesets",
+        "watch namespaces",
     ]
     assert (checks[2]["name"], checks[2]["result"]) == ("metrics", "ok")
 

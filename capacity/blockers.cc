@@ -7,7 +7,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_split.h"
 #include "capacity/pod_matcher.h"
 
 namespace vpa::capacity {
@@ -233,8 +232,8 @@ Blockers FindBlockers(const Inventory& inventory, const Analysis& analysis,
 
 std::string ShowWorkload(const Inventory& inventory, const Pod& pod) {
   const std::string key = inventory.WorkloadOf(pod);
-  const std::vector<std::string_view> parts = absl::StrSplit(key, absl::MaxSplits('/', 2));
-  return absl::StrCat(parts[1], " ", kube::FullName(parts[0], parts[2]));
+  const auto [ns, kind, name] = SplitWorkloadKey(key);
+  return absl::StrCat(kind, " ", kube::FullName(ns, name));
 }
 
 }  // namespace vpa::capacity

@@ -6,6 +6,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -93,6 +94,13 @@ const Source* FindSource(std::string_view api_version, std::string_view kind) {
 
 std::string WorkloadKey(std::string_view ns, std::string_view kind, std::string_view name) {
   return absl::StrCat(ns, "/", kind, "/", name);
+}
+
+std::array<std::string_view, 3> SplitWorkloadKey(std::string_view key) {
+  using Pair = std::pair<std::string_view, std::string_view>;
+  const auto [ns, rest] = Pair(absl::StrSplit(key, absl::MaxSplits('/', 1)));
+  const auto [kind, name] = Pair(absl::StrSplit(rest, absl::MaxSplits('/', 1)));
+  return {ns, kind, name};
 }
 
 template <typename Self, typename Visit>

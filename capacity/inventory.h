@@ -118,6 +118,8 @@ struct LimitRange {
 };
 
 std::string WorkloadKey(std::string_view ns, std::string_view kind, std::string_view name);
+// The three parts again. They point into `key`.
+std::array<std::string_view, 3> SplitWorkloadKey(std::string_view key);
 
 // An object that had to be left out.
 struct Unreadable {

@@ -42,17 +42,10 @@ void MarkSharedVolumes(std::vector<Resident>& residents) {
   }
 }
 
-// By workload. Of several, one that depends on requests counts, and then the first by name.
-absl::flat_hash_map<std::string, const hpa::Object*> HpasOf(const Inventory& inventory) {
-  const auto rank = [](const hpa::Object* own) {
-    return std::pair(!own->hpa->DependsOnRequests(), std::string_view(own->hpa->name));
-  };
-  absl::flat_hash_map<std::string, const hpa::Object*> hpas;
-  for (const auto& [key, object] : inventory.hpas) {
-    const std::string_view ns = std::string_view(key).substr(0, key.find('/'));
-    const hpa::Object*& own = hpas[WorkloadKey(ns, object.target_kind, object.target_name)];
-    if (own == nullptr || rank(&object) < rank(own)) own = &object;
-  }
+hpa::ByTarget HpasOf(const Inventory& inventory) {
+  hpa::ByTarget hpas;
+  for (const auto& [key, object] : inventory.hpas)
+    hpas.Add(std::string_view(key).substr(0, key.find('/')), object);
   return hpas;
 }
 
@@ -154,7 +147,7 @@ std::vector<Resident> FindResidents(const Inventory& inventory, absl::Time now,
 Population Resize(const Inventory& inventory, const std::vector<Resident>& present,
                   const Sizes& sizes, Scenario scenario) {
   Population population = {.residents = present};
-  const auto hpas = HpasOf(inventory);
+  const hpa::ByTarget hpas = HpasOf(inventory);
   std::map<std::string_view, Scaled> scaled;  // by workload
   for (Resident& resident : population.residents) {
     const Pod& pod = *resident.pod;
@@ -163,8 +156,10 @@ Population Resize(const Inventory& inventory, const std::vector<Resident>& prese
       found = sizes.workloads.find(WorkloadKey(pod.ns, pod.owner_kind, pod.owner_name));
     if (found == sizes.workloads.end()) continue;
     const auto& [workload, size] = *found;
-    if (const auto* object = FindIn(hpas, workload); object != nullptr && !pod.terminating()) {
-      scaled.try_emplace(workload, Scaled{*object, &size})
+    const auto [ns, kind, name] = SplitWorkloadKey(workload);
+    if (const hpa::Object* object = hpas.Find(ns, kind, name);
+        object != nullptr && !pod.terminating()) {
+      scaled.try_emplace(workload, Scaled{object, &size})
           .first->second.members.push_back(&resident);
     }
     if (scenario == kToday || size.targets.empty()) continue;

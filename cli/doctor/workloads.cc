@@ -4,6 +4,7 @@
 #include <string_view>
 #include <tuple>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
@@ -22,7 +23,8 @@ namespace {
 using recommender::Vpa;
 using recommender::VpaList;
 
-// VPAs by their target's namespace, kind and name.
+// VPAs by their target's namespace, kind and name. The kind is in lower case, as an HPA may give
+// it.
 using ByTarget = std::map<std::tuple<std::string, std::string, std::string>, VpaList>;
 
 std::string NameOf(const Vpa& vpa) { return absl::StrCat("VPA ", vpa.ns(), "/", vpa.name()); }
@@ -31,9 +33,13 @@ bool Acts(const Vpa* vpa) {
   return vpa->workload().settings().update_mode != engine::UpdateMode::kOff;
 }
 
+ByTarget::key_type KeyOf(std::string_view ns, std::string_view kind, std::string_view name) {
+  return {std::string(ns), absl::AsciiStrToLower(kind), std::string(name)};
+}
+
 const VpaList* Targeting(const ByTarget& targets, std::string_view ns, std::string_view kind,
                          std::string_view name) {
-  const auto found = targets.find({std::string(ns), std::string(kind), std::string(name)});
+  const auto found = targets.find(KeyOf(ns, kind, name));
   return found == targets.end() ? nullptr : &found->second;
 }
 
@@ -239,8 +245,8 @@ std::vector<Check> CheckWorkloads(Kubectl& kubectl) {
   const absl::Status resolved = read.ok() ? vpas.ResolveTargets() : read;
   ByTarget targets;
   for (const auto& [key, vpa] : vpas.all()) {
-    if (vpa->object().target.empty()) continue;
-    targets[{vpa->ns(), vpa->object().target.kind, vpa->object().target.name}].push_back(vpa.get());
+    const recommender::ObjectRef& target = vpa->object().target;
+    if (!target.empty()) targets[KeyOf(vpa->ns(), target.kind, target.name)].push_back(vpa.get());
   }
 
   const PodSurvey pods = read.ok() ? SurveyPods(kubectl, vpas, targets) : PodSurvey();

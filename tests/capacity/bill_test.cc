@@ -112,6 +112,17 @@ TEST_F(BillTest, AStatefulSetLosesItsHighestOrdinal) {
   EXPECT_EQ(analysis.nodes[2].verdicts[kRightSized].utilization.requested.cpu, 2000);
 }
 
+// The HPA controller takes a kind in lower case. Halving the requests doubles the two pods.
+TEST_F(BillTest, FindsAnHpaWhoseTargetsKindIsInLowerCase) {
+  const Analysis analysis =
+      Study(NodeYaml("a") + PodYaml("p1", "a", {2, 1}) + PodYaml("p2", "a", {2, 1}) +
+            VpaYaml("p", "cpu: 1") +
+            ObjectYaml("autoscaling/v2", "HorizontalPodAutoscaler", "name: p, namespace: shop",
+                       "spec: {scaleTargetRef: {kind: replicaset, name: p}, maxReplicas: 9}"));
+  EXPECT_EQ(analysis.steps[kRightSized].added_pods.size(), 2);
+  EXPECT_EQ(analysis.totals.utilization[kRightSized].requested.cpu, 4000);
+}
+
 // Two pods of 4 cores run now, and their HPA has up to 9.
 TEST_F(BillTest, KeepsRoomForTheDailyPeak) {
   const std::string yaml =

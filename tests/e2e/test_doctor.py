@@ -83,6 +83,14 @@ def test_faults_in_workloads(scene):
     assert f"{scene.name}/default: It does not exist." in table
 
 
+def test_an_hpa_may_give_its_targets_kind_in_lower_case(scene):
+    web = published(scene, "web", container())
+    autoscaler = hpa.autoscaler(web.controller, 1, 3, hpa.utilization(60))
+    autoscaler["spec"]["scaleTargetRef"]["kind"] = web.controller["kind"].lower()
+    scene.api.create(autoscaler)
+    assert found(doctor(scene, code=3)["hpas"]) == {"web": "error"}
+
+
 def test_a_recommender_with_a_kubeconfig_may_serve_another_cluster(scene):
     recommender_pod(scene, "guest", "--kubeconfig=/etc/guest/config")
     checks = json.loads(snug(scene, "doctor", "-ojson").stdout)["checks"]

@@ -16,8 +16,6 @@ namespace {
 constexpr size_t kMostSuggestions = 5;
 constexpr size_t kBudgetsShown = 3;
 
-Cost CostOf(const NodeResult& result) { return {1, result.price.hourly * kHoursInMonth}; }
-
 // What the cluster costs once the nodes that the simulation has added and removed have come and
 // gone.
 Cost CostAfter(const Simulation& simulation, std::map<std::string, Costs>* pools,
@@ -26,8 +24,8 @@ Cost CostAfter(const Simulation& simulation, std::map<std::string, Costs>* pools
   for (int node = 0; node < simulation.layout.node_count(); ++node) {
     if (simulation.layout.PresenceOf(node) == Presence::kGone) continue;
     const NodeResult& result = simulation.ModelOf(node);
-    total.Add(CostOf(result));
-    if (pools != nullptr) (*pools)[result.pool].after[scenario].Add(CostOf(result));
+    total.Add(result.cost());
+    if (pools != nullptr) (*pools)[result.pool].after[scenario].Add(result.cost());
   }
   return total;
 }
@@ -79,8 +77,8 @@ class Analyzer {
     for (const NodeResult& result : analysis_.nodes) {
       ForTotalsOf(result, [](Totals& totals) { ++totals.nodes; });
       ++bill.priced_by[static_cast<size_t>(result.price.source)];
-      bill.total.now.Add(CostOf(result));
-      bill.pools[result.pool].now.Add(CostOf(result));
+      bill.total.now.Add(result.cost());
+      bill.pools[result.pool].now.Add(result.cost());
     }
   }
 

@@ -97,6 +97,8 @@ struct MemoryAdvice {
 };
 
 struct NodeResult {
+  Cost cost() const { return Cost::OfNode(price.hourly); }
+
   const Node* node;
   std::string pool;  // empty if it is in none
   NodeState state;

@@ -19,6 +19,8 @@ inline constexpr std::array<Scenario, 2> kScenarios = {kToday, kRightSized};
 inline constexpr std::array<std::string_view, 2> kScenarioKeys = {"today", "right_sized"};
 
 struct Cost {
+  static Cost OfNode(double hourly) { return {1, hourly * kHoursInMonth}; }
+
   void Add(const Cost& more, int times = 1) {
     nodes += times * more.nodes;
     monthly += times * more.monthly;

@@ -45,8 +45,7 @@ class Replacer {
       std::ranges::copy(layout_.MovingPodsOn(node), std::back_inserter(pods_));
     }
     std::ranges::stable_sort(pods_, std::greater(), [&](int pod) {
-      const Resources& own = layout_.resident(pod).requests;
-      return hpa::CostOf(static_cast<double>(own.cpu) / 1000, static_cast<double>(own.memory));
+      return DefaultCostOf(layout_.resident(pod).requests);
     });
     for (const int pod : pods_) load_.Add(layout_.resident(pod).requests);
     const Node& model = layout_.node(model_);
@@ -175,13 +174,11 @@ class Replacer {
 };
 
 bool MayBeReplaced(const Simulation& simulation, int node) {
-  const Layout& layout = simulation.layout;
   const NodeResult& result = simulation.ModelOf(node);
-  const auto like = &result - simulation.analysis.nodes.data();
-  const auto is_empty = [&] { return layout.MovingPodsOn(node).empty(); };
-  return simulation.TakesPods(node) && simulation.blockers.by_node[like].empty() && !is_empty() &&
-         result.node->GpuName().empty() && !result.node->InstanceType().empty() &&
-         HasComparablePrice(simulation.analysis, result);
+  return simulation.TakesPods(node) &&
+         simulation.blockers.by_node[simulation.ModelIndex(node)].empty() &&
+         !simulation.layout.MovingPodsOn(node).empty() && result.node->GpuName().empty() &&
+         !result.node->InstanceType().empty() && HasComparablePrice(simulation.analysis, result);
 }
 
 // `nodes` are all that the pool has left.
@@ -212,11 +209,11 @@ void ReplaceInPool(Simulation& simulation, std::span<const InstanceType> types, 
       if (pool.node_pool != nullptr && !pool.node_pool->Allows(after)) continue;
       capacity = after;
       for (const int node : batch) {
-        cost.Add({1, simulation.ModelOf(node).price.hourly * kHoursInMonth}, -1);
+        cost.Add(simulation.ModelOf(node).cost(), -1);
         --counts[std::string(simulation.layout.node(node).InstanceType())];
       }
       for (const Offer& offer : *offers) {
-        cost.Add({1, offer.hourly * kHoursInMonth});
+        cost.Add(Cost::OfNode(offer.hourly));
         ++counts[std::string(offer.node.InstanceType())];
       }
       costs.mix = cost;

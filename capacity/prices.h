@@ -16,6 +16,13 @@
 namespace vpa::capacity {
 
 inline constexpr double kHoursInMonth = 730;
+// A smaller amount of money rounds to nothing.
+inline constexpr double kHalfCent = 0.005;
+
+// An hour of that CPU and memory at the default rates, for weighing requests against each other.
+inline double DefaultCostOf(const Resources& amounts) {
+  return hpa::CostOf(static_cast<double>(amounts.cpu) / 1000, static_cast<double>(amounts.memory));
+}
 
 // In order of precedence. The last two are rates per core and GiB.
 enum class PriceSource : uint8_t { kTable, kOpenCost, kFlags, kDefault };

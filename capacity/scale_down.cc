@@ -13,12 +13,10 @@ namespace {
 // The orders that are tried are as many as make up about this many pods and nodes.
 constexpr int kSearchEffort = 40'000;
 constexpr int kMostOrders = 300;
-// Of a month's cost; less is a tie.
-constexpr double kCent = 0.005;
 
 // Positive if `a` is better, and 0 for a tie.
 int64_t Compare(const Cost& a, const Cost& b) {
-  if (std::abs(a.monthly - b.monthly) < kCent) return a.nodes - b.nodes;
+  if (std::abs(a.monthly - b.monthly) < kHalfCent) return a.nodes - b.nodes;
   return a.monthly > b.monthly ? 1 : -1;
 }
 
@@ -27,10 +25,11 @@ int64_t Compare(const Cost& a, const Cost& b) {
 class Search {
  public:
   Search(Simulation& simulation, const std::set<std::string>& waived)
-      : own_(simulation), layout_(simulation.layout), waived_(waived) {
+      : simulation_(simulation), layout_(simulation.layout), waived_(waived) {
     for (int node = 0; node < layout_.node_count(); ++node) {
       if (layout_.PresenceOf(node) == Presence::kGone) continue;
-      (own_.IsAdded(node) || FirstBlocker(node) != nullptr ? fixed_ : candidates_).push_back(node);
+      (simulation_.IsAdded(node) || FirstBlocker(node) != nullptr ? fixed_ : candidates_)
+          .push_back(node);
     }
     std::ranges::sort(fixed_, std::greater(),
                       [&](int node) { return std::pair(Fullness(node), node); });
@@ -42,6 +41,7 @@ class Search {
     std::vector<int> best = FirstOrder(0);
     if (tries == 1) return DrainInOrder(best, /*explain=*/true);
     Cost most = Try(best);
+    std::vector<int> shown = best;
     // Fixed, so that a cluster always gets the same answer.
     std::mt19937 random(1);  // NOLINT(cert-msc51-cpp)
     for (int i = 1; i < tries && most.nodes < std::ssize(candidates_); ++i) {
@@ -50,34 +50,34 @@ class Search {
       const Cost freed = Try(order);
       // Taking ties lets the search wander, but among equals the first order is the one to show.
       const int64_t gain = Compare(freed, most);
-      if (gain > 0) shown_ = order;
+      if (gain > 0) shown = order;
       if (gain < 0) continue;
       best = std::move(order);
       most = freed;
     }
-    return DrainInOrder(shown_.empty() ? FirstOrder(0) : shown_, /*explain=*/true);
+    return DrainInOrder(shown, /*explain=*/true);
   }
 
  private:
   static constexpr int kFirstOrders = 4;
 
   const Blocker* FirstBlocker(int node) const {
-    const std::vector<Blocker>& all = own_.blockers.by_node[node];
+    const std::vector<Blocker>& all = simulation_.blockers.by_node[node];
     const auto found = std::ranges::find_if(
         all, [&](const Blocker& blocker) { return !waived_.contains(blocker.remedy); });
     return found != all.end() ? &*found : nullptr;
   }
 
-  double Fullness(int node) const { return own_.IsAdded(node) ? 1 : own_.verdicts[node].value; }
+  double Fullness(int node) const {
+    return simulation_.IsAdded(node) ? 1 : simulation_.verdicts[node].value;
+  }
 
   // The emptiest first; the most money for what has to move; the smallest; the dearest.
   std::vector<int> FirstOrder(int which) const {
     std::vector<int> order = candidates_;
     std::ranges::stable_sort(order, {}, [&](int node) {
-      const NodeResult& result = own_.ModelOf(node);
-      const Resources& load = own_.verdicts[node].utilization.requested;
-      const double moved =
-          hpa::CostOf(static_cast<double>(load.cpu) / 1000, static_cast<double>(load.memory));
+      const NodeResult& result = simulation_.ModelOf(node);
+      const double moved = DefaultCostOf(simulation_.verdicts[node].utilization.requested);
       const double keys[kFirstOrders] = {0, moved / std::max(result.price.hourly, 1e-9),
                                          static_cast<double>(result.node->allocatable.cpu),
                                          -result.price.hourly};
@@ -104,7 +104,7 @@ class Search {
   void ChooseDestinations(const std::vector<int>& order) {
     std::vector<int> nodes = fixed_;
     nodes.insert(nodes.end(), order.rbegin(), order.rend());
-    std::erase_if(nodes, [&](int node) { return !own_.TakesPods(node); });
+    std::erase_if(nodes, [&](int node) { return !simulation_.TakesPods(node); });
     layout_.SetDestinations(std::move(nodes));
   }
 
@@ -126,22 +126,22 @@ class Search {
     return {"NoPlaceToMovePods",
             absl::StrCat("pod ", pod.FullName(), " fits no other node", why.empty() ? "" : ": ",
                          why, drained.sampled ? ", of the first that were tried" : ""),
-            own_rules ? RelaxRemedy(own_.inventory, pod) : ""};
+            own_rules ? RelaxRemedy(simulation_.inventory, pod) : ""};
   }
 
   Removals DrainInOrder(const std::vector<int>& order, bool explain) {
     ChooseDestinations(order);
-    const size_t nodes = own_.analysis.nodes.size();
+    const size_t nodes = simulation_.analysis.nodes.size();
     Removals removals;
     removals.moves.resize(nodes);
     removals.stays.resize(nodes);
     for (const int node : fixed_) {
-      if (explain && !own_.IsAdded(node)) removals.stays[node] = *FirstBlocker(node);
+      if (explain && !simulation_.IsAdded(node)) removals.stays[node] = *FirstBlocker(node);
     }
     absl::flat_hash_map<std::string_view, int64_t> removed;  // by pool
     for (const int node : order) {
-      const NodeResult& result = own_.ModelOf(node);
-      const auto& [pool, totals] = own_.analysis.pools.at(result.pool);
+      const NodeResult& result = simulation_.ModelOf(node);
+      const auto& [pool, totals] = simulation_.analysis.pools.at(result.pool);
       if (totals.nodes - removed[result.pool] <= pool.bounds.min) {
         std::string remedy = "lower the minimum size of pool " + result.pool;
         if (!waived_.contains(remedy)) {
@@ -162,18 +162,17 @@ class Search {
       }
       removals.drains.push_back(node);
       removals.moves[node] = std::move(drained.moves);
-      removals.freed.Add({1, result.price.hourly * kHoursInMonth});
+      removals.freed.Add(result.cost());
       ++removed[result.pool];
     }
     return removals;
   }
 
-  Simulation& own_;
+  Simulation& simulation_;
   Layout& layout_;
   const std::set<std::string>& waived_;
   std::vector<int> fixed_;  // the fullest first
   std::vector<int> candidates_;
-  std::vector<int> shown_;  // the first order that freed the most, unless that is the very first
 };
 
 }  // namespace

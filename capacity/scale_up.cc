@@ -15,17 +15,18 @@ constexpr size_t kMostAddedNodes = 5'000;
 
 class Placer {
  public:
-  explicit Placer(Simulation& simulation) : own_(simulation), layout_(simulation.layout) {
+  explicit Placer(Simulation& simulation) : simulation_(simulation), layout_(simulation.layout) {
     // Pods go to nodes that stay anyway, and then to the fullest.
     std::vector<int> nodes;
     for (int node = 0; node < layout_.node_count(); ++node) {
-      if (own_.TakesPods(node)) nodes.push_back(node);
+      if (simulation_.TakesPods(node)) nodes.push_back(node);
     }
     std::ranges::sort(nodes, std::greater(), [&](int node) {
-      return std::tuple(!own_.blockers.by_node[node].empty(), own_.verdicts[node].value, node);
+      return std::tuple(!simulation_.blockers.by_node[node].empty(),
+                        simulation_.verdicts[node].value, node);
     });
     FindModels(nodes);
-    for (const NodeResult& result : own_.analysis.nodes) Grow(result);
+    for (const NodeResult& result : simulation_.analysis.nodes) Grow(result);
     layout_.SetDestinations(std::move(nodes));
   }
 
@@ -34,7 +35,7 @@ class Placer {
     const auto overfilled = [&] {
       return layout_.Free(node).cpu < 0 || layout_.Free(node).memory < 0;
     };
-    if (!overfilled() || own_.verdicts[node].resource.empty()) return;
+    if (!overfilled() || simulation_.verdicts[node].resource.empty()) return;
     std::vector<int> pods = layout_.MovingPodsOn(node);
     std::ranges::stable_partition(pods, [&](int pod) { return layout_.resident(pod).grows; });
     for (const int pod : pods) {
@@ -44,16 +45,16 @@ class Placer {
       layout_.Move(pod, kNowhere);
       if (!Place(pod)) layout_.Move(pod, node);
     }
-    own_.pending += overfilled() ? 1 : 0;
+    simulation_.pending += overfilled() ? 1 : 0;
   }
 
   void AddReplica(int pod) {
     if (!Place(pod)) {
-      ++own_.pending;
+      ++simulation_.pending;
     } else if (const int node = layout_.NodeOf(pod);
-               !own_.IsAdded(node) && layout_.resident(pod).home != kNowhere) {
-      own_.verdicts[node].utilization.requested.Add(layout_.resident(pod).requests);
-      Judge(own_.ModelOf(node), own_.analysis, own_.verdicts[node]);
+               !simulation_.IsAdded(node) && layout_.resident(pod).home != kNowhere) {
+      simulation_.verdicts[node].utilization.requested.Add(layout_.resident(pod).requests);
+      Judge(simulation_.ModelOf(node), simulation_.analysis, simulation_.verdicts[node]);
     }
   }
 
@@ -62,13 +63,13 @@ class Placer {
   void FindModels(std::span<const int> nodes) {
     std::set<std::array<std::string_view, 3>> seen;
     for (const int node : nodes) {
-      const NodeResult& result = own_.ModelOf(node);
+      const NodeResult& result = simulation_.ModelOf(node);
       const std::string_view zone = result.node->labels.Find(kZoneLabel).value_or("");
       if (seen.insert({result.pool, zone, result.node->InstanceType()}).second)
         models_.push_back(node);
     }
     std::ranges::stable_sort(models_, {},
-                             [&](int node) { return own_.ModelOf(node).price.hourly; });
+                             [&](int node) { return simulation_.ModelOf(node).price.hourly; });
   }
 
   void Grow(const NodeResult& like) {
@@ -77,8 +78,8 @@ class Placer {
   }
 
   bool MayGrow(const NodeResult& like) {
-    if (like.pool.empty() || own_.added_nodes.size() >= kMostAddedNodes) return false;
-    const Pool& pool = own_.analysis.pools.at(like.pool).pool;
+    if (like.pool.empty() || simulation_.added_nodes.size() >= kMostAddedNodes) return false;
+    const Pool& pool = simulation_.analysis.pools.at(like.pool).pool;
     auto [nodes, capacity] = sizes_[like.pool];
     capacity.Add(like.node->capacity);
     return pool.scaling != Pool::Scaling::kFixed &&
@@ -88,9 +89,9 @@ class Placer {
 
   // Returns the node that it added for the pod, or kNowhere.
   int AddNodeFor(int pod, int model) {
-    const NodeResult& result = own_.ModelOf(model);
+    const NodeResult& result = simulation_.ModelOf(model);
     const Resident& resident = layout_.resident(pod);
-    if (!own_.TakesPods(model) || !MayGrow(result) ||
+    if (!simulation_.TakesPods(model) || !MayGrow(result) ||
         !resident.requests.ShortIn(result.node->allocatable).empty() ||
         !resident.pod->rules->Objection(*result.node).empty()) {
       return kNowhere;
@@ -98,8 +99,8 @@ class Placer {
     const size_t mark = layout_.Mark();
     const std::string name = absl::StrCat("new-node-", added_.size() + 1);
     const int node = layout_.AddNode(NodeLike(*result.node, name), model,
-                                     FindIn(own_.inventory.csi_nodes, result.node->name));
-    own_.added_nodes.push_back({name, model});
+                                     FindIn(simulation_.inventory.csi_nodes, result.node->name));
+    simulation_.added_nodes.push_back({name, model});
     if (!layout_.Objection(pod, node).empty()) {
       layout_.RollBack(mark);
       return kNowhere;
@@ -112,26 +113,26 @@ class Placer {
   bool Place(int pod) {
     int node = layout_.FindRoom(pod);
     if (node == kNowhere) node = layout_.FindRoomAmong(pod, added_);
-    const std::string workload = own_.inventory.WorkloadOf(*layout_.resident(pod).pod);
-    if (node == kNowhere && !hopeless_.contains(workload)) {
+    const std::string workload = simulation_.inventory.WorkloadOf(*layout_.resident(pod).pod);
+    if (node == kNowhere && !unplaceable_.contains(workload)) {
       if (const int home = layout_.resident(pod).home; home != kNowhere)
         node = AddNodeFor(pod, home);
       for (size_t i = 0; i < models_.size() && node == kNowhere; ++i)
         node = AddNodeFor(pod, models_[i]);
-      if (node == kNowhere) hopeless_.insert(workload);
+      if (node == kNowhere) unplaceable_.insert(workload);
     }
     if (node == kNowhere) return false;
     layout_.Move(pod, node);
-    own_.placed.push_back({pod, node});
+    simulation_.placed.push_back({pod, node});
     return true;
   }
 
-  Simulation& own_;
+  Simulation& simulation_;
   Layout& layout_;
   std::vector<int> models_;
   std::vector<int> added_;
   std::map<std::string, std::pair<int64_t, Resources>> sizes_;  // by pool: nodes and capacity
-  absl::flat_hash_set<std::string> hopeless_;  // workloads that no new node would take
+  absl::flat_hash_set<std::string> unplaceable_;  // workloads that no new node would take
 };
 
 }  // namespace

@@ -18,8 +18,8 @@ Simulation::Simulation(const Inventory& inventory, const Analysis& analysis,
   ScaleUp(*this, scenario);
 }
 
-const NodeResult& Simulation::ModelOf(int node) const {
-  return analysis.nodes[IsAdded(node) ? added_nodes[node - analysis.nodes.size()].like : node];
+int Simulation::ModelIndex(int node) const {
+  return IsAdded(node) ? added_nodes[node - analysis.nodes.size()].like : node;
 }
 
 bool Simulation::TakesPods(int node) const {

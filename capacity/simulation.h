@@ -23,7 +23,8 @@ struct Simulation {
              absl::Time now);
 
   // For a node of the layout: itself, or the one that it was added like.
-  const NodeResult& ModelOf(int node) const;
+  int ModelIndex(int node) const;
+  const NodeResult& ModelOf(int node) const { return analysis.nodes[ModelIndex(node)]; }
   bool IsAdded(int node) const { return node >= std::ssize(analysis.nodes); }
   // Whether pods may go there, unless it is drained.
   bool TakesPods(int node) const;

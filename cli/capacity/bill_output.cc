@@ -15,11 +15,11 @@ namespace {
 using capacity::Bill;
 using capacity::Cost;
 using capacity::Costs;
+using capacity::kHalfCent;
 using capacity::kRightSized;
 using capacity::kToday;
 using report::Unit;
 
-constexpr double kCent = 0.005;
 constexpr const char* kStages[] = {"Now", "Without removable", "Right-sized", "Cheaper mix"};
 
 std::string Money(const Bill& bill, double amount) { return ShowMoney(bill.currency, amount); }
@@ -47,10 +47,10 @@ std::vector<std::string> ShowSaving(const Bill& bill) {
   const Costs& total = bill.total;
   const double saving = total.Saving(kRightSized);
   std::string text = absl::StrCat("With ", bill.sizes, ", ", ShowNodeChange(total));
-  if (saving >= kCent) {
+  if (saving >= kHalfCent) {
     absl::StrAppend(&text, ", which saves ", Money(bill, saving), " of ",
                     Money(bill, total.now.monthly), " a month.");
-  } else if (saving <= -kCent) {
+  } else if (saving <= -kHalfCent) {
     absl::StrAppend(&text, ", which adds ", Money(bill, -saving), " a month.");
   } else {
     absl::StrAppend(&text, ", and no money is saved.");
@@ -59,7 +59,7 @@ std::vector<std::string> ShowSaving(const Bill& bill) {
     absl::StrAppend(&text, " But at least ", Count(unplaced, "pod"),
                     " would fit no node, and a larger one costs more.");
   std::vector<std::string> sentences = {text};
-  if (const double today = total.Saving(kToday); today >= kCent) {
+  if (const double today = total.Saving(kToday); today >= kHalfCent) {
     sentences.push_back(absl::StrCat("With today's requests, nodes for ", Money(bill, today),
                                      " a month could go already."));
   }
@@ -129,8 +129,8 @@ report::Figure NodeSavingFigure(const Bill& bill) {
   report::Figure figure =
       SavingFigure(bill.total.Saving(kRightSized),
                    ShowNodeChange(bill.total) +
-                       (today >= kCent ? "; " + Money(bill, today) + " needs no change" : ""));
-  if (std::abs(bill.total.Saving(kRightSized)) < kCent) figure.tone = report::Tone::kPlain;
+                       (today >= kHalfCent ? "; " + Money(bill, today) + " needs no change" : ""));
+  if (std::abs(bill.total.Saving(kRightSized)) < kHalfCent) figure.tone = report::Tone::kPlain;
   return figure;
 }
 

@@ -107,8 +107,13 @@ void NoteAssumptions(const Inventory& inventory, Analysis& analysis) {
   NotePools(inventory, analysis, notes);
   NoteMissingKinds(inventory, notes);
   NotePrices(analysis, notes);
-  if (analysis.recommended_pods == 0)
+  if (analysis.recommended_pods == 0) {
     notes.emplace_back("No pod has a recommendation, so right-sizing changes nothing.");
+  } else if (!analysis.options.sizes) {
+    notes.emplace_back(
+        "The VPAs' targets are taken as published, so the saving may rest on cuts that a plan "
+        "would hold back. Run `snug plan -o json > plan.json`, and give --plan plan.json.");
+  }
 }
 
 }  // namespace vpa::capacity

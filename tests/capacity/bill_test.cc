@@ -64,6 +64,16 @@ TEST_F(BillTest, RemovesTheNodeThatCostsMoreAndBillsByPool) {
   EXPECT_NEAR(bill.total.Saving(kRightSized), 200, 1e-6);
 }
 
+TEST_F(BillTest, SaysWhenNoPlanHasCheckedTheSizes) {
+  const auto warns = Contains(HasSubstr("cuts that a plan would hold back"));
+  const std::string yaml = NodeYaml("a") + PodYaml("p", "a", {2, 1});
+  const std::string vpa = VpaYaml("p", "cpu: 1");
+  const Sizes planned = {.workloads = {{"shop/ReplicaSet/p", {{{"app", {1000}}}}}}};
+  EXPECT_THAT(Study(yaml + vpa).notes, warns);
+  EXPECT_THAT(Study(yaml + vpa, {.sizes = planned}).notes, testing::Not(warns));
+  EXPECT_THAT(Study(yaml).notes, testing::Not(warns));
+}
+
 TEST_F(BillTest, PaysForTheNodesThatLargerPodsNeed) {
   const std::string yaml = NodeYaml("a", "agentpool: x") +
                            PodYaml("d", "a", {.owner = "DaemonSet"}) + PodYaml("p1", "a") +

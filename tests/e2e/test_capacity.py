@@ -67,7 +67,9 @@ def test_the_cluster_and_its_dumps_give_one_answer(scene, api, tmp_path):
     assert live[0]["memory_bound"]["enough"]
     on_cpu = analyse("--utilization=cpu", "--threshold=0.4")[0]["today"]
     assert on_cpu["moves"] == [{"pod": f"{scene.name}/web-0", "to": "b"}]
-    assert "Of 5 nodes, 0 could go today and 1 with" in run("capacity", config).stdout
+    said = run("capacity", config).stdout
+    assert "Of 5 nodes, 0 could go today and 1 with" in said
+    assert "cuts that a plan would hold back. Run `snug plan -o json" in said
 
     for form in ("json", "yaml"):
         dump = tmp_path / f"dump.{form}"

@@ -32,6 +32,13 @@ WorkloadSize SizeOf(kube::Value workload, std::string_view part, std::string_vie
   return size;
 }
 
+// As where a VPA or pod-level resources decide what the pods get, whatever their template says.
+bool HasNoEffect(kube::Value workload) {
+  const kube::Value saving = workload.Get("saving");
+  return saving.present() && saving.Get("cpu_cores").Double() == 0 &&
+         saving.Get("memory_bytes").Double() == 0;
+}
+
 }  // namespace
 
 absl::StatusOr<PlanSizes> ReadPlanSizes(std::string_view json) {
@@ -54,12 +61,13 @@ absl::StatusOr<PlanSizes> ReadPlanSizes(std::string_view json) {
         WorkloadKey(workload.Get("namespace").String(), workload.Get("kind").String(),
                     workload.Get("name").String());
     const std::string_view status = workload.Get("status").String();
+    const bool for_review = status == "review" && !HasNoEffect(workload);
     const WorkloadSize kept = SizeOf(workload, "", "today");
     const WorkloadSize changed = SizeOf(workload, "after", "target");
     sizes.safe.workloads[key] = status == "safe" ? changed : kept;
-    reviewed.workloads[key] = status == "safe" || status == "review" ? changed : kept;
+    reviewed.workloads[key] = status == "safe" || for_review ? changed : kept;
     goal.workloads[key] = status == "safe" ? SizeOf(workload, "goal", "goal") : kept;
-    has_reviews |= status == "review";
+    has_reviews |= for_review;
     has_steps |= goal.workloads[key].targets != sizes.safe.workloads[key].targets;
   });
   if (!plan->status().ok())

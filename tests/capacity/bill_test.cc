@@ -295,5 +295,15 @@ TEST(SavedPlanTest, TakesOnlyWhatTheSafeChangesChange) {
   EXPECT_THAT(sizes.others[1].workloads.at("shop/Job/a"), is({{"app", {600}}}, 9));
 }
 
+TEST(SavedPlanTest, SuggestsNoChangeThatAVpaWouldOverride) {
+  const PlanSizes sizes = ReadPlanSizes(R"({"version": 1, "total": {}, "workloads": [{
+      "namespace": "shop", "kind": "Deployment", "name": "a", "status": "review",
+      "saving": {"cpu_cores": 0.0, "memory_bytes": 0.0, "monthly": 0.0},
+      "containers": [{"name": "app", "before": {"requests": {"cpu": "2"}},
+                      "after": {"requests": {"cpu": "1"}}}]}]})")
+                              .value();
+  EXPECT_THAT(sizes.others, testing::IsEmpty());
+}
+
 }  // namespace
 }  // namespace vpa::capacity

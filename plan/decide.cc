@@ -361,8 +361,11 @@ class Decider {
                                 : scaling.outlook->today.mean;
     workload_.replicas =
         std::min(scaling.outlook->today.mean, recorded < subject_.hpa->min ? recorded : HUGE_VAL);
+    // Even with no change, the template may differ from the last pods of an old history.
     workload_.replicas_after =
-        workload_.replicas * scaling.outlook->next.mean / scaling.outlook->today.mean;
+        workload_.change.containers.empty()
+            ? workload_.replicas
+            : workload_.replicas * scaling.outlook->next.mean / scaling.outlook->today.mean;
   }
 
   const Subject& subject_;

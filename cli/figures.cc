@@ -11,26 +11,31 @@
 
 namespace vpa::cli {
 
-void Prices::AddFlags(FlagSet& flags, std::string help) {
-  flags.Add("price-per-core-hour", &core_hour, std::move(help));
-  flags.Add("price-per-gib-hour", &gib_hour, "Likewise for memory.");
-  flags.Add("currency", &currency, "Written before each cost.");
+void AddPriceFlags(FlagSet& flags, Prices& prices, std::string help) {
+  flags.Add("price-per-core-hour", &prices.core_hour, std::move(help));
+  flags.Add("price-per-gib-hour", &prices.gib_hour, "Likewise for memory.");
+  flags.Add("currency", &prices.currency, "Written before each cost.");
 }
 
-absl::Status Prices::Validate() const {
-  RETURN_IF_ERROR(RequireAmount("price-per-core-hour", core_hour));
-  return RequireAmount("price-per-gib-hour", gib_hour);
-}
-
-double Prices::Monthly(const model::PerResource<double>& units) const {
-  return 730 * (units[model::kCpu] * core_hour + units[model::kMemory] / (1 << 30) * gib_hour);
+absl::Status ValidatePrices(const Prices& prices) {
+  RETURN_IF_ERROR(RequireAmount("price-per-core-hour", prices.core_hour));
+  return RequireAmount("price-per-gib-hour", prices.gib_hour);
 }
 
 std::string ShowMoney(std::string_view currency, double amount) {
   const bool cents = std::abs(amount) < 100;
   std::string digits = absl::StrFormat("%.*f", cents ? 2 : 0, std::abs(amount));
   for (int i = static_cast<int>(digits.size()) - 3; !cents && i > 0; i -= 3) digits.insert(i, ",");
-  return absl::StrCat(amount <= -0.005 ? "-" : "", currency, digits);
+  return absl::StrCat(amount <= -capacity::kHalfCent ? "-" : "", currency, digits);
+}
+
+std::string ShowUnits(model::Resource resource, double units) {
+  if (std::abs(units) < 0.0005) return "0";
+  return absl::StrCat(units < 0 ? "-" : "", explain::FormatUnits(resource, std::abs(units)));
+}
+
+std::string WorkloadTitle(std::string_view ns, std::string_view kind, std::string_view name) {
+  return absl::StrCat(ns, "/", name, kind == "Deployment" ? "" : absl::StrCat(" (", kind, ")"));
 }
 
 double ChangeOf(double before, double after) {

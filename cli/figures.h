@@ -1,4 +1,4 @@
-// The costs and headline figures that the HTML pages share.
+// The costs and headline figures that the commands and their pages share.
 #pragma once
 
 #include <array>
@@ -7,29 +7,25 @@
 #include "absl/status/status.h"
 #include "base/flags.h"
 #include "model/resource.h"
+#include "plan/prices.h"
 #include "policy/settings.h"
 #include "report/page.h"
 
 namespace vpa::cli {
 
-// What CPU and memory cost.
-struct Prices {
-  // The flags write into this object.
-  void AddFlags(FlagSet& flags,
-                std::string help = "Show costs on the page, at this price for CPU.");
-  absl::Status Validate() const;
+using plan::Prices;
 
-  bool given() const { return core_hour > 0 || gib_hour > 0; }
-  // For 730 hours of these cores and bytes.
-  double Monthly(const model::PerResource<double>& units) const;
-
-  double core_hour = 0;
-  double gib_hour = 0;
-  std::string currency = "$";
-};
+// The flags write into `prices`.
+void AddPriceFlags(FlagSet& flags, Prices& prices,
+                   std::string help = "Show costs on the page, at this price for CPU.");
+absl::Status ValidatePrices(const Prices& prices);
 
 // "$4.20", "-$1,250".
 std::string ShowMoney(std::string_view currency, double amount);
+// Cores or bytes that may be negative: "250m", "-1.50Gi", "0".
+std::string ShowUnits(model::Resource resource, double units);
+// "shop/api" for a Deployment, and otherwise as in "shop/db (StatefulSet)".
+std::string WorkloadTitle(std::string_view ns, std::string_view kind, std::string_view name);
 
 // The change from `before` to `after` as a fraction; unknown unless `before` is positive.
 double ChangeOf(double before, double after);

@@ -5,12 +5,6 @@
 namespace vpa::plan {
 namespace {
 
-Json SavingJson(const model::PerResource<double>& units, const Prices& prices) {
-  return {{"cpu_cores", std::round(units[model::kCpu] * 1000) / 1000},
-          {"memory_bytes", std::round(units[model::kMemory])},
-          {"monthly", std::round(prices.Monthly(units) * 100) / 100}};
-}
-
 Json TotalJson(const Total& total, const Prices& prices) {
   Json json = Json::object();
   for (size_t i = 0; i < total.workloads.size(); ++i)
@@ -88,6 +82,16 @@ std::map<std::string, Total> Plan::Groups() const {
         .Add(workload);
   }
   return groups;
+}
+
+Json SavingJson(const model::PerResource<double>& units, const Prices& prices) {
+  // Adding zero turns -0 into 0.
+  const auto round = [](double value, double scale) {
+    return std::round(value * scale) / scale + 0.0;
+  };
+  return {{"cpu_cores", round(units[model::kCpu], 1000)},
+          {"memory_bytes", round(units[model::kMemory], 1)},
+          {"monthly", round(prices.Monthly(units), 100)}};
 }
 
 std::string PlanJson(const Plan& plan) {

@@ -14,6 +14,7 @@
 #include "model/resource.h"
 #include "overview/scaling.h"
 #include "plan/change.h"
+#include "plan/prices.h"
 
 namespace vpa::plan {
 
@@ -78,17 +79,6 @@ struct Workload {
   model::PerResource<double> planned = {};
 };
 
-// An hour of a core and of a GiB.
-struct Prices {
-  double Monthly(const model::PerResource<double>& units) const {
-    return 730 * (units[model::kCpu] * core_hour + units[model::kMemory] / (1 << 30) * gib_hour);
-  }
-
-  double core_hour = 0;
-  double gib_hour = 0;
-  std::string currency;
-};
-
 struct Total {
   void Add(const Workload& workload);
 
@@ -121,5 +111,7 @@ struct Plan {
 
 // The document of `snug plan -o json`, which `snug verify` reads.
 std::string PlanJson(const Plan& plan);
+// Cores and bytes with their worth, as that document has them.
+Json SavingJson(const model::PerResource<double>& units, const Prices& prices);
 
 }  // namespace vpa::plan

@@ -13,6 +13,7 @@ namespace {
 
 using model::kResources;
 using model::Resource;
+using plan::SavingJson;
 using Units = model::PerResource<double>;
 using enum Verdict;
 
@@ -90,12 +91,6 @@ bool NoteGaps(const History& history, absl::Duration min_observed, Finding& find
 Json Rounded(std::optional<double> value, double scale) {
   // Adding zero turns -0 into 0.
   return value ? Json(std::round(*value * scale) / scale + 0.0) : Json();
-}
-
-Json SavingJson(const Units& units, const plan::Prices& prices) {
-  return {{"cpu_cores", Rounded(units[model::kCpu], 1000)},
-          {"memory_bytes", Rounded(units[model::kMemory], 1)},
-          {"monthly", Rounded(prices.Monthly(units), 100)}};
 }
 
 Json FindingJson(const Finding& finding, const plan::Prices& prices) {

@@ -44,7 +44,7 @@ absl::Status Validate(const Arguments& arguments, const std::vector<std::string>
                           Printable(arguments.html), "is also --emit's; name another file"));
   RETURN_IF_ERROR(Require(!arguments.html.starts_with("--"), "html", Printable(arguments.html),
                           "looks like a flag; name the file, as in --html report.html"));
-  RETURN_IF_ERROR(arguments.prices.Validate());
+  RETURN_IF_ERROR(ValidatePrices(arguments.prices));
   if (arguments.options.warm_up != absl::ZeroDuration()) {
     RETURN_IF_ERROR(RequirePositive("warm-up", arguments.options.warm_up));
   }
@@ -109,7 +109,7 @@ Action Define(FlagSet& flags) {
       .type = "FILE";
   flags.Add("html", &arguments->html, "Also write the result, with charts, as this page.").type =
       "FILE";
-  arguments->prices.AddFlags(flags);
+  AddPriceFlags(flags, arguments->prices);
   flags.Add("warm-up", &options.warm_up, "The start of each container's history is not scored.");
   flags.Add("in-place", &arguments->in_place,
             "Recommend as for VPAs whose mode resizes pods in place.");

@@ -24,7 +24,7 @@ struct Arguments {
   KubectlFlags kubectl;
   PrometheusFlags prometheus;
   NodeFlags nodes;
-  Prices rates = {hpa::CostOf(1, 0), hpa::CostOf(0, 1 << 30)};
+  Prices rates = Prices::Default();
   std::vector<std::string> files;
   std::optional<std::string> plan;
   bool vpa_targets = false;
@@ -57,8 +57,7 @@ absl::StatusOr<std::optional<PlanSizes>> PlanNow(Kubectl& kubectl, PrometheusLoo
 }
 
 absl::Status Run(Arguments& arguments) {
-  const Prices& rates = arguments.rates;
-  RETURN_IF_ERROR(arguments.nodes.LoadPrices(rates.core_hour, rates.gib_hour, rates.currency));
+  RETURN_IF_ERROR(arguments.nodes.LoadPrices(arguments.rates));
   std::optional<PlanSizes> sizes;
   if (arguments.plan) {
     absl::StatusOr<PlanSizes> saved = ReadSavedSizes(*arguments.plan);
@@ -90,7 +89,7 @@ absl::Status Validate(const Arguments& arguments) {
     return absl::InvalidArgumentError("give the sizes with either --plan or --vpa-targets");
   if (!arguments.prometheus.address().empty())
     RETURN_IF_ERROR(arguments.prometheus.Options().status());
-  return arguments.rates.Validate();
+  return ValidatePrices(arguments.rates);
 }
 
 Action Define(FlagSet& flags) {
@@ -104,7 +103,7 @@ Action Define(FlagSet& flags) {
   flags.Add("plan", &arguments->plan, "Take the sizes from this output of `snug plan -o json`.")
       .type = "FILE";
   flags.Add("vpa-targets", &arguments->vpa_targets, "Take the VPAs' targets, and make no plan.");
-  arguments->rates.AddFlags(flags, "For nodes with no other price; by default, OpenCost's.");
+  AddPriceFlags(flags, arguments->rates, "For nodes with no other price; by default, OpenCost's.");
   flags.Add("quiet", &arguments->quiet, "Show no progress.").letter = 'q';
   arguments->kubectl.Add(flags, KubectlFlags::Scope::kCluster);
   arguments->nodes.Add(flags);

@@ -115,12 +115,12 @@ absl::Status NodeFlags::RefuseAll(std::string_view why) const {
   return absl::OkStatus();
 }
 
-absl::Status NodeFlags::LoadPrices(double core_hour, double gib_hour, std::string currency) {
+absl::Status NodeFlags::LoadPrices(const plan::Prices& rates) {
   capacity::PriceList& prices = options_.prices;
-  prices.currency = std::move(currency);
+  prices.currency = rates.currency;
   prices.rates_given = flags_->Given("price-per-core-hour") || flags_->Given("price-per-gib-hour");
   if (prices.rates_given)
-    std::tie(prices.core_hour, prices.gib_hour) = std::pair(core_hour, gib_hour);
+    std::tie(prices.core_hour, prices.gib_hour) = std::pair(rates.core_hour, rates.gib_hour);
   if (!flags_->Given("prices")) return absl::OkStatus();
   const auto read = [&]() -> absl::Status {
     ASSIGN_OR_RETURN(const std::string text,

@@ -11,6 +11,7 @@
 #include "capacity/analysis.h"
 #include "capacity/saved_plan.h"
 #include "cli/prometheus_finder.h"
+#include "plan/prices.h"
 
 namespace vpa::cli {
 
@@ -23,7 +24,7 @@ class NodeFlags {
   absl::Status RefuseAll(std::string_view why) const;
 
   // Reads the price table. The rates count only if their flags are given.
-  absl::Status LoadPrices(double core_hour, double gib_hour, std::string currency);
+  absl::Status LoadPrices(const plan::Prices& rates);
   // With no `sizes`, it takes the VPAs' targets. `find` is called only for OpenCost's prices.
   capacity::Analysis Analyze(const capacity::Inventory& inventory,
                              std::optional<capacity::PlanSizes> sizes,

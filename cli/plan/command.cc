@@ -12,9 +12,9 @@
 #include "cli/checkout_writer.h"
 #include "cli/commands.h"
 #include "cli/engine_flags.h"
+#include "cli/figures.h"
 #include "cli/plan/output.h"
 #include "cli/planner.h"
-#include "hpa/load.h"
 
 namespace vpa::cli {
 namespace {
@@ -28,8 +28,7 @@ struct Arguments {
   PrometheusFlags prometheus;
   PrometheusLookup lookup{prometheus};
   NodeFlags node_flags;
-  PlanRequest request = {.prometheus = &lookup,
-                         .prices = {hpa::CostOf(1, 0), hpa::CostOf(0, 1 << 30), "$"}};
+  PlanRequest request = {.prometheus = &lookup, .prices = Prices::Default()};
   std::string format;
   std::string html;
   std::string directory;
@@ -65,8 +64,7 @@ absl::Status Validate(const Arguments& arguments, const FlagSet& flags,
     return absl::InvalidArgumentError(
         absl::StrCat("--", flag, " has no effect without --prometheus-address"));
   }
-  RETURN_IF_ERROR(RequireAmount("price-per-core-hour", request.prices.core_hour));
-  RETURN_IF_ERROR(RequireAmount("price-per-gib-hour", request.prices.gib_hour));
+  RETURN_IF_ERROR(ValidatePrices(request.prices));
   if (!arguments.nodes) RETURN_IF_ERROR(arguments.node_flags.RefuseAll("with --nodes=false"));
   RETURN_IF_ERROR(RefuseOtherPolicysFlags(flags, request.engine));
   return ValidateEngineFlags(request.engine);
@@ -112,8 +110,7 @@ absl::Status AddBill(Kubectl& kubectl, Arguments& arguments, plan::Plan& plan) {
 }
 
 absl::Status Run(Arguments& arguments) {
-  const auto& [core_hour, gib_hour, currency] = arguments.request.prices;
-  RETURN_IF_ERROR(arguments.node_flags.LoadPrices(core_hour, gib_hour, currency));
+  RETURN_IF_ERROR(arguments.node_flags.LoadPrices(arguments.request.prices));
   std::unique_ptr<OutputFile> page;
   if (!arguments.html.empty()) {
     ASSIGN_OR_RETURN(page, OutputFile::Create(arguments.html));
@@ -174,10 +171,7 @@ Action Define(FlagSet& flags) {
                      "request for memory. Each rises where kills or throttling call for it.",
              .default_text = "keep",
              .set = ParseInto(&request.options.limits, ParseLimitRule)});
-  flags.Add("price-per-core-hour", &request.prices.core_hour,
-            "The price of CPU; by default, OpenCost's.");
-  flags.Add("price-per-gib-hour", &request.prices.gib_hour, "Likewise for memory.");
-  flags.Add("currency", &request.prices.currency, "Written before each cost.");
+  AddPriceFlags(flags, request.prices, "The price of CPU; by default, OpenCost's.");
   flags.Add("nodes", &arguments->nodes,
             "Work out which nodes go, and the bill. It reads the pods of every namespace.");
   flags.Add("quiet", &arguments->quiet, "Show no progress.").letter = 'q';

@@ -48,7 +48,7 @@ void AppendRow(const plan::Plan& plan, const plan::Workload& workload,
     amount(container.goal);
   }
   for (const plan::Status status : {plan::Status::kSafe, plan::Status::kReview}) {
-    if (first && HasPrices(plan) && workload.status == status)
+    if (first && plan.prices.given() && workload.status == status)
       absl::StrAppendFormat(&out, "%.2f", plan.prices.Monthly(workload.Saving()));
     out += ',';
   }

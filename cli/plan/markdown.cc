@@ -80,7 +80,7 @@ std::string Render(const plan::Plan& plan, const std::vector<Listing>& listings,
 std::string PlanMarkdown(const plan::Plan& plan) {
   std::vector<Listing> listings = WorkloadListings(plan, /*wide=*/false);
   if (!plan.workloads.empty()) listings.push_back(TotalsListing(plan));
-  if (plan.bill) listings.push_back(BillListing(plan));
+  if (plan.bill) listings.push_back(BillListing(*plan.bill, plan.bill_notes));
   // No row is shorter than 20 bytes.
   for (size_t most = kMostBytes / 20;; most = most * 7 / 8) {
     std::string out = Render(plan, listings, most);

@@ -123,7 +123,7 @@ report::Table WorkloadTable(const Plan& plan) {
                                                {"Planned", report::UnitOf(resource), group},
                                                {"Change", Unit::kChange, group}});
   }
-  if (HasPrices(plan)) {
+  if (plan.prices.given()) {
     table.columns.insert(table.columns.end(), {{"Safe", Unit::kMoney, "Freed a month"},
                                                {"If reviewed", Unit::kMoney, "Freed a month"}});
   }
@@ -138,7 +138,7 @@ report::Table WorkloadTable(const Plan& plan) {
       cells.insert(cells.end(), {before, after, ChangeOf(before, after)});
     }
     for (const Status status : {Status::kSafe, Status::kReview}) {
-      if (HasPrices(plan))
+      if (plan.prices.given())
         cells.emplace_back(workload.status == status ? plan.prices.Monthly(workload.Saving())
                                                      : kUnknown);
     }
@@ -156,7 +156,7 @@ report::Table GroupTable(const Plan& plan) {
     table.columns.insert(table.columns.end(), {{"Today", report::UnitOf(resource), group},
                                                {"Safely freed", report::UnitOf(resource), group}});
   }
-  if (HasPrices(plan)) {
+  if (plan.prices.given()) {
     table.sort_by = table.columns.size() + 1;
     for (const char* title : {"Cost today", "Safely freed", "If reviewed"})
       table.columns.push_back({title, Unit::kMoney, "A month"});
@@ -168,7 +168,7 @@ report::Table GroupTable(const Plan& plan) {
     for (const Resource resource : kResources)
       cells.insert(cells.end(), {total.requested[resource], total.safe_saving[resource]});
     for (const auto& units : {total.requested, total.safe_saving, total.review_saving}) {
-      if (HasPrices(plan)) cells.emplace_back(plan.prices.Monthly(units));
+      if (plan.prices.given()) cells.emplace_back(plan.prices.Monthly(units));
     }
     table.rows.push_back({std::move(cells)});
   }
@@ -184,7 +184,7 @@ std::vector<report::Figure> Figures(const Plan& plan) {
       {"Safe to change", Unit::kCount, static_cast<double>(safe),
        absl::StrCat(review, " for review, ", wait, " waiting")}};
   if (plan.bill) figures.push_back(NodeSavingFigure(*plan.bill));
-  if (HasPrices(plan))
+  if (plan.prices.given())
     figures.push_back(FreedFigure(plan.prices.Monthly(total.safe_saving), "by the safe changes"));
   for (const Resource resource : kResources) {
     const double before = total.requested[resource];

@@ -57,7 +57,7 @@ std::string PlanTable(const plan::Plan& plan, bool wide) {
   for (const Listing& listing : WorkloadListings(plan, wide)) Append(listing, out);
   if (!plan.workloads.empty()) {
     Append(TotalsListing(plan), out);
-    if (plan.bill) Append(BillListing(plan), out);
+    if (plan.bill) Append(BillListing(*plan.bill, plan.bill_notes), out);
     out += "\n";
     for (const std::string& sentence : ShowOutcome(plan)) out += Wrap(Printable(sentence), "");
   }

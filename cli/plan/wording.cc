@@ -10,7 +10,6 @@
 #include "base/text.h"
 #include "cli/capacity/bill_output.h"
 #include "cli/figures.h"
-#include "explain/units.h"
 
 namespace vpa::cli {
 namespace {
@@ -30,11 +29,6 @@ std::string ShowMoney(const Plan& plan, double amount) {
   return cli::ShowMoney(plan.prices.currency, amount);
 }
 
-std::string ShowUnits(Resource resource, double units) {
-  if (std::abs(units) < 0.0005) return "0";
-  return absl::StrCat(units < 0 ? "-" : "", explain::FormatUnits(resource, std::abs(units)));
-}
-
 // "free 2.50 cores of CPU and add 1.00Gi of memory, worth $55.00 a month."
 std::string ShowEffect(const Plan& plan, const Units& saving) {
   std::vector<std::string> parts;
@@ -49,7 +43,7 @@ std::string ShowEffect(const Plan& plan, const Units& saving) {
   }
   if (parts.empty()) return "leave the sum of requests as it is.";
   const std::string effect = absl::StrJoin(parts, " and ");
-  if (!HasPrices(plan)) return effect + ".";
+  if (!plan.prices.given()) return effect + ".";
   const double money = plan.prices.Monthly(saving);
   return absl::StrCat(effect, money < 0 ? ", which costs " : ", worth ",
                       ShowMoney(plan, std::abs(money)), " a month.");
@@ -98,7 +92,7 @@ Listing Risks(const Plan& plan) {
 }
 
 Listing Sizes(const Plan& plan, Status status, Listing listing) {
-  const bool priced = HasPrices(plan) && status != Status::kKeep;
+  const bool priced = plan.prices.given() && status != Status::kKeep;
   if (priced) listing.columns.emplace_back("Frees a month");
   for (const Workload& workload : plan.workloads) {
     if (workload.status != status) continue;
@@ -155,8 +149,7 @@ bool IsStep(const Container& container, Resource resource) {
 }
 
 std::string TitleOf(const Workload& workload) {
-  return absl::StrCat(workload.ns, "/", workload.name,
-                      workload.kind == "Deployment" ? "" : " (" + workload.kind + ")");
+  return WorkloadTitle(workload.ns, workload.kind, workload.name);
 }
 
 std::string ShowStatus(Status status) {
@@ -198,7 +191,7 @@ std::string ShowScope(const Plan& plan) {
 }
 
 std::string ShowPrices(const Plan& plan) {
-  if (!HasPrices(plan)) return "";
+  if (!plan.prices.given()) return "";
   const auto& [core_hour, gib_hour, currency] = plan.prices;
   return absl::StrFormat(
       "Requests are valued at %s%.3g a core-hour and %s%.3g a GiB-hour. "
@@ -217,7 +210,7 @@ std::vector<std::string> ShowOutcome(const Plan& plan) {
   if (review > 0)
     sentences.push_back("Apart from that, those for review would " +
                         ShowEffect(plan, total.review_saving));
-  if (HasPrices(plan)) sentences.push_back(ShowPrices(plan));
+  if (plan.prices.given()) sentences.push_back(ShowPrices(plan));
   return sentences;
 }
 
@@ -237,18 +230,18 @@ std::vector<Listing> WorkloadListings(const Plan& plan, bool wide) {
   return listings;
 }
 
-Listing BillListing(const Plan& plan) {
+Listing BillListing(const capacity::Bill& bill, std::span<const std::string> notes) {
   Listing listing = {"The cluster's bill for a month, with the number of nodes", Style::kBold};
-  if (!plan.bill) return listing;
-  std::vector<std::vector<std::string>> rows = BillRows(*plan.bill);
+
+  std::vector<std::vector<std::string>> rows = BillRows(bill);
   listing.columns = rows.front();
   listing.alignment = "l";
   rows.erase(rows.begin());
   listing.entries.push_back({std::move(rows)});
-  listing.footnotes = ShowMixes(*plan.bill);
-  std::ranges::move(ShowSuggestions(*plan.bill), std::back_inserter(listing.footnotes));
-  listing.footnotes.push_back(ShowPriceSources(*plan.bill));
-  std::ranges::copy(plan.bill_notes, std::back_inserter(listing.footnotes));
+  listing.footnotes = ShowMixes(bill);
+  std::ranges::move(ShowSuggestions(bill), std::back_inserter(listing.footnotes));
+  listing.footnotes.push_back(ShowPriceSources(bill));
+  std::ranges::copy(notes, std::back_inserter(listing.footnotes));
   return listing;
 }
 
@@ -259,7 +252,7 @@ Listing TotalsListing(const Plan& plan) {
                      {plan.group_by.empty() ? "Namespace" : group, "Workloads", "At risk", "Safe",
                       "Review", "CPU requests", "Memory requests"},
                      "lrrrrll"};
-  if (HasPrices(plan))
+  if (plan.prices.given())
     listing.columns.insert(listing.columns.end(), {"Costs a month", "Frees", "Review could free"});
   const auto add = [&](const std::string& name, const plan::Total& total) {
     const auto [safe, review, wait, keep] = total.workloads;
@@ -273,7 +266,7 @@ Listing TotalsListing(const Plan& plan) {
       row.push_back(before == after ? before : absl::StrCat(before, " -> ", after));
     }
     for (const Units& units : {total.requested, total.safe_saving, total.review_saving}) {
-      if (HasPrices(plan)) row.push_back(ShowMoney(plan, plan.prices.Monthly(units)));
+      if (plan.prices.given()) row.push_back(ShowMoney(plan, plan.prices.Monthly(units)));
     }
     listing.entries.emplace_back().rows.push_back(std::move(row));
   };

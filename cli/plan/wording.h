@@ -1,6 +1,7 @@
 // The words and lists that a plan's forms share.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,16 +11,13 @@
 
 namespace vpa::cli {
 
-inline bool HasPrices(const plan::Plan& plan) {
-  return plan.prices.core_hour > 0 || plan.prices.gib_hour > 0;
-}
 inline bool ProposesChange(const plan::Workload& workload) {
   return workload.status == plan::Status::kSafe || workload.status == plan::Status::kReview;
 }
 // Whether the new request is a cut that stops short of the goal.
 bool IsStep(const plan::Container& container, model::Resource resource);
 
-// "shop/api" for a Deployment, and otherwise as in "shop/db (StatefulSet)".
+// Its WorkloadTitle.
 std::string TitleOf(const plan::Workload& workload);
 // "safe change", "needs review", "waits" or "no change".
 std::string ShowStatus(plan::Status status);
@@ -29,7 +27,7 @@ std::string ShowResize(const plan::Container& container, plan::Part part, model:
 std::string ShowReplicas(const plan::Workload& workload);
 // A line for each, as in a pod template.
 std::vector<std::string> ShowAnnotations(const plan::Container& container);
-// "18 workloads, with usage from ..., at ...".
+// "18 workloads at ..., with usage from ...".
 std::string ShowScope(const plan::Plan& plan);
 // A sentence; empty without prices.
 std::string ShowPrices(const plan::Plan& plan);
@@ -53,8 +51,7 @@ struct Listing {
 
 // Risks, changes, what waits, with `wide` what stays, and sidecars. None is empty.
 std::vector<Listing> WorkloadListings(const plan::Plan& plan, bool wide);
-// It has no entries unless the plan has a bill.
-Listing BillListing(const plan::Plan& plan);
+Listing BillListing(const capacity::Bill& bill, std::span<const std::string> notes);
 // A row for each group, the largest saving first, after one for all if there are several.
 Listing TotalsListing(const plan::Plan& plan);
 

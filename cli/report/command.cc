@@ -196,7 +196,7 @@ absl::Status Validate(const Arguments& arguments, const std::vector<std::string>
     return absl::InvalidArgumentError(
         absl::StrCat("here -o names the HTML file; use `snug status -o ", arguments.path, "`"));
   }
-  RETURN_IF_ERROR(arguments.prices.Validate());
+  RETURN_IF_ERROR(ValidatePrices(arguments.prices));
   if (!arguments.nodes) RETURN_IF_ERROR(arguments.node_flags.RefuseAll("without --nodes"));
   if (!arguments.prometheus.address().empty())
     RETURN_IF_ERROR(arguments.prometheus.Options().status());
@@ -242,8 +242,7 @@ absl::Status AddNodes(const Arguments& arguments, const overview::Overview& over
 }
 
 absl::Status Report(Arguments& arguments) {
-  const Prices& rates = arguments.prices;
-  RETURN_IF_ERROR(arguments.node_flags.LoadPrices(rates.core_hour, rates.gib_hour, rates.currency));
+  RETURN_IF_ERROR(arguments.node_flags.LoadPrices(arguments.prices));
   ASSIGN_OR_RETURN(const std::unique_ptr<OutputFile> file, OutputFile::Create(arguments.path));
   ASSIGN_OR_RETURN(const overview::Overview overview,
                    arguments.source.Load("", explain::Detail::kFull));
@@ -276,7 +275,7 @@ Action Define(FlagSet& flags) {
   flags.Add(
       "nodes", &arguments->nodes,
       "Show which nodes could go, as `snug capacity` does. On unless -n or --server is given.");
-  arguments->prices.AddFlags(flags);
+  AddPriceFlags(flags, arguments->prices);
   arguments->prometheus.AddAddress(flags,
                                    "Where OpenCost's prices are; by default, it is looked for.");
   arguments->source.AddFlags(flags, KubectlFlags::Scope::kEverywhere);

@@ -10,8 +10,8 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "base/text.h"
+#include "cli/figures.h"
 #include "cli/terminal.h"
-#include "explain/units.h"
 
 namespace vpa::cli {
 namespace {
@@ -28,8 +28,7 @@ Cell VerdictCell(Verdict verdict) {
 }
 
 std::string TitleOf(const verify::Promise& promise) {
-  return absl::StrCat(promise.change.ns, "/", promise.name,
-                      promise.kind == "Deployment" ? "" : " (" + promise.kind + ")");
+  return WorkloadTitle(promise.change.ns, promise.kind, promise.name);
 }
 
 Cell CheckCell(const verify::Check& check) {
@@ -48,22 +47,13 @@ Cell CheckCell(const verify::Check& check) {
   return {bad ? "!" : check.verdict == Verdict::kOk ? "-" : "?", style};
 }
 
-std::string ShowUnits(const Units& units) {
-  const auto show = [&](model::Resource resource) {
-    const double amount = units[resource];
-    if (std::abs(amount) < 0.0005) return std::string("0");
-    return (amount < 0 ? "-" : "") + explain::FormatUnits(resource, std::abs(amount));
-  };
-  return absl::StrCat(show(model::kCpu), " CPU, ", show(model::kMemory));
+std::string ShowAmounts(const Units& units) {
+  return absl::StrCat(ShowUnits(model::kCpu, units[model::kCpu]), " CPU, ",
+                      ShowUnits(model::kMemory, units[model::kMemory]));
 }
 
-bool HasPrices(const plan::Prices& prices) { return prices.core_hour > 0 || prices.gib_hour > 0; }
-
 std::string ShowSaving(const Units& units, const plan::Prices& prices) {
-  if (!HasPrices(prices)) return ShowUnits(units);
-  const double money = prices.Monthly(units);
-  return absl::StrFormat("%s%s%.*f", money <= -0.005 ? "-" : "", prices.currency,
-                         std::abs(money) < 100 ? 2 : 0, std::abs(money));
+  return prices.given() ? ShowMoney(prices.currency, prices.Monthly(units)) : ShowAmounts(units);
 }
 
 std::string Rows(const verify::Report& report) {
@@ -116,8 +106,8 @@ std::string Summary(const verify::Report& report) {
                    ShowTime(report.plan.time), ": ", absl::StrJoin(counts, ", "), ".");
   if (const verify::Report::Savings sum = report.Sum(); sum.workloads > 0) {
     const auto show = [&](const Units& units) {
-      if (!HasPrices(report.plan.prices)) return ShowUnits(units);
-      return absl::StrCat(ShowSaving(units, report.plan.prices), " a month (", ShowUnits(units),
+      if (!report.plan.prices.given()) return ShowAmounts(units);
+      return absl::StrCat(ShowSaving(units, report.plan.prices), " a month (", ShowAmounts(units),
                           ")");
     };
     absl::StrAppend(&text, " Saved by ", Count(sum.workloads, "workload"), ": ", show(sum.realised),

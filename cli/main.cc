@@ -61,10 +61,13 @@ void BringCommandForward(const std::vector<Command>& commands, std::vector<std::
 
 int RefuseUnknown(const std::vector<Command>& commands, std::string_view typed) {
   std::string fix = "the commands are:" + ListCommands(commands, "");
+  size_t nearest = 3;
   for (const Command& command : commands) {
     const std::string word = Words(command).front();
-    if (EditDistance(typed.substr(0, 100), word) <= 2)
+    if (const size_t distance = EditDistance(typed.substr(0, 100), word); distance < nearest) {
+      nearest = distance;
       fix = absl::StrCat("did you mean ", word, "?");
+    }
   }
   return Fail(absl::StrCat("unknown command ", Quoted(typed), "; ", fix), kExitUsage);
 }

@@ -98,6 +98,8 @@ def test_every_upstream_flag_is_accepted_and_logs_stay_quiet(scene):
 
 def test_a_mistyped_command_starts_no_recommender():
     assert "did you mean status?" in run("stauts", code=2).stderr
+    # One edit from "plan", and two from "pool".
+    assert "did you mean plan?" in run("plon", code=2).stderr
 
 
 def test_no_other_word_starts_a_recommender():

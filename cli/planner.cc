@@ -113,10 +113,8 @@ class Planner {
 
   absl::Status ReadPrometheus(const FoundPrometheus& prometheus) {
     plan_.source = prometheus.name;
-    // On round times, so that runs in quick succession read the same points.
-    const absl::Duration unit = std::min(prometheus.options.resolution, absl::Minutes(5));
     usage::FetchOptions fetch = {
-        kubectl_.ns(), absl::UnixEpoch() + absl::Floor(plan_.time - absl::UnixEpoch(), unit),
+        kubectl_.ns(), RoundedEnd(prometheus.options, plan_.time),
         [this](std::string_view ns, double fraction) {
           progress_.Update("Reading Prometheus", fraction, ns.substr(0, 40));
         },

@@ -195,4 +195,9 @@ absl::StatusOr<usage::PrometheusOptions> PrometheusFlags::Options() const {
   return options;
 }
 
+absl::Time RoundedEnd(const usage::PrometheusOptions& options, absl::Time now) {
+  const absl::Duration unit = std::min(options.resolution, absl::Minutes(5));
+  return absl::UnixEpoch() + absl::Floor(now - absl::UnixEpoch(), unit);
+}
+
 }  // namespace vpa::cli

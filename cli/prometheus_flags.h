@@ -6,6 +6,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 #include "base/flags.h"
 #include "usage/prometheus_options.h"
 
@@ -46,5 +47,9 @@ class PrometheusFlags {
   std::vector<std::string> headers_;
   std::vector<std::string> filters_;
 };
+
+// Where a command's history ends: on a round time, so that runs in quick succession read the same
+// points.
+absl::Time RoundedEnd(const usage::PrometheusOptions& options, absl::Time now);
 
 }  // namespace vpa::cli

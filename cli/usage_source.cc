@@ -73,9 +73,7 @@ absl::Status UsageSource::Load(Progress& progress,
     return absl::OkStatus();
   }
   ASSIGN_OR_RETURN(const usage::PrometheusOptions options, prometheus_.Options());
-  // On round times, so that runs in quick succession read the same points.
-  const absl::Duration unit = std::min(options.resolution, absl::Minutes(5));
-  const absl::Time now = absl::UnixEpoch() + absl::Floor(absl::Now() - absl::UnixEpoch(), unit);
+  const absl::Time now = RoundedEnd(options, absl::Now());
   const auto report = [&](std::string_view ns, double fraction) {
     progress.Update("Reading Prometheus", fraction, ns.substr(0, 40));
   };

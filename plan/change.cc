@@ -75,19 +75,6 @@ Json JsonPatch(const Change& change) {
   return patch;
 }
 
-Resources ReadResources(kube::Value json) {
-  Resources resources = kNoResources;
-  for (const Part part : kParts) {
-    for (const Resource resource : kResources) {
-      const kube::Value value = json.Get(kPartNames[part]).Get(kResourceNames[resource]);
-      if (value.present())
-        resources[part][resource] =
-            std::clamp<model::Amount>(AmountOf(resource, value.ToQuantity()), 0, model::kMaxAmount);
-    }
-  }
-  return resources;
-}
-
 }  // namespace
 
 std::span<const std::string_view> Change::PodSpecPath() const {
@@ -123,6 +110,21 @@ Json ToJson(const Resources& resources) {
     }
   }
   return json;
+}
+
+Resources ReadResources(kube::Value json) {
+  return {ReadAmounts(json.Get(kPartNames[kRequests])), ReadAmounts(json.Get(kPartNames[kLimits]))};
+}
+
+model::Usage ReadAmounts(kube::Value list) {
+  model::Usage amounts = model::kNoReading;
+  for (const Resource resource : kResources) {
+    const kube::Value value = list.Get(kResourceNames[resource]);
+    if (!value.present()) continue;
+    amounts[resource] =
+        std::clamp<model::Amount>(AmountOf(resource, value.ToQuantity()), 0, model::kMaxAmount);
+  }
+  return amounts;
 }
 
 Json PatchOf(const Change& change) {

@@ -57,6 +57,9 @@ struct Change {
 std::string Spell(model::Resource resource, model::Amount amount);
 // {"requests": {"cpu": "250m"}, ...}, without what is missing.
 Json ToJson(const Resources& resources);
+// Reads that, or only one of its parts. The caller checks the value's status.
+Resources ReadResources(kube::Value json);
+model::Usage ReadAmounts(kube::Value list);
 
 // A strategic merge patch; for a custom kind, which takes none, a JSON patch.
 Json PatchOf(const Change& change);

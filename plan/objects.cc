@@ -25,27 +25,15 @@ constexpr size_t kMostKills = 100;
 
 int32_t ToCount(double count) { return static_cast<int32_t>(std::clamp(count, 0.0, 1e6)); }
 
-model::Usage ReadAmounts(Value list) {
-  model::Usage amounts = model::kNoReading;
-  for (const Resource resource : kResources) {
-    const Value value = list.Get(kResourceNames[resource]);
-    if (value.present())
-      amounts[resource] =
-          std::clamp<Amount>(AmountOf(resource, value.ToQuantity()), 0, model::kMaxAmount);
-  }
-  return amounts;
-}
-
 Subject::Container ReadContainer(const kube::PodView::Container& view, int32_t index,
                                  const LimitRange& range) {
   Subject::Container container = {{std::string(view.name), view.role != Role::kMain, index},
                                   recommender::ReadSize(view)};
   ContainerChange& spec = container.spec;
   spec.has_resources = view.resources().present();
-  for (const Part part : kParts) {
+  spec.after = spec.before = ReadResources(view.resources());
+  for (const Part part : kParts)
     spec.has_part[part] = view.resources().Get(kPartNames[part]).present();
-    spec.after[part] = spec.before[part] = ReadAmounts(view.resources().Get(kPartNames[part]));
-  }
   for (const Resource resource : kResources) {
     const Amount request = spec.before[kRequests][resource];
     const Amount limit = spec.before[kLimits][resource];

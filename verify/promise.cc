@@ -36,19 +36,6 @@ model::PerResource<double> ReadUnits(Value json) {
   return {json.Get("cpu_cores").Double(), json.Get("memory_bytes").Double()};
 }
 
-plan::Resources ReadResources(Value json) {
-  plan::Resources resources = plan::kNoResources;
-  for (const Part part : plan::kParts) {
-    for (const Resource resource : model::kResources) {
-      const Value value = json.Get(plan::kPartNames[part]).Get(model::kResourceNames[resource]);
-      if (!value.present()) continue;
-      resources[part][resource] =
-          std::clamp<model::Amount>(AmountOf(resource, value.ToQuantity()), 0, model::kMaxAmount);
-    }
-  }
-  return resources;
-}
-
 absl::StatusOr<Promise> ReadPromise(Value json, absl::Time time) {
   Promise promise = {.kind = std::string(json.Get("kind").String()),
                      .name = std::string(json.Get("name").String()),
@@ -60,8 +47,8 @@ absl::StatusOr<Promise> ReadPromise(Value json, absl::Time time) {
   json.Get("risks").ForEachElement(
       [&](Value risk) { promise.had_kills |= absl::StrContainsIgnoreCase(risk.String(), "kill"); });
   json.Get("containers").ForEachElement([&](Value own) {
-    promise.containers[std::string(own.Get("name").String())] = {ReadResources(own.Get("before")),
-                                                                 ReadResources(own.Get("after"))};
+    promise.containers[std::string(own.Get("name").String())] = {
+        plan::ReadResources(own.Get("before")), plan::ReadResources(own.Get("after"))};
   });
   ASSIGN_OR_RETURN(promise.change, plan::ReadChange(json.Get("change")));
   if (promise.kind.empty() || promise.name.empty()) {

@@ -132,10 +132,8 @@ class Verifier {
     }
     Progress progress(/*quiet=*/false);
     double done = 0;
-    // On round times, so that runs in quick succession read the same points.
-    const absl::Duration unit = std::min(options.resolution, absl::Minutes(5));
     usage::FetchOptions fetch = {
-        .end = absl::UnixEpoch() + absl::Floor(report_.time - absl::UnixEpoch(), unit),
+        .end = RoundedEnd(options, report_.time),
         .progress =
             [&](std::string_view ns, double fraction) {
               progress.Update("Reading Prometheus",

@@ -162,33 +162,42 @@ class Splitter {
 
   // A pod that never ran is in no trace, and is known by its name alone.
   bool IsNamedAfterIt(std::string_view pod) const {
-    if (!pod.starts_with(promise_.name)) return false;
     const std::optional<usage::Owner> owner = usage::GuessOwner(pod);
     return owner && owner->name == promise_.name;
   }
 
+  // Gives `visit` the counts of each of its pods, and the pod's index if it is in the trace. `all`
+  // is of the whole namespace, so it is searched and not scanned.
+  void ForOwnPods(const PodEvents::Counts& all, const auto& visit) const {
+    for (size_t pod = 0; pod < trace_.pods.size(); ++pod) {
+      if (const auto own = all.find(trace_.pods[pod]); own != all.end()) visit(own->second, pod);
+    }
+    for (auto own = all.lower_bound(promise_.name);
+         own != all.end() && own->first.starts_with(promise_.name); ++own) {
+      if (!std::ranges::binary_search(trace_.pods, own->first) && IsNamedAfterIt(own->first))
+        visit(own->second, std::nullopt);
+    }
+  }
+
   void AddRestarts(const PodEvents::Counts& restarts) {
     history_.has_restarts = true;
-    for (const auto& [pod, counts] : restarts) {
-      const auto found = std::ranges::equal_range(trace_.pods, pod);
-      if (found.empty() && !IsNamedAfterIt(pod)) continue;
+    ForOwnPods(restarts, [&](const auto& counts, std::optional<size_t> pod) {
       for (const auto& [time_ms, count] : counts) {
-        if (found.empty()) {
+        if (!pod) {
           history_.unmeasured_restarts += time_ms >= plan_ms_ ? count : 0;
-        } else if (Tally* const tally = TallyOf(found.begin() - trace_.pods.begin(), time_ms)) {
+        } else if (Tally* const tally = TallyOf(*pod, time_ms)) {
           tally->restarts += count;
         }
       }
-    }
+    });
   }
 
   void AddStuck(const PodEvents::Counts& stuck) {
     history_.has_stuck = true;
     std::set<int64_t> times;
-    for (const auto& [pod, counts] : stuck) {
-      if (!std::ranges::binary_search(trace_.pods, pod) && !IsNamedAfterIt(pod)) continue;
+    ForOwnPods(stuck, [&](const auto& counts, std::optional<size_t> /*pod*/) {
       for (const auto& [time_ms, count] : counts) times.insert(time_ms);
-    }
+    });
     const auto share = [&](int64_t from_ms, int64_t until_ms) {
       if (until_ms <= from_ms) return 0.0;
       const auto count = std::distance(times.lower_bound(from_ms), times.lower_bound(until_ms));

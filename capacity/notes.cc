@@ -42,15 +42,15 @@ void NotePools(const Inventory& inventory, const Analysis& analysis, Notes& note
     if (analysis.pools.contains(name)) continue;
     notes.push_back(absl::StrCat("--pool-min names ", name, ", which is not a pool."));
   }
-  const auto hesitant = std::ranges::count_if(analysis.nodes, [](const NodeResult& result) {
+  const auto spread_nodes = std::ranges::count_if(analysis.nodes, [](const NodeResult& result) {
     const Verdict& verdict = result.verdicts[kRightSized];
     return result.node->IsKarpenters() && verdict.removable() &&
            std::ranges::any_of(verdict.moves,
                                [](const Move& move) { return move.pod->prefers_spread; });
   });
-  if (hesitant > 0) {
+  if (spread_nodes > 0) {
     notes.push_back(absl::StrCat(
-        "Pods on ", Count(hesitant, "node"),
+        "Pods on ", Count(spread_nodes, "node"),
         " that could go prefer to be spread. Karpenter may keep a node for that, unless its "
         "preference policy is Ignore."));
   }

@@ -206,7 +206,7 @@ class Surveyor {
     }
   }
 
-  // Someone who has one namespace may list neither, which is no news.
+  // Someone who has one namespace may list neither, which needs no note.
   void ReadClusterScope() {
     const bool whole = kubectl_.ns().empty();
     List("v1", "nodes", Accept::kProtobuf,

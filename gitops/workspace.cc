@@ -294,7 +294,8 @@ absl::StatusOr<std::string> Workspace::Run(const std::string& command,
   absl::StatusOr<std::string> output = absl::CancelledError("interrupted");
   {
     const net::Pending watching = loop.WhenReady(signals, POLLIN, [&](int) { loop.Stop(); });
-    // The child takes our standard error as it starts, and a failed trial is no news to the user.
+    // The child takes our standard error as it starts, and a failed trial is not for the user to
+    // see.
     const int ours = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3),
               theirs = open(log.c_str(), O_WRONLY | O_CLOEXEC);
     const bool redirect = ours >= 0 && theirs >= 0;

@@ -93,8 +93,9 @@ std::string ShowVerdict(const Entry& entry) {
     if (entry.container == nullptr) break;
     const engine::Step step = entry.container->GuardOf(resource);
     const std::string_view label = engine::guards::Of(step).label;
-    const bool is_news = step != engine::Step::kOomKill || entry.verdict != Verdict::kOomKilled;
-    if (!label.empty() && is_news && std::ranges::count(guards, label) == 0)
+    const bool repeats_verdict =
+        step == engine::Step::kOomKill && entry.verdict == Verdict::kOomKilled;
+    if (!label.empty() && !repeats_verdict && std::ranges::count(guards, label) == 0)
       guards.push_back(label);
   }
   const std::string why =

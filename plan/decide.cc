@@ -269,7 +269,7 @@ class Decider {
       }
     }
     if (young && next == inputs.present) return;
-    // A CPU limit that merely keeps its headroom is no news.
+    // A CPU limit that merely keeps its headroom needs no note.
     if (advice.guard.step != Step::kCpuLimit || next.request >= inputs.present.request) {
       AddOnce(container.notes, engine::guards::Of(advice.guard.step).label);
     }

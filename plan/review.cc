@@ -1,4 +1,4 @@
-// What stands between a change and the cluster.
+// Holds a change back for review if the cluster would refuse or undo it.
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -51,7 +51,8 @@ class Reviewer {
     CheckOwners();
     CheckClass();
     CheckLimitRange(ns.limit_range);
-    CheckSight();
+    CheckUnreadKinds();
+    CheckNodeSize();
     for (const recommender::Quota& quota : ns.quotas) CheckQuota(quota);
     if (!workload_.reasons.empty()) {
       workload_.status = Status::kReview;
@@ -84,11 +85,11 @@ class Reviewer {
     if (subject_.on_delete)
       Hold("Its update strategy is OnDelete, so a pod changes only when you delete it.");
     for (const Resource resource : kResources) {
-      const auto wakes_hpa = [&](const Container& own) {
+      const auto activates_hpa = [&](const Container& own) {
         return own.before[kRequests][resource] < 0 && own.after[kRequests][resource] > 0 &&
                subject_.hpa->TargetFor(own.name, resource) > 0;
       };
-      if (!subject_.hpa || std::ranges::none_of(workload_.containers, wakes_hpa)) continue;
+      if (!subject_.hpa || std::ranges::none_of(workload_.containers, activates_hpa)) continue;
       Hold("HPA ", subject_.hpa->name,
            " does nothing without that request, and will start to scale it.");
     }
@@ -129,7 +130,7 @@ class Reviewer {
     return container.before[kLimits][resource] > 0 && container.after[kLimits][resource] < 0;
   }
 
-  void CheckSight() {
+  void CheckUnreadKinds() {
     if (!cluster_.saw_limit_ranges)
       Hold("LimitRanges could not be read, and one may refuse the new pods.");
     const bool can_have_hpa = subject_.kind != "DaemonSet" && subject_.kind != "CronJob";
@@ -142,6 +143,12 @@ class Reviewer {
           (pod_.Raises(kRequests, resource) || pod_.Raises(kLimits, resource))) {
         Hold("Quotas could not be read, and one may refuse larger pods.");
       }
+    }
+  }
+
+  void CheckNodeSize() {
+    for (const Resource resource : kResources) {
+      const Amount request = pod_.after[kRequests][resource];
       const Amount node = cluster_.largest_node[resource];
       if (node > 0 && pod_.Raises(kRequests, resource) &&
           static_cast<double>(request) > kNodeShare * static_cast<double>(node)) {

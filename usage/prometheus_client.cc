@@ -43,6 +43,20 @@ std::string TakeUserInfo(std::string& address) {
   return absl::StrCat(plain.get(), absl::StrContains(escaped, ':') ? "" : ":");
 }
 
+// The TLS settings, the proxy and the token to use.
+kube::Config ConfigOf(const PrometheusServer& server) {
+  if (!server.api_server) {
+    return {.tls = server.tls,
+            .token = server.token_file.empty() ? server.token : "",
+            .token_file = server.token_file};
+  }
+  // As with kube::Client, a kubeconfig's credentials never travel in the clear.
+  if (absl::StartsWithIgnoreCase(server.address, "http://")) {
+    return {.proxy_url = server.api_server->proxy_url};
+  }
+  return *server.api_server;
+}
+
 // The body is not quoted, since it might repeat the credentials.
 absl::Status Denial(int code, const AwsCredentials* aws) {
   if (aws != nullptr) {
@@ -114,10 +128,14 @@ class PrometheusClient::Call : public net::Operation {
   void Attempt() {
     code_ = 0;
     retry_after_ = 0;
-    AwsCredentials* const aws = client_.aws_.get();
-    if (aws == nullptr || aws->Ready()) return Send();
-    pending_ =
-        aws->Refresh([this](const absl::Status& status) { status.ok() ? Send() : Fail(status); });
+    const auto send = [this](const absl::Status& status) { status.ok() ? Send() : Fail(status); };
+    if (client_.aws_ && !client_.aws_->Ready()) {
+      pending_ = client_.aws_->Refresh(send);
+    } else if (!client_.credentials_->Ready()) {
+      pending_ = client_.credentials_->Refresh(send);
+    } else {
+      Send();
+    }
   }
 
  private:
@@ -133,7 +151,6 @@ class PrometheusClient::Call : public net::Operation {
   }
 
   void Send() {
-    client_.credentials_->Ready();
     version_ = client_.aws_ ? client_.aws_->version() : client_.credentials_->version();
     const Habits& habits = client_.habits_[query_.endpoint];
     post_ =
@@ -275,18 +292,15 @@ absl::StatusOr<std::unique_ptr<PrometheusClient>> PrometheusClient::Create(
   std::string address = server.address;
   std::string login = TakeUserInfo(address);
   if (!server.username.empty()) login = absl::StrCat(server.username, ":", server.password);
-  const kube::Config own = {.tls = server.tls,
-                            .token = server.token_file.empty() ? server.token : "",
-                            .token_file = server.token_file};
-  const kube::Config& tokens = server.api_server ? *server.api_server : own;
+  const kube::Config config = ConfigOf(server);
   auto http = net::HttpClient::Create(loop, {.base_url = address,
-                                             .tls = tokens.tls,
-                                             .proxy_url = tokens.proxy_url,
+                                             .tls = config.tls,
+                                             .proxy_url = config.proxy_url,
                                              .headers = server.headers});
   if (!http.ok()) return WithContext("cannot use --prometheus-address", http.status());
   client->http_ = *std::move(http);
 
-  auto credentials = kube::Credentials::Create(loop, *client->http_, tokens);
+  auto credentials = kube::Credentials::Create(loop, *client->http_, config);
   if (!credentials.ok()) return WithContext("the token for Prometheus", credentials.status());
   client->credentials_ = *std::move(credentials);
   if (server.api_server) return client;
@@ -294,7 +308,7 @@ absl::StatusOr<std::unique_ptr<PrometheusClient>> PrometheusClient::Create(
     auto aws = AwsCredentials::Create(loop, *client->http_, server.sigv4_region);
     if (!aws.ok()) return WithContext("--prometheus-sigv4-region", aws.status());
     client->aws_ = *std::move(aws);
-  } else if (tokens.token.empty() && tokens.token_file.empty() && !login.empty()) {
+  } else if (config.token.empty() && config.token_file.empty() && !login.empty()) {
     RETURN_IF_ERROR(client->http_->SetAuthorization("Basic " + absl::Base64Escape(login)));
   }
   return client;

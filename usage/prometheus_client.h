@@ -61,6 +61,7 @@ class PrometheusClient {
   //   ResourceExhausted  refused or too slow; a smaller query may work
   //   Unavailable        the server stayed down
   //   PermissionDenied   the credentials do not work
+  //   Unauthenticated    the kubeconfig's exec plugin failed
   //   InvalidArgument    anything else that repeating cannot mend
   net::Pending Run(Query query, absl::AnyInvocable<void(const Series&)> series,
                    absl::AnyInvocable<void(absl::StatusOr<Reply>)> done);

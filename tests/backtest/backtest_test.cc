@@ -9,6 +9,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "backtest/proposal.h"
 #include "backtest/updater.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
@@ -206,6 +207,45 @@ TEST(BacktestTest, ASmallerLimitThrottlesAndKills) {
 
   for (Row& row : rows) row.limit = usage::kNoReading;
   EXPECT_EQ(Scored(rows).totals[1].oom_kills, std::nullopt);
+}
+
+TEST(ProposalTest, AShortHistoryCutsNoRequestThoughItsLastSampleTellsNone) {
+  std::vector<Row> rows;
+  rows.reserve(61);
+  for (int i = 0; i <= 60; ++i) {
+    rows.push_back(At(i * kMinute, {kCore / 4, kGiB / 2},
+                      i < 60 ? usage::Reading{kCore, 2 * kGiB} : usage::kNoReading));
+  }
+  const Proposal proposal = Propose(Build(rows).workloads.at(0), {}, {});
+  EXPECT_THAT(proposal.containers.at(0).advice.target, ElementsAre(1000, 2 * kGiB));
+}
+
+TEST(ProposalTest, TheLastPodsDecideWhetherItIsGuaranteed) {
+  constexpr usage::Reading kUsage = {kCore / 2, kGiB / 2};
+  constexpr usage::Reading kSize = {kCore, kGiB};
+  const auto unsized = [&](int64_t ms, std::string_view pod, std::string_view container,
+                           bool init = false) {
+    Row row = At(ms, kUsage, usage::kNoReading, pod);
+    row.container = container;
+    row.init = init;
+    return row;
+  };
+  const struct {
+    std::string_view name;
+    Row other;
+    bool want;
+  } kCases[] = {
+      {"a last sample with no size", unsized(kDay + kMinute, "web-0", "app"), true},
+      {"a container that only an earlier pod had", unsized(0, "old", "log"), true},
+      {"an init container seen in an earlier pod", unsized(0, "old", "setup", true), false},
+      {"a container of the last pod that has ended", unsized(0, "web-0", "setup"), false},
+      {"a container with no limits", unsized(kDay, "web-0", "log"), false},
+  };
+  for (const auto& [name, other, want] : kCases) {
+    Row app = At(kDay, kUsage, kSize);
+    app.limit = kSize;
+    EXPECT_EQ(Propose(Build({app, other}).workloads.at(0), {}, {}).guaranteed, want) << name;
+  }
 }
 
 }  // namespace

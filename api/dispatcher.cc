@@ -79,9 +79,9 @@ struct Chunk {
   std::optional<Name> last;
 };
 
-// Matches among the next few names after `after`.
+// At most `wanted` matches among the next few names after `after`.
 Chunk Scan(const absl::btree_set<Name>& names, const Backend& backend, const Filter& filter,
-           const Name& after, Detail detail) {
+           const Name& after, Detail detail, size_t wanted) {
   const Name first = {filter.ns, filter.name_prefix};
   auto next = after < first ? names.lower_bound(first) : names.upper_bound(after);
   Chunk chunk;
@@ -95,7 +95,7 @@ Chunk Scan(const absl::btree_set<Name>& names, const Backend& backend, const Fil
         chunk.reports.push_back(Describe(*next, *view, detail));
       }
     }
-    if (seen == kChunk) {
+    if (seen == kChunk || chunk.reports.size() == wanted) {
       chunk.last = *next;
       break;
     }
@@ -157,11 +157,12 @@ class Dispatcher::Watcher {
     RETURN_IF_ERROR(scope_.Renew());
     ASSIGN_OR_RETURN(reader_, dispatcher_.changes_.Open(call_.cancel));
     absl::Status sending;
+    const auto send = [&](const Report& report) {
+      sending = Update(report);
+      return sending.ok();
+    };
     RETURN_IF_ERROR(
-        dispatcher_.ForEach(call_, scope_, filter_, {}, Detail::kBrief, [&](Report& report) {
-          sending = Update(report);
-          return sending.ok();
-        }));
+        dispatcher_.ForEach(call_, scope_, filter_, {}, Detail::kBrief, SIZE_MAX, send));
     RETURN_IF_ERROR(sending);
     RETURN_IF_ERROR(scope_.RequireAny());
     RETURN_IF_ERROR(Send(Change::kSynced, {}));
@@ -294,16 +295,17 @@ absl::StatusOr<Comparison> Dispatcher::Preview(const Call& call, Name name, Tuni
 }
 
 absl::Status Dispatcher::ForEach(const Call& call, Scope& scope, const Filter& filter, Name after,
-                                 Detail detail, absl::FunctionRef<bool(Report&)> visit) {
+                                 Detail detail, size_t wanted,
+                                 absl::FunctionRef<bool(Report&)> visit) {
   while (true) {
     RETURN_IF_ERROR(scope.Renew());
-    auto scan = [this, filter, after, detail](Backend& backend, Reply<Chunk> reply) {
-      reply(Scan(names_, backend, filter, after, detail));
+    auto scan = [this, filter, after, detail, wanted](Backend& backend, Reply<Chunk> reply) {
+      reply(Scan(names_, backend, filter, after, detail, wanted));
     };
     ASSIGN_OR_RETURN(Chunk chunk, WithBackend<Chunk>(call, std::move(scan)));
     for (Report& report : chunk.reports) {
       ASSIGN_OR_RETURN(const bool allowed, scope.Allows(report.ns));
-      if (allowed && !visit(report)) return absl::OkStatus();
+      if (allowed && (!visit(report) || --wanted == 0)) return absl::OkStatus();
       // No name has this byte, so it skips the rest of the namespace.
       if (!allowed && chunk.last && chunk.last->ns == report.ns) chunk.last->name = "\xff";
     }
@@ -321,7 +323,7 @@ absl::StatusOr<Page> Dispatcher::List(const Call& call, const ListQuery& query) 
   ASSIGN_OR_RETURN(const Name after, ParsePageToken(query.page_token));
   Page page;
   size_t containers = 0;
-  RETURN_IF_ERROR(ForEach(call, scope, query.filter, after, query.detail, [&](Report& report) {
+  const auto add = [&](Report& report) {
     if (page.reports.size() == size || containers >= ContainersPerPage(query.detail)) {
       page.next_token = PageToken(page.reports.back());
       return false;
@@ -329,7 +331,9 @@ absl::StatusOr<Page> Dispatcher::List(const Call& call, const ListQuery& query) 
     containers += report.explanation.containers.size();
     page.reports.push_back(std::move(report));
     return true;
-  }));
+  };
+  // One more than fits tells whether there is a next page.
+  RETURN_IF_ERROR(ForEach(call, scope, query.filter, after, query.detail, size + 1, add));
   if (query.page_token.empty()) RETURN_IF_ERROR(scope.RequireAny());
   return page;
 }

@@ -53,9 +53,11 @@ class Dispatcher : public Api, public Listener {
                                 absl::AnyInvocable<void(Backend&, Reply<T>)> task);
   // Checks the name, giving it a namespace if it has none, and the caller's right to read it.
   absl::Status Admit(const Call& call, Name& name);
-  // Visits the matches after `after` that the scope allows, until `visit` returns false.
+  // Visits the matches after `after` that the scope allows, until `visit` returns false or has
+  // had `wanted` of them, which is at least one.
   absl::Status ForEach(const Call& call, Scope& scope, const Filter& filter, Name after,
-                       explain::Detail detail, absl::FunctionRef<bool(Report&)> visit);
+                       explain::Detail detail, size_t wanted,
+                       absl::FunctionRef<bool(Report&)> visit);
   absl::StatusOr<Receipt> IngestOne(const Call& call, Batch batch);
   void Tidy();
 

@@ -72,7 +72,7 @@ void ChangeLog::Add(const Name& name) {
   added_.notify_all();
 }
 
-void ChangeLog::Tidy() {
+void ChangeLog::Prune() {
   const std::lock_guard lock(mutex_);
   uint64_t needed = first_ + names_.size();
   for (const Reader* reader : readers_) {

@@ -62,7 +62,7 @@ class ChangeLog {
   void Add(const Name& name);
   // Call now and then: cancels the watchers that have stopped reading, and frees what all have
   // read.
-  void Tidy();
+  void Prune();
 
  private:
   const WatchLimits limits_;

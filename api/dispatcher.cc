@@ -234,12 +234,12 @@ Dispatcher::Dispatcher(net::EventLoop& loop, Options options)
       caller_(loop),
       access_(caller_, options_.access),
       changes_(options_.watches) {
-  Tidy();
+  Prune();
 }
 
-void Dispatcher::Tidy() {
-  changes_.Tidy();
-  tidy_ = loop_.After(absl::FromChrono(options_.watches.stall), [this] { Tidy(); });
+void Dispatcher::Prune() {
+  changes_.Prune();
+  prune_timer_ = loop_.After(absl::FromChrono(options_.watches.stall), [this] { Prune(); });
 }
 
 void Dispatcher::SetBackend(Backend* backend) {

@@ -59,7 +59,7 @@ class Dispatcher : public Api, public Listener {
                        explain::Detail detail, size_t wanted,
                        absl::FunctionRef<bool(Report&)> visit);
   absl::StatusOr<Receipt> IngestOne(const Call& call, Batch batch);
-  void Tidy();
+  void Prune();
 
   net::EventLoop& loop_;
   const Options options_;
@@ -72,7 +72,7 @@ class Dispatcher : public Api, public Listener {
   // The loop's.
   Backend* backend_ = nullptr;
   absl::btree_set<Name> names_;  // of all workloads
-  net::Pending tidy_;
+  net::Pending prune_timer_;
 };
 
 }  // namespace vpa::api

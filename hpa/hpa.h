@@ -38,11 +38,11 @@ struct Hpa {
   int32_t Decide(int32_t replicas, int32_t least, Utilization utilization) const {
     double wanted = std::max(min, least);
     for (size_t i = 0; i < metrics.size(); ++i) {
-      // It reckons in whole percents. The hair keeps exact values from being rounded away.
-      constexpr double kHair = 1e-6;
+      // It works in whole percents. The epsilon keeps exact values from being rounded away.
+      constexpr double kEpsilon = 1e-6;
       const double ratio =
-          std::floor(utilization(i, replicas) * 100 + kHair) / 100 / metrics[i].target;
-      const double own = std::ceil(replicas * ratio - kHair);
+          std::floor(utilization(i, replicas) * 100 + kEpsilon) / 100 / metrics[i].target;
+      const double own = std::ceil(replicas * ratio - kEpsilon);
       wanted = std::max(wanted, std::abs(ratio - 1) <= kTolerance ? replicas : own);
     }
     return static_cast<int32_t>(std::min<double>(wanted, max));

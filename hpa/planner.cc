@@ -70,11 +70,9 @@ class Search {
     std::vector<Option> options;
     Sizes sizes;
     for (int step = -kGridSteps; step <= kGridSteps; ++step) {
-      if (Sizes next = SizesAt(PresentScale() * std::pow(kGrid, step), base); next != sizes) {
-        sizes = std::move(next);
-      } else {
-        continue;
-      }
+      Sizes next = SizesAt(PresentScale() * std::pow(kGrid, step), base);
+      if (next == sizes) continue;
+      sizes = std::move(next);
       if (!IsClear(sizes) || !MayCut(sizes)) continue;
       if (!options.empty() && !MayGrow(sizes)) {
         held_back |= load_.Simulate(sizes).cost < options.back().cost;

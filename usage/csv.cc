@@ -79,7 +79,7 @@ void AppendCell(std::string_view text, std::string& out) {
   }
 }
 
-std::string_view Unguard(std::string_view cell) {
+std::string_view UnescapeFormula(std::string_view cell) {
   return cell.starts_with('\'') && IsFormula(cell) ? cell.substr(1) : cell;
 }
 

@@ -26,7 +26,7 @@ class CsvSplitter {
 // Appends `text` as one cell. What a spreadsheet would run as a formula gets an apostrophe first.
 void AppendCell(std::string_view text, std::string& out);
 // A cell without that apostrophe.
-std::string_view Unguard(std::string_view cell);
+std::string_view UnescapeFormula(std::string_view cell);
 
 // Appends `value` / `scale` exactly, with no trailing zeros. `scale` is a power of ten, and `value`
 // is not negative.

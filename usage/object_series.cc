@@ -62,7 +62,7 @@ ObjectSeries::ObjectSeries(const PrometheusSchema& schema, bool in_windows, Surv
     : schema_(schema),
       in_windows_(in_windows),
       survey_(survey),
-      namesakes_(
+      merge_check_(
           [&] {
             std::vector<std::string> ignored = schema.merged_labels;
             ignored.insert(ignored.end(), {"namespace", "exported_namespace"});
@@ -82,7 +82,7 @@ std::vector<Lookup> ObjectSeries::PodLookups() {
     auto* const pod = FindPod(series);
     const std::optional<Owner> owner = ControllerIn(series);
     if (pod == nullptr || !owner) return;
-    namesakes_.Add(pod->first, "", series);
+    merge_check_.Add(pod->first, "", series);
     pod->second.owner = std::max(pod->second.owner, owner);  // an owner beats none
   };
   const auto read_init_container = [this](const Series& series) {
@@ -140,7 +140,7 @@ absl::Status ObjectSeries::Finish(absl::FunctionRef<void(std::string_view)> warn
       if (std::ranges::count(pod.labels, labels) == 0) pod.labels.push_back(std::move(labels));
     }
   }
-  return namesakes_.Check(survey_.catalog, warn);
+  return merge_check_.Check(survey_.catalog, warn);
 }
 
 ObjectSeries::Pods::value_type* ObjectSeries::FindPod(const Series& series,
@@ -189,7 +189,7 @@ void ObjectSeries::PlanPodLabels(std::vector<Lookup>& lookups) {
 void ObjectSeries::NoteShape(const Series& series) {
   const auto* const pod = FindPod(series);
   if (pod == nullptr) return;
-  namesakes_.Add(pod->first, "", series);
+  merge_check_.Add(pod->first, "", series);
   SeriesShape shape = {InNamespace(ActualLabel(series, "namespace")), ActualLabel(series, "pod"),
                        ActualLabel(series, "container")};
   // Labels that were not renamed sort last.

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "usage/namesakes.h"
+#include "usage/merge_check.h"
 #include "usage/prometheus_options.h"
 #include "usage/series_scan.h"
 #include "usage/survey.h"
@@ -26,7 +26,7 @@ class ObjectSeries {
   std::vector<Lookup> PodLookups();
   // After those: the owners of the owners that they found.
   std::vector<Lookup> ParentLookups();
-  // After those. Fails as Namesakes::Check does.
+  // After those. Fails as MergeCheck::Check does.
   absl::Status Finish(absl::FunctionRef<void(std::string_view)> warn);
 
  private:
@@ -51,7 +51,7 @@ class ObjectSeries {
   // For each pod: a source's index, and labels from it.
   std::map<std::string_view, std::set<std::pair<size_t, std::map<std::string, std::string>>>>
       labels_;
-  Namesakes namesakes_;
+  MergeCheck merge_check_;
 };
 
 }  // namespace vpa::usage

@@ -152,10 +152,10 @@ class PrometheusClient::Call : public net::Operation {
 
   void Send() {
     version_ = client_.aws_ ? client_.aws_->version() : client_.credentials_->version();
-    const Habits& habits = client_.habits_[query_.endpoint];
+    const Capabilities& known = client_.capabilities_[query_.endpoint];
     post_ =
-        post_ && !query_.endpoint.starts_with("label/") && !habits.get_only && !client_.get_only_;
-    extras_ = habits.takes_extras.value_or(extras_);
+        post_ && !query_.endpoint.starts_with("label/") && !known.get_only && !client_.get_only_;
+    extras_ = known.takes_extras.value_or(extras_);
     net::HttpRequest request = {.path = "/api/v1/" + query_.endpoint, .timeout = client_.timeout_};
     if (post_) {
       request.method = "POST";
@@ -219,7 +219,7 @@ class PrometheusClient::Call : public net::Operation {
       return true;
     }
     // Google refuses parameters that it does not know.
-    return code_ == 400 && client_.habits_[query_.endpoint].takes_extras != true &&
+    return code_ == 400 && client_.capabilities_[query_.endpoint].takes_extras != true &&
            std::exchange(extras_, false);
   }
 
@@ -231,7 +231,7 @@ class PrometheusClient::Call : public net::Operation {
     absl::StatusOr<Reply> reply = Outcome(transfer);
     if (!reply.ok()) return Fail(reply.status());
     client_.has_answered_ = true;
-    client_.habits_[query_.endpoint] = {.get_only = !post_, .takes_extras = extras_};
+    client_.capabilities_[query_.endpoint] = {.get_only = !post_, .takes_extras = extras_};
     for (const std::string& warning : reply->warnings) {
       client_.Warn("Prometheus warns: " + Quoted(warning, 300));
     }

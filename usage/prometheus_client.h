@@ -72,7 +72,7 @@ class PrometheusClient {
  private:
   class Call;
   // What the server has shown of one endpoint.
-  struct Habits {
+  struct Capabilities {
     bool get_only = false;
     std::optional<bool> takes_extras;  // parameters that Prometheus itself does not have
   };
@@ -89,7 +89,7 @@ class PrometheusClient {
   std::unique_ptr<kube::Credentials> credentials_;
   std::unique_ptr<AwsCredentials> aws_;  // null unless requests are signed
   bool has_answered_ = false;
-  absl::flat_hash_map<std::string, Habits> habits_;
+  absl::flat_hash_map<std::string, Capabilities> capabilities_;
   absl::flat_hash_set<std::string> warned_;
 };
 

@@ -15,7 +15,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "model/resource.h"
-#include "usage/namesakes.h"
+#include "usage/merge_check.h"
 #include "usage/object_series.h"
 #include "usage/promql.h"
 #include "usage/series_scan.h"
@@ -50,11 +50,12 @@ std::string List(const Range& all) {
 
 // Sends queries one after another, and explains an empty result.
 template <typename Result>
-class Inquiry : public net::Operation {
+class QuerySequence : public net::Operation {
  public:
   using Done = absl::AnyInvocable<void(absl::StatusOr<Result>)>;
 
-  Inquiry(PrometheusClient& client, const PrometheusOptions& options, absl::Time end, Done done)
+  QuerySequence(PrometheusClient& client, const PrometheusOptions& options, absl::Time end,
+                Done done)
       : client_(client),
         schema_(options.schema),
         start_(end - options.length),
@@ -71,7 +72,7 @@ class Inquiry : public net::Operation {
     pending_ = client_.Run(query.Between(start_, end_), [](const Series&) {}, std::move(then));
   }
 
-  // An error ends the inquiry.
+  // An error ends the sequence.
   void Scan(std::vector<Lookup> lookups, absl::AnyInvocable<void()> then) {
     pending_ = ScanSeries(client_, start_, end_, std::move(lookups),
                           [this, then = std::move(then)](const absl::Status& status) mutable {
@@ -123,9 +124,9 @@ class Inquiry : public net::Operation {
   std::string message_;
 };
 
-class NamespaceLister : public Inquiry<std::vector<std::string>> {
+class NamespaceLister : public QuerySequence<std::vector<std::string>> {
  public:
-  using Inquiry::Inquiry;
+  using QuerySequence::QuerySequence;
 
   void Start() {
     match_ = absl::StrCat(schema_.memory_metric, "{",
@@ -159,9 +160,9 @@ class NamespaceLister : public Inquiry<std::vector<std::string>> {
   Names names_;
 };
 
-class Surveyor : public Inquiry<Survey> {
+class Surveyor : public QuerySequence<Survey> {
  public:
-  using Inquiry::Inquiry;
+  using QuerySequence::QuerySequence;
 
   // Memory is listed a window at a time, which every server answers in full, and CPU all at once.
   // If the two agree, the server needs no windows for the rest.
@@ -173,7 +174,7 @@ class Surveyor : public Inquiry<Survey> {
       std::vector<std::string> ignored = schema_.merged_labels;
       ignored.insert(ignored.end(), {schema_.namespace_label, pod, container});
       ignored.push_back("exported_" + schema_.namespace_label);  // see NoteRenamed
-      candidates_.push_back({pod, container, {Namesakes(ignored), Namesakes(ignored)}});
+      candidates_.push_back({pod, container, {MergeCheck(ignored), MergeCheck(ignored)}});
     }
     Scan({UsageLookup(model::kCpu, false), UsageLookup(model::kMemory, true)}, [this] {
       in_windows_ = end_ - start_ > kSeriesWindow &&
@@ -190,7 +191,7 @@ class Surveyor : public Inquiry<Survey> {
   struct Candidate {
     std::string pod_label;
     std::string container_label;
-    model::PerResource<Namesakes> namesakes;
+    model::PerResource<MergeCheck> merge_checks;
     std::map<std::string, PodFacts, std::less<>> pods;
     absl::flat_hash_set<std::string_view> with_cpu;
     bool has_memory = false;
@@ -227,7 +228,7 @@ class Surveyor : public Inquiry<Survey> {
       }
       if (resource == model::kCpu) candidate.with_cpu.insert(name);
       if (resource == model::kMemory) candidate.has_memory = true;
-      candidate.namesakes[resource].Add(name, container, series);
+      candidate.merge_checks[resource].Add(name, container, series);
       NoteRenamed(series, candidate);
       return;
     }
@@ -314,8 +315,8 @@ class Surveyor : public Inquiry<Survey> {
   absl::Status CheckWorkloads(const Candidate& chosen) {
     const auto warn = [this](std::string_view message) { client_.Warn(message); };
     absl::Status objects = objects_->Finish(warn);
-    for (const Namesakes& namesakes : chosen.namesakes) {
-      RETURN_IF_ERROR(namesakes.Check(survey_.catalog, warn));
+    for (const MergeCheck& merge_check : chosen.merge_checks) {
+      RETURN_IF_ERROR(merge_check.Check(survey_.catalog, warn));
     }
     return objects;
   }

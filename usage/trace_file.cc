@@ -280,7 +280,7 @@ class Reader {
     row.time_ms = *time;
     int column = kNamespace;
     for (std::string_view* name : {&row.ns, &row.workload, &row.pod, &row.container}) {
-      *name = Unguard(cell(column));
+      *name = UnescapeFormula(cell(column));
       if (name->empty() || name->size() > kMaxNameBytes) {
         return absl::InvalidArgumentError(absl::StrCat(
             kColumns[column], name->empty()

@@ -56,10 +56,10 @@ grpc::Status ToGrpc(const absl::Status& status) {
   return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};
 }
 
-// Keeps strangers from every service but health, before their messages are read.
-class Doorman : public grpc::AuthMetadataProcessor {
+// Refuses unknown callers every service but health, before their messages are read.
+class Authenticator : public grpc::AuthMetadataProcessor {
  public:
-  explicit Doorman(const ServerSetup& setup) : setup_(setup) {}
+  explicit Authenticator(const ServerSetup& setup) : setup_(setup) {}
 
   grpc::Status Process(const InputMetadata& metadata, grpc::AuthContext* peer,
                        OutputMetadata* /*consumed*/, OutputMetadata* /*response*/) override {
@@ -194,7 +194,7 @@ std::shared_ptr<grpc::ServerCredentials> Credentials(const ServerSetup& setup) {
   options.set_cert_request_type(client_ca.empty() ? GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE
                                                   : GRPC_SSL_REQUEST_CLIENT_CERTIFICATE_AND_VERIFY);
   auto credentials = grpc::experimental::TlsServerCredentials(options);
-  credentials->SetAuthMetadataProcessor(std::make_shared<Doorman>(setup));
+  credentials->SetAuthMetadataProcessor(std::make_shared<Authenticator>(setup));
   return credentials;
 }
 

@@ -20,11 +20,11 @@
 namespace vpa::usage {
 
 // For one metric, or one exporter, in one namespace.
-class Namesakes {
+class MergeCheck {
  public:
   // Labels in `ignored` never keep series apart. With `only_places`, nor do any but those that are
   // named like a cluster's or a tenant's.
-  explicit Namesakes(std::vector<std::string> ignored, bool only_places = false);
+  explicit MergeCheck(std::vector<std::string> ignored, bool only_places = false);
 
   // `pod` must outlive this. Adding a series again changes nothing.
   void Add(std::string_view pod, std::string_view container, const Series& series);
@@ -39,21 +39,21 @@ class Namesakes {
   // The labels that might tell where a series is from.
   using Origin = std::map<std::string, std::string, std::less<>>;
   // The numbers are hashes, with 0 for unknown.
-  struct Sighting {
+  struct SeriesKey {
     std::string_view pod;
     size_t container;
     size_t id;  // of one run of the container
     size_t node;
     size_t origin;  // an index
 
-    friend auto operator<=>(const Sighting&, const Sighting&) = default;
+    friend auto operator<=>(const SeriesKey&, const SeriesKey&) = default;
   };
 
   std::vector<std::string> ignored_;
   bool only_places_;
   bool has_node_labels_ = false;
   std::map<Origin, size_t> origins_;
-  absl::btree_set<Sighting> sightings_;
+  absl::btree_set<SeriesKey> series_;
 };
 
 }  // namespace vpa::usage

@@ -1,4 +1,4 @@
-#include "usage/namesakes.h"
+#include "usage/merge_check.h"
 
 #include <algorithm>
 #include <cstdint>
@@ -102,9 +102,9 @@ class Partition {
 }  // namespace
 
 // Judges the values of one label.
-class Namesakes::LabelCheck {
+class MergeCheck::LabelCheck {
  public:
-  LabelCheck(const Namesakes& all, std::string_view label)
+  LabelCheck(const MergeCheck& all, std::string_view label)
       : all_(all),
         label_(label),
         role_(RoleOf(label)),
@@ -128,16 +128,15 @@ class Namesakes::LabelCheck {
     const bool place = role_ == Role::kPlace || role_ == Role::kNodePlace;
     absl::flat_hash_map<std::pair<std::string, size_t>, size_t> values_by_workload;
     bool doubtful = false;
-    for (const Sighting& sighting : all_.sightings_) {
-      const size_t value = value_of_[sighting.origin];
-      const std::string workload = catalog.WorkloadOf(sighting.pod).name;
-      size_t& known =
-          values_by_workload.try_emplace({workload, place ? 0 : sighting.container}, value)
-              .first->second;
+    for (const SeriesKey& key : all_.series_) {
+      const size_t value = value_of_[key.origin];
+      const std::string workload = catalog.WorkloadOf(key.pod).name;
+      size_t& known = values_by_workload.try_emplace({workload, place ? 0 : key.container}, value)
+                          .first->second;
       const Verdict verdict = Compare(known, value);
       if (verdict == Verdict::kDifferent) return Refusal(workload, known, value);
       if (values_[known].empty()) known = value;
-      // With no namesakes, a VPA's selector could still match another cluster's pods.
+      // With no name in common, a VPA's selector could still match another cluster's pods.
       doubtful = doubtful || verdict == Verdict::kDoubtful ||
                  (place && Compare(values_.size() - 1, value) == Verdict::kDifferent);
     }
@@ -152,9 +151,9 @@ class Namesakes::LabelCheck {
 
  private:
   void JoinValuesThatShareAContainer() {
-    const Sighting* first = nullptr;  // of its pod and container
-    const Sighting* previous = nullptr;
-    for (const Sighting& next : all_.sightings_) {
+    const SeriesKey* first = nullptr;  // of its pod and container
+    const SeriesKey* previous = nullptr;
+    for (const SeriesKey& next : all_.series_) {
       if (first == nullptr || first->pod != next.pod || first->container != next.container) {
         first = previous = &next;
       }
@@ -163,7 +162,7 @@ class Namesakes::LabelCheck {
         proven_.Join(value_of_[previous->origin], value);
         likely_.Join(value_of_[previous->origin], value);
       }
-      for (const Sighting* other : {first, previous}) {
+      for (const SeriesKey* other : {first, previous}) {
         if (other->id == 0 && (other->node == 0 || next.node == 0 || other->node == next.node)) {
           likely_.Join(value_of_[other->origin], value);
         }
@@ -207,7 +206,7 @@ class Namesakes::LabelCheck {
         role_ == Role::kJob ? "--prometheus-cadvisor-job-name" : "--prometheus-label " + label));
   }
 
-  const Namesakes& all_;
+  const MergeCheck& all_;
   const std::string_view label_;
   const Role role_;
   std::vector<std::string_view> values_;
@@ -217,10 +216,10 @@ class Namesakes::LabelCheck {
   Partition likely_;
 };
 
-Namesakes::Namesakes(std::vector<std::string> ignored, bool only_places)
+MergeCheck::MergeCheck(std::vector<std::string> ignored, bool only_places)
     : ignored_(std::move(ignored)), only_places_(only_places) {}
 
-void Namesakes::Add(std::string_view pod, std::string_view container, const Series& series) {
+void MergeCheck::Add(std::string_view pod, std::string_view container, const Series& series) {
   Origin origin;
   series.ForEachLabel([&](std::string_view name, std::string_view value) {
     has_node_labels_ = has_node_labels_ || name.starts_with("kubernetes_io_");
@@ -232,12 +231,12 @@ void Namesakes::Add(std::string_view pod, std::string_view container, const Seri
   for (const std::string_view label : {"id", "name", "uid"}) {
     if (id.empty()) id = UniquePart(series.Label(label));
   }
-  sightings_.insert({pod, HashOf(container), HashOf(id), HashOf(series.Label("node")),
-                     origins_.try_emplace(std::move(origin), origins_.size()).first->second});
+  series_.insert({pod, HashOf(container), HashOf(id), HashOf(series.Label("node")),
+                  origins_.try_emplace(std::move(origin), origins_.size()).first->second});
 }
 
-absl::Status Namesakes::Check(const PodCatalog& catalog,
-                              absl::FunctionRef<void(std::string_view)> warn) const {
+absl::Status MergeCheck::Check(const PodCatalog& catalog,
+                               absl::FunctionRef<void(std::string_view)> warn) const {
   // The surest first, since several labels often differ together.
   std::set<std::pair<Role, std::string_view>> labels;
   for (const auto& [origin, index] : origins_) {

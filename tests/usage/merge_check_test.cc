@@ -1,4 +1,4 @@
-#include "usage/namesakes.h"
+#include "usage/merge_check.h"
 
 #include <map>
 #include <string>
@@ -16,7 +16,7 @@ namespace {
 
 // Each series is "POD name=value ...".
 std::string Judge(const std::vector<std::string>& all) {
-  Namesakes namesakes({"container", "allowed"});
+  MergeCheck merge_check({"container", "allowed"});
   kube::Document document;
   for (const std::string& text : all) {
     const std::vector<std::string_view> words = absl::StrSplit(text, ' ');
@@ -26,15 +26,15 @@ std::string Judge(const std::vector<std::string>& all) {
       labels[label.first] = label.second;
     }
     const std::string json = ToText(labels);
-    namesakes.Add(words[0], labels["container"],
-                  Series(*document.Parse(kube::Encoding::kJson, json), {}));
+    merge_check.Add(words[0], labels["container"],
+                    Series(*document.Parse(kube::Encoding::kJson, json), {}));
   }
   std::string verdict = "merged";
-  const absl::Status status = namesakes.Check({}, [&](std::string_view) { verdict = "warned"; });
+  const absl::Status status = merge_check.Check({}, [&](std::string_view) { verdict = "warned"; });
   return status.ok() ? verdict : "refused";
 }
 
-TEST(NamesakesTest, MergesOnlyWhatIsOneWorkload) {
+TEST(MergeCheckTest, MergesOnlyWhatIsOneWorkload) {
   const struct {
     std::string_view name;
     std::vector<std::string> series;
@@ -57,8 +57,8 @@ TEST(NamesakesTest, MergesOnlyWhatIsOneWorkload) {
        {"db-0 alpha_eksctl_io_cluster_name=a", "db-1 alpha_eksctl_io_cluster_name=b"},
        "refused"},
 
-      {"no namesakes", {"db-0 cluster=a", "web-0 cluster=b"}, "warned"},
-      {"a replica or a namesake", {"db-0 side=a", "db-0 side=b"}, "warned"},
+      {"no name in common", {"db-0 cluster=a", "web-0 cluster=b"}, "warned"},
+      {"a replica or another cluster", {"db-0 side=a", "db-0 side=b"}, "warned"},
       {"perhaps a node's label",
        {"db-0 team=a kubernetes_io_os=linux", "db-1 team=b kubernetes_io_os=linux"},
        "warned"},

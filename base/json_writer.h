@@ -1,10 +1,10 @@
 // Builds compact JSON text.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <utility>
 
 #include "absl/time/time.h"
 
@@ -29,18 +29,25 @@ class JsonWriter {
   JsonWriter& Double(double number);
   JsonWriter& Bool(bool value) { return Raw(value ? "true" : "false"); }
   JsonWriter& Null() { return Raw("null"); }
-  // As Kubernetes writes times: RFC 3339, UTC, whole seconds.
+  // As Kubernetes writes times: RFC 3339, UTC, whole seconds, within the years 1 to 9999.
   JsonWriter& Time(absl::Time time);
   // A value that is JSON already.
   JsonWriter& Raw(std::string_view json);
 
-  std::string Take() { return std::move(out_); }
+  std::string Take();
 
  private:
   JsonWriter& Open(char bracket);
   JsonWriter& Close(char bracket);
 
+  void Append(std::string_view text);
+  void AppendEscaped(std::string_view text);
+  void AppendComma();
+
+  // Grown ahead of the text, which takes its first `size_` bytes. Most pieces are a few bytes, and
+  // std::string's own append would cost several times the copy.
   std::string out_;
+  size_t size_ = 0;
   bool needs_comma_ = false;
 };
 

@@ -33,8 +33,8 @@ bool Publishes(const Vpa& vpa, std::string_view container) {
 
 Workload Published(const Vpa& vpa) {
   Workload workload = {
-      .ns = vpa.ns(),
-      .name = vpa.name(),
+      .ns = std::string(vpa.ns()),
+      .name = std::string(vpa.name()),
       .target = vpa.object().target.empty()
                     ? ""
                     : absl::StrCat(vpa.object().target.kind, "/", vpa.object().target.name),

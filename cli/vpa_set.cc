@@ -56,10 +56,10 @@ absl::Status VpaSet::ResolveTargets() {
     }
     vpa->SetResolved(status.message());
     if (target.ok()) {
-      vpa->set_selector((*target)->ParseSelector());
+      vpa->set_selector((*target)->selector);
       vpa->set_replicas((*target)->replicas);
     }
-    if (vpa->selector()) indexes_[vpa->ns()].Add(*vpa);
+    if (vpa->selector()) indexes_[std::string(vpa->ns())].Add(*vpa);
     return true;
   };
 

@@ -161,7 +161,7 @@ absl::Duration Workload::ObservePast(std::string_view pod, std::string_view cont
   Pod& own = Observe(pod, container);
   const absl::Duration covered = sampled_->pods.Cover(own, container, time, spacing);
   const auto minutes = static_cast<int>(absl::ToInt64Minutes(covered + absl::Seconds(30)));
-  if (guarded_ || learns_demand_) own.SetSize(container, size);
+  if ((guarded_ || learns_demand_) && size != model::Size()) own.SetSize(container, size);
   own.AddSample(container, time, observed, time, std::max(1, minutes));
   if (observed.oom_kills > 0) {
     own.AddKill(container, {time, model::KillId(time), size.request[kMemory], size.limit[kMemory]},

@@ -28,17 +28,23 @@ constexpr absl::Duration kWatchGrace = absl::Seconds(30);
 // The shape of the reply that a request expects.
 enum class Shape : uint8_t { kObject, kList, kWatch };
 
+std::string MetadataAs(std::string_view kind) {
+  return absl::StrFormat(
+      "application/vnd.kubernetes.protobuf;as=%1$s;g=meta.k8s.io;v=v1,"
+      "application/json;as=%1$s;g=meta.k8s.io;v=v1,application/json",
+      kind);
+}
+
 std::string AcceptHeader(Accept accept, Shape shape) {
+  static const std::string kMetadata = MetadataAs("PartialObjectMetadata");
+  static const std::string kMetadataList = MetadataAs("PartialObjectMetadataList");
   switch (accept) {
     case Accept::kJson:
       break;
     case Accept::kProtobuf:
       return "application/vnd.kubernetes.protobuf,application/json";
     case Accept::kMetadata:
-      return absl::StrFormat(
-          "application/vnd.kubernetes.protobuf;as=%1$s;g=meta.k8s.io;v=v1,"
-          "application/json;as=%1$s;g=meta.k8s.io;v=v1,application/json",
-          shape == Shape::kList ? "PartialObjectMetadataList" : "PartialObjectMetadata");
+      return shape == Shape::kList ? kMetadataList : kMetadata;
     case Accept::kDiscovery:
       return "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,"
              "application/json";
@@ -134,10 +140,11 @@ class Transport::Call : public net::Operation {
     ++transport_.stats_.requests;
     net::HttpRequest request = {.method = std::string(request_.method),
                                 .path = request_.path,
-                                .headers = {{"Accept", AcceptHeader(request_.accept, shape_)}},
                                 .body = request_.body,
                                 .timeout = request_.timeout,
                                 .endless = shape_ == Shape::kWatch};
+    request.headers.reserve(2);
+    request.headers.push_back({"Accept", AcceptHeader(request_.accept, shape_)});
     if (request_.method != "GET") {
       const std::string_view type = request_.content_type;
       request.headers.push_back({"Content-Type", std::string(type.empty() ? kJsonType : type)});

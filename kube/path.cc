@@ -1,5 +1,6 @@
 #include "kube/path.h"
 
+#include <algorithm>
 #include <cstdint>
 
 #include "absl/strings/ascii.h"
@@ -10,9 +11,22 @@
 namespace vpa::kube {
 namespace {
 
-// As Escape, but never a segment that a server would resolve.
-std::string Segment(std::string_view text) {
-  return text == "." ? "%2E" : text == ".." ? "%2E%2E" : Escape(text);
+constexpr size_t kUsualPathBytes = 159;
+
+bool IsUnreserved(char c) {
+  return absl::ascii_isalnum(c) || c == '-' || c == '.' || c == '_' || c == '~';
+}
+
+// Appends a slash and `text`, escaped, but never as a segment that a server would resolve.
+void AppendSegment(std::string_view text, std::string& path) {
+  path += '/';
+  if (text == "." || text == "..") {
+    path += text == "." ? "%2E" : "%2E%2E";
+  } else if (std::ranges::all_of(text, IsUnreserved)) {
+    path += text;
+  } else {
+    path += Escape(text);
+  }
 }
 
 }  // namespace
@@ -25,7 +39,7 @@ std::string Escape(std::string_view text) {
   std::string escaped;
   escaped.reserve(text.size());
   for (const char c : text) {
-    if (absl::ascii_isalnum(c) || c == '-' || c == '.' || c == '_' || c == '~') {
+    if (IsUnreserved(c)) {
       escaped.push_back(c);
     } else {
       absl::StrAppendFormat(&escaped, "%%%02X", static_cast<uint8_t>(c));
@@ -37,18 +51,22 @@ std::string Escape(std::string_view text) {
 std::string CollectionPath(std::string_view api_version, std::string_view resource,
                            std::string_view ns) {
   const size_t slash = api_version.find('/');
-  std::string path = slash == std::string_view::npos
-                         ? absl::StrCat("/api/", Segment(api_version))
-                         : absl::StrCat("/apis/", Segment(api_version.substr(0, slash)), "/",
-                                        Segment(api_version.substr(slash + 1)));
-  if (!ns.empty()) absl::StrAppend(&path, "/namespaces/", Segment(ns));
-  absl::StrAppend(&path, "/", Segment(resource));
+  const bool core = slash == std::string_view::npos;
+  std::string path;
+  path.reserve(kUsualPathBytes);
+  path += core ? "/api" : "/apis";
+  AppendSegment(api_version.substr(0, slash), path);
+  if (!core) AppendSegment(api_version.substr(slash + 1), path);
+  if (!ns.empty()) AppendSegment(ns, path += "/namespaces");
+  AppendSegment(resource, path);
   return path;
 }
 
 std::string ObjectPath(std::string_view api_version, std::string_view resource, std::string_view ns,
                        std::string_view name) {
-  return absl::StrCat(CollectionPath(api_version, resource, ns), "/", Segment(name));
+  std::string path = CollectionPath(api_version, resource, ns);
+  AppendSegment(name, path);
+  return path;
 }
 
 std::string_view GroupOf(std::string_view api_version) {

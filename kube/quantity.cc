@@ -117,7 +117,9 @@ absl::StatusOr<Quantity> Quantity::Parse(std::string_view text) {
       suffix->power_of_two <= 30) {
     int64_t number = 0;
     for (const char digit : whole) number = number * 10 + (digit - '0');
-    nanos = (number * PowerOfTen(power_of_ten)) << suffix->power_of_two;
+    constexpr std::array<int64_t, 10> kPowersOfTen = {
+        1, 10, 100, 1000, 10'000, 100'000, 1'000'000, 10'000'000, 100'000'000, 1'000'000'000};
+    nanos = (absl::int128(number) * kPowersOfTen[power_of_ten]) << suffix->power_of_two;
   } else {
     nanos = ScaleExactly(absl::StrCat(whole, fraction), power_of_ten, suffix->power_of_two);
   }

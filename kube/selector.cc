@@ -1,7 +1,11 @@
 #include "kube/selector.h"
 
 #include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
@@ -34,55 +38,92 @@ std::string_view ConsumeWord(std::string_view& text) {
   return word;
 }
 
-}  // namespace
+enum class Operator : char { kIn = 1, kNotIn, kExists, kAbsent, kGreater, kLess };
+using Values = absl::InlinedVector<std::string_view, 4>;
 
-bool Selector::Requirement::Matches(std::optional<std::string_view> value) const {
-  const auto listed = [&] { return value && std::ranges::find(values, *value) != values.end(); };
-  int64_t actual = 0;
-  int64_t limit = 0;
-  switch (op) {
-    case Operator::kIn:
-      return listed();
-    case Operator::kNotIn:
-      return !listed();
-    case Operator::kExists:
-      return value.has_value();
-    case Operator::kAbsent:
-      return !value.has_value();
-    case Operator::kGreater:
-    case Operator::kLess:
-      return value && absl::SimpleAtoi(*value, &actual) && absl::SimpleAtoi(values[0], &limit) &&
-             (op == Operator::kGreater ? actual > limit : actual < limit);
-  }
-  return false;
+// Takes the text up to the next `end`, and that too.
+std::string_view ConsumeUntil(std::string_view& text, char end) {
+  const std::string_view part = text.substr(0, text.find(end));
+  text.remove_prefix(part.size() + 1);
+  return part;
 }
 
-std::string Selector::Requirement::ToString() const {
-  switch (op) {
-    case Operator::kIn:
-    case Operator::kNotIn:
-      if (values.size() == 1) return absl::StrCat(key, op == Operator::kIn ? "=" : "!=", values[0]);
-      return absl::StrCat(key, op == Operator::kIn ? " in (" : " notin (",
-                          absl::StrJoin(values, ","), ")");
-    case Operator::kExists:
-      return key;
-    case Operator::kAbsent:
-      return absl::StrCat("!", key);
-    case Operator::kGreater:
-    case Operator::kLess:
-      return absl::StrCat(key, op == Operator::kGreater ? ">" : "<", values[0]);
+// A view of one in Selector::packed_.
+struct Requirement {
+  static Requirement Consume(std::string_view& packed) {
+    const std::string_view head = ConsumeUntil(packed, '\0');
+    return {static_cast<Operator>(head[0]), head.substr(1), ConsumeUntil(packed, '\0')};
   }
-  return "";
+
+  Values values() const {
+    Values all;
+    for (std::string_view rest = list; !rest.empty();) all.push_back(ConsumeUntil(rest, ','));
+    return all;
+  }
+  bool Lists(std::string_view value) const {
+    for (std::string_view rest = list; !rest.empty();) {
+      if (ConsumeUntil(rest, ',') == value) return true;
+    }
+    return false;
+  }
+
+  bool Matches(std::optional<std::string_view> value) const {
+    int64_t actual = 0;
+    int64_t limit = 0;
+    switch (op) {
+      case Operator::kIn:
+        return value && Lists(*value);
+      case Operator::kNotIn:
+        return !value || !Lists(*value);
+      case Operator::kExists:
+        return value.has_value();
+      case Operator::kAbsent:
+        return !value.has_value();
+      case Operator::kGreater:
+      case Operator::kLess:
+        return value && absl::SimpleAtoi(*value, &actual) &&
+               absl::SimpleAtoi(values()[0], &limit) &&
+               (op == Operator::kGreater ? actual > limit : actual < limit);
+    }
+    return false;
+  }
+
+  std::string ToString() const {
+    const Values all = values();
+    switch (op) {
+      case Operator::kIn:
+      case Operator::kNotIn:
+        if (all.size() == 1) return absl::StrCat(key, op == Operator::kIn ? "=" : "!=", all[0]);
+        return absl::StrCat(key, op == Operator::kIn ? " in (" : " notin (",
+                            absl::StrJoin(all, ","), ")");
+      case Operator::kExists:
+        return std::string(key);
+      case Operator::kAbsent:
+        return absl::StrCat("!", key);
+      case Operator::kGreater:
+      case Operator::kLess:
+        return absl::StrCat(key, op == Operator::kGreater ? ">" : "<", all[0]);
+    }
+    return "";
+  }
+
+  Operator op;
+  std::string_view key;
+  std::string_view list;
+};
+
+void ForEachRequirement(std::string_view packed,
+                        absl::FunctionRef<void(const Requirement&)> visit) {
+  while (!packed.empty()) visit(Requirement::Consume(packed));
 }
 
-absl::Status Selector::Add(Requirement requirement) {
-  auto& [key, op, values] = requirement;
+absl::Status Pack(std::string_view key, Operator op, Values values, std::string& packed) {
   if (!IsLabelKey(key)) return Invalid("invalid label key", key);
   if (values.empty() != (op == Operator::kExists || op == Operator::kAbsent)) {
     return Invalid(values.empty() ? "values are needed for key" : "no values are allowed for key",
                    key);
   }
-  for (const std::string& value : values) {
+  for (const std::string_view value : values) {
     if (!IsLabelValue(value)) return Invalid("invalid label value", value);
     if (int64_t number = 0;
         (op == Operator::kGreater || op == Operator::kLess) && !absl::SimpleAtoi(value, &number)) {
@@ -91,106 +132,120 @@ absl::Status Selector::Add(Requirement requirement) {
   }
   std::ranges::sort(values);
   values.erase(std::ranges::unique(values).begin(), values.end());
-  requirements_.push_back(std::move(requirement));
+  packed.append(1, static_cast<char>(op)).append(key).push_back('\0');
+  for (const std::string_view value : values) packed.append(value).push_back(',');
+  packed.push_back('\0');
   return absl::OkStatus();
 }
 
-absl::Status Selector::ParseRequirement(std::string_view& text) {
-  if (ConsumeSymbol(text, "!")) return Add({std::string(ConsumeWord(text)), Operator::kAbsent});
-  const std::string key(ConsumeWord(text));
+absl::Status PackLabels(const Labels& labels, std::string& packed) {
+  absl::Status status;
+  labels.ForEach([&](std::string_view key, std::string_view value) {
+    status.Update(Pack(key, Operator::kIn, {value}, packed));
+  });
+  return status;
+}
+
+absl::Status ParseRequirement(std::string_view& text, std::string& packed) {
+  if (ConsumeSymbol(text, "!")) return Pack(ConsumeWord(text), Operator::kAbsent, {}, packed);
+  const std::string_view key = ConsumeWord(text);
   constexpr std::pair<std::string_view, Operator> kSymbols[] = {{"==", Operator::kIn},
                                                                 {"=", Operator::kIn},
                                                                 {"!=", Operator::kNotIn},
                                                                 {">", Operator::kGreater},
                                                                 {"<", Operator::kLess}};
   for (const auto& [symbol, op] : kSymbols) {
-    if (ConsumeSymbol(text, symbol)) return Add({key, op, {std::string(ConsumeWord(text))}});
+    if (ConsumeSymbol(text, symbol)) return Pack(key, op, {ConsumeWord(text)}, packed);
   }
   const std::string_view word = ConsumeWord(text);
-  if (word.empty()) return Add({key, Operator::kExists});
+  if (word.empty()) return Pack(key, Operator::kExists, {}, packed);
   if (word != "in" && word != "notin") return Invalid("expected an operator, found", word);
   if (!ConsumeSymbol(text, "(")) return Invalid("expected ( before", text);
-  std::vector<std::string> values;
+  Values values;
   do {
-    values.emplace_back(ConsumeWord(text));
+    values.push_back(ConsumeWord(text));
   } while (ConsumeSymbol(text, ","));
   if (!ConsumeSymbol(text, ")")) return Invalid("expected a comma or ) before", text);
-  return Add({key, word == "in" ? Operator::kIn : Operator::kNotIn, std::move(values)});
+  return Pack(key, word == "in" ? Operator::kIn : Operator::kNotIn, std::move(values), packed);
 }
+
+}  // namespace
 
 absl::StatusOr<Selector> Selector::Parse(std::string_view text) {
   if (text.size() > kMaxSelectorBytes) return Invalid("a selector is over 64 KiB:", text);
-  Selector selector;
-  if (absl::StripAsciiWhitespace(text).empty()) return selector;
+  if (absl::StripAsciiWhitespace(text).empty()) return Selector();
+  std::string packed;
   do {
-    RETURN_IF_ERROR(selector.ParseRequirement(text));
+    RETURN_IF_ERROR(ParseRequirement(text, packed));
   } while (ConsumeSymbol(text, ","));
   if (!text.empty()) return Invalid("expected a comma before", text);
-  return selector;
+  return Selector(packed);
 }
 
 absl::StatusOr<Selector> Selector::Read(Value selector) {
-  ASSIGN_OR_RETURN(Selector result, Containing(Labels::Read(selector, 1, "matchLabels")));
-  absl::Status status;
+  std::string packed;
+  absl::Status status = PackLabels(Labels::Read(selector, 1, "matchLabels"), packed);
   selector.ForEachField([&](const Field& expression) {
     if (!expression.Is(2, "matchExpressions")) return;
-    constexpr std::string_view kNames[] = {"In", "NotIn", "Exists", "DoesNotExist"};
+    constexpr std::pair<std::string_view, Operator> kNames[] = {
+        {"In", Operator::kIn},
+        {"NotIn", Operator::kNotIn},
+        {"Exists", Operator::kExists},
+        {"DoesNotExist", Operator::kAbsent}};
     const std::string_view name = expression.Get(2, "operator").String();
-    const auto* const found = std::ranges::find(kNames, name);
+    const auto* const found =
+        std::ranges::find(kNames, name, &std::pair<std::string_view, Operator>::first);
     if (found == std::end(kNames)) return status.Update(Invalid("unknown operator", name));
-    Requirement requirement = {std::string(expression.Get(1, "key").String()),
-                               static_cast<Operator>(found - kNames)};
+    Values values;
     expression.ForEachField([&](const Field& field) {
-      if (field.Is(3, "values")) requirement.values.emplace_back(field.String());
+      if (field.Is(3, "values")) values.push_back(field.String());
     });
-    status.Update(result.Add(std::move(requirement)));
+    status.Update(
+        Pack(expression.Get(1, "key").String(), found->second, std::move(values), packed));
   });
   RETURN_IF_ERROR(status);
-  return result;
+  return Selector(packed);
 }
 
 absl::StatusOr<Selector> Selector::Containing(const Labels& labels) {
-  Selector selector;
-  absl::Status status;
-  labels.ForEach([&](std::string_view key, std::string_view value) {
-    status.Update(selector.Add({std::string(key), Operator::kIn, {std::string(value)}}));
-  });
-  RETURN_IF_ERROR(status);
-  return selector;
+  std::string packed;
+  RETURN_IF_ERROR(PackLabels(labels, packed));
+  return Selector(packed);
 }
 
 bool Selector::Matches(const Labels& labels) const {
-  return std::ranges::all_of(requirements_, [&](const Requirement& requirement) {
-    return requirement.Matches(labels.Find(requirement.key));
-  });
+  for (std::string_view rest = packed_; !rest.empty();) {
+    const Requirement requirement = Requirement::Consume(rest);
+    if (!requirement.Matches(labels.Find(requirement.key))) return false;
+  }
+  return true;
 }
 
 void Selector::ForEachRequiredLabel(
     absl::FunctionRef<void(std::string_view, std::string_view)> visit) const {
-  for (const auto& [key, op, values] : requirements_) {
-    if (op == Operator::kIn && values.size() == 1) visit(key, values[0]);
-  }
+  ForEachNeededKey([&](std::string_view key, std::span<const std::string_view> values) {
+    if (values.size() == 1) visit(key, values[0]);
+  });
 }
 
 void Selector::ForEachNeededKey(
-    absl::FunctionRef<void(std::string_view, std::span<const std::string>)> visit) const {
-  for (const auto& [key, op, values] : requirements_) {
-    if (op == Operator::kIn) {
-      visit(key, values);
-    } else if (op != Operator::kNotIn && op != Operator::kAbsent) {
-      visit(key, {});
+    absl::FunctionRef<void(std::string_view, std::span<const std::string_view>)> visit) const {
+  ForEachRequirement(packed_, [&](const Requirement& requirement) {
+    if (requirement.op == Operator::kIn) {
+      visit(requirement.key, requirement.values());
+    } else if (requirement.op != Operator::kNotIn && requirement.op != Operator::kAbsent) {
+      visit(requirement.key, {});
     }
-  }
+  });
 }
 
 void Selector::ForEachKey(absl::FunctionRef<void(std::string_view)> visit) const {
-  for (const Requirement& requirement : requirements_) visit(requirement.key);
+  ForEachRequirement(packed_, [&](const Requirement& requirement) { visit(requirement.key); });
 }
 
 std::string Selector::ToString() const {
   std::vector<std::string> terms;
-  terms.reserve(requirements_.size());
-  for (const Requirement& requirement : requirements_) terms.push_back(requirement.ToString());
+  ForEachRequirement(packed_, [&](const Requirement& one) { terms.push_back(one.ToString()); });
   std::ranges::sort(terms);
   return absl::StrJoin(terms, ",");
 }

@@ -1,15 +1,13 @@
 // Label selectors.
 #pragma once
 
-#include <cstdint>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "base/interned.h"
 #include "kube/labels.h"
 #include "kube/value.h"
 
@@ -18,6 +16,8 @@ namespace vpa::kube {
 // Requirements that must all hold. With none, it matches everything.
 class Selector {
  public:
+  Selector() = default;
+
   // "app=web,tier in (a,b),!canary".
   static absl::StatusOr<Selector> Parse(std::string_view text);
   // A LabelSelector object. An absent one matches nothing, so check for that first.
@@ -31,28 +31,22 @@ class Selector {
       absl::FunctionRef<void(std::string_view key, std::string_view value)> visit) const;
   // Visits the keys that every match must have, with the values that will do; none if any may.
   void ForEachNeededKey(
-      absl::FunctionRef<void(std::string_view key, std::span<const std::string> values)> visit)
+      absl::FunctionRef<void(std::string_view key, std::span<const std::string_view> values)> visit)
       const;
   // Visits the key of each requirement.
   void ForEachKey(absl::FunctionRef<void(std::string_view key)> visit) const;
   // Sorted, and accepted by Parse.
   std::string ToString() const;
 
+  // Whether they have the same requirements in the same order.
+  friend bool operator==(const Selector&, const Selector&) = default;
+
  private:
-  enum class Operator : uint8_t { kIn, kNotIn, kExists, kAbsent, kGreater, kLess };
-  struct Requirement {
-    std::string key;
-    Operator op;
-    std::vector<std::string> values;  // sorted
+  explicit Selector(std::string_view packed) : packed_(packed) {}
 
-    bool Matches(std::optional<std::string_view> value) const;
-    std::string ToString() const;
-  };
-
-  absl::Status Add(Requirement requirement);
-  absl::Status ParseRequirement(std::string_view& text);
-
-  std::vector<Requirement> requirements_;
+  // For each requirement: its operator's byte, its key, NUL, its sorted values each followed by a
+  // comma, and NUL. No valid key or value has either.
+  Interned packed_;
 };
 
 }  // namespace vpa::kube

@@ -29,7 +29,7 @@ class SelectorIndex {
     // The emptiest buckets, so that a label that all selectors share does not collect them all.
     Buckets best = {kNoLabel};
     size_t fewest = SIZE_MAX;
-    selector.ForEachNeededKey([&](std::string_view key, std::span<const std::string> values) {
+    selector.ForEachNeededKey([&](std::string_view key, std::span<const std::string_view> values) {
       Buckets own = BucketsOf(key, values);
       size_t count = 0;
       for (const uint64_t hash : own) {
@@ -54,7 +54,7 @@ class SelectorIndex {
       if (ids.empty()) buckets_.erase(found);
     };
     remove(kNoLabel);
-    selector.ForEachNeededKey([&](std::string_view key, std::span<const std::string> values) {
+    selector.ForEachNeededKey([&](std::string_view key, std::span<const std::string_view> values) {
       std::ranges::for_each(BucketsOf(key, values), remove);
     });
   }
@@ -80,7 +80,7 @@ class SelectorIndex {
   // For selectors that need no label, and so match most pods.
   static constexpr uint64_t kNoLabel = 0;
 
-  Buckets BucketsOf(std::string_view key, std::span<const std::string> values) const {
+  Buckets BucketsOf(std::string_view key, std::span<const std::string_view> values) const {
     const std::string respelt = respell_ != nullptr ? respell_(key) : "";
     if (respell_ != nullptr) key = respelt;
     if (values.empty()) return {absl::HashOf(key)};

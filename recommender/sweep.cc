@@ -1,12 +1,16 @@
 #include "recommender/sweep.h"
 
+#include <algorithm>
+#include <functional>
 #include <utility>
 
 namespace vpa::recommender {
 
+// Visits go by address. Records that were made together lie together, so most are in cache by then.
 void Sweep::Start(const Cluster& cluster, Steps steps) {
   steps_ = std::move(steps);
   for (const auto& ns : cluster.namespaces()) namespaces_.push_back(ns.get());
+  std::ranges::sort(namespaces_, std::greater());
   RunSlice();
 }
 
@@ -21,6 +25,7 @@ void Sweep::RunSlice() {
       namespaces_.pop_back();
       steps_.begin_namespace(ns);
       vpas_.assign(ns.vpas().begin(), ns.vpas().end());
+      std::sort(vpas_.rbegin(), vpas_.rend(), std::owner_less());
     } else {
       return steps_.done();
     }

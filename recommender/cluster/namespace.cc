@@ -116,9 +116,9 @@ void Namespace::RemoveVpa(Vpa& vpa, absl::Time now) {
   vpas_.Erase(vpa);
 }
 
-void Namespace::SetSelector(Vpa& vpa, std::optional<kube::Selector> selector, uint64_t hash) {
+void Namespace::SetSelector(Vpa& vpa, std::optional<kube::Selector> selector) {
   if (vpa.selector()) index_.Remove(vpa);
-  vpa.set_selector(std::move(selector), hash);
+  vpa.set_selector(std::move(selector));
   if (vpa.selector()) index_.Add(vpa);
   vpa.selector_is_new_ = selectors_changed_ = true;
 }

@@ -67,9 +67,7 @@ inline int CountPods(const Vpa& vpa) {
 
 // Whether the VPA's target is usable and has a pod.
 inline bool HasPods(const Vpa& vpa) {
-  return vpa.target_problem().empty() &&
-         std::ranges::any_of(vpa.workload().pods(),
-                             [](const model::Pod* pod) { return !AsTracked(pod).gone(); });
+  return vpa.target_problem().empty() && (vpa.workload().has_running_pods() || CountPods(vpa) > 0);
 }
 
 class Namespace {
@@ -96,7 +94,7 @@ class Namespace {
   Vpa& AddVpa(std::string_view name, engine::Observer* observer = nullptr);
   void RemoveVpa(Vpa& vpa, absl::Time now);
   // Takes effect at the next Relink. With no selector it matches nothing.
-  void SetSelector(Vpa& vpa, std::optional<kube::Selector> selector, uint64_t hash = 0);
+  void SetSelector(Vpa& vpa, std::optional<kube::Selector> selector);
   const auto& vpas() const { return vpas_; }
 
   // Brings pods in step with the selectors, if any has changed.

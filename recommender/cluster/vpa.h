@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <string>
 #include <string_view>
 #include <utility>
 
+#include "base/interned.h"
 #include "engine/workload.h"
 #include "kube/selector.h"
 #include "recommender/objects/vpa_object.h"
@@ -31,8 +31,8 @@ class Vpa : public std::enable_shared_from_this<Vpa> {
       engine::Observer* observer = nullptr)
       : ns_(ns), name_(name), workload_(options, observer) {}
 
-  const std::string& ns() const { return ns_; }
-  const std::string& name() const { return name_; }
+  std::string_view ns() const { return ns_; }
+  std::string_view name() const { return name_; }
   std::string_view key() const { return name_; }
   engine::Workload& workload() { return workload_; }
   const engine::Workload& workload() const { return workload_; }
@@ -58,7 +58,7 @@ class Vpa : public std::enable_shared_from_this<Vpa> {
   std::string_view target_problem() const { return target_problem_; }
   void SetResolved(std::string_view problem) {
     if (std::exchange(resolved_, true) && target_problem_ == problem) return;
-    std::string(problem).swap(target_problem_);
+    target_problem_ = Interned(problem);
     workload_.MarkChanged();
   }
   // Whether a watch shows every change that could alter what it was resolved to.
@@ -66,12 +66,7 @@ class Vpa : public std::enable_shared_from_this<Vpa> {
   void set_target_is_watched(bool watched) { target_is_watched_ = watched; }
   // With none it selects no pod. In the service, change it through Namespace::SetSelector.
   const std::optional<kube::Selector>& selector() const { return selector_; }
-  // A hash of the text that it came from; 0 before the first.
-  uint64_t selector_hash() const { return selector_hash_; }
-  void set_selector(std::optional<kube::Selector> selector, uint64_t hash = 0) {
-    selector_ = std::move(selector);
-    selector_hash_ = hash;
-  }
+  void set_selector(std::optional<kube::Selector> selector) { selector_ = std::move(selector); }
   // That the target asks for; 0 if that is not known.
   int32_t replicas() const { return replicas_; }
   void set_replicas(int32_t replicas) { replicas_ = replicas; }
@@ -90,13 +85,12 @@ class Vpa : public std::enable_shared_from_this<Vpa> {
  private:
   friend class Namespace;  // for the last two
 
-  const std::string ns_;
-  const std::string name_;
+  const Interned ns_;
+  const Interned name_;
   engine::Workload workload_;
   VpaObject object_;
   std::optional<kube::Selector> selector_;
-  uint64_t selector_hash_ = 0;
-  std::string target_problem_;
+  Interned target_problem_;
   int32_t replicas_ = 0;
   uint16_t reads_ = 0;
   Seeding seeding_ = Seeding::kDone;

@@ -63,7 +63,7 @@ void ExternalMetrics::Fetch(absl::AnyInvocable<void(absl::Status)> done) {
 }
 
 void ExternalMetrics::Ask(const Vpa& vpa, const std::string& pod) {
-  const auto replies = std::make_shared<PodReplies>(vpa.ns(), pod);
+  const auto replies = std::make_shared<PodReplies>(std::string(vpa.ns()), pod);
   std::string selector = vpa.selector()->ToString();
   absl::StrAppend(&selector, selector.empty() ? "" : ",", "pod=", pod);
   for (const model::Resource resource : model::kResources) {

@@ -33,7 +33,7 @@ void Conditions::Set(std::string_view type, bool status, std::string_view reason
 }
 
 void Conditions::Remove(std::string_view type) {
-  std::erase_if(list_, [&](const Condition& condition) { return condition.type() == type; });
+  if (const Condition* condition = Find(type)) list_.erase(condition);
 }
 
 bool Conditions::IsTrue(std::string_view type) const {
@@ -72,17 +72,18 @@ void Conditions::Write(JsonWriter& json) const {
 }
 
 const Conditions::Condition* Conditions::Find(std::string_view type) const {
-  const auto found = std::ranges::find(list_, type, &Condition::type);
-  return found == list_.end() ? nullptr : &*found;
+  const auto* const found =
+      std::ranges::find_if(list_, [&](const Condition& one) { return one.Is(type); });
+  return found == list_.end() ? nullptr : found;
 }
 
 void Conditions::Put(const Texts& texts, Instant since, int64_t observed_generation) {
   // Not StrJoin, which hands an absent text's null pointer to memcpy.
   const auto& [type, status, reason, message] = texts;
-  Condition condition = {absl::StrCat(type, kNul, status, kNul, reason, kNul, message), since,
-                         observed_generation};
+  Condition condition = {Interned(absl::StrCat(type, kNul, status, kNul, reason, kNul, message)),
+                         since, observed_generation};
   Remove(condition.type());
-  const auto place = std::ranges::lower_bound(list_, condition.type(), {}, &Condition::type);
+  const auto* const place = std::ranges::lower_bound(list_, condition.type(), {}, &Condition::type);
   list_.insert(place, std::move(condition));
 }
 

@@ -3,11 +3,11 @@
 
 #include <array>
 #include <cstdint>
-#include <string>
 #include <string_view>
-#include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/time/time.h"
+#include "base/interned.h"
 #include "base/json_writer.h"
 #include "histogram/instant.h"
 #include "kube/value.h"
@@ -35,19 +35,23 @@ class Conditions {
   using Texts = std::array<std::string_view, 4>;  // type, status, reason, message
 
   struct Condition {
-    std::string packed;  // the texts, NUL between
+    Interned packed;  // the texts, NUL between
     Instant since;
     int64_t observed_generation = 0;
 
     Texts texts() const;
-    std::string_view type() const { return std::string_view(packed).substr(0, packed.find('\0')); }
+    std::string_view type() const { return texts()[0]; }
+    bool Is(std::string_view type) const {
+      const std::string_view text = packed;
+      return text.size() > type.size() && text[type.size()] == '\0' && text.starts_with(type);
+    }
     friend bool operator==(const Condition&, const Condition&) = default;
   };
 
   const Condition* Find(std::string_view type) const;
   void Put(const Texts& texts, Instant since, int64_t observed_generation);
 
-  std::vector<Condition> list_;
+  absl::InlinedVector<Condition, 1> list_;
 };
 
 }  // namespace vpa::recommender

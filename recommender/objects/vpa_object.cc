@@ -76,12 +76,11 @@ bool IsServedBy(kube::Value vpa, std::string_view recommender) {
 VpaObject ReadVpa(kube::Value vpa) {
   const kube::ObjectMeta meta = kube::ObjectMeta::Of(vpa);
   const kube::Value target = vpa.Get("spec").Get("targetRef");
-  return {.uid = std::string(meta.Uid()),
+  return {.uid = Interned(meta.Uid()),
           .generation = meta.Generation(),
           .created = ToInstant(meta.Created().value_or(absl::InfinitePast())),
-          .target = {std::string(target.Get("apiVersion").String()),
-                     std::string(target.Get("kind").String()),
-                     std::string(target.Get("name").String())},
+          .target = {target.Get("apiVersion").String(), target.Get("kind").String(),
+                     target.Get("name").String()},
           .status = VpaStatus::Read(vpa.Get("status"))};
 }
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 #include <string_view>
 
+#include "base/interned.h"
 #include "engine/settings.h"
 #include "kube/value.h"
 #include "recommender/objects/vpa_status.h"
@@ -13,16 +13,20 @@ namespace vpa::recommender {
 
 // An object in the same namespace.
 struct ObjectRef {
-  std::string api_version;
-  std::string kind;
-  std::string name;
+  ObjectRef() = default;
+  ObjectRef(std::string_view its_api_version, std::string_view its_kind, std::string_view its_name)
+      : api_version(its_api_version), kind(its_kind), name(its_name) {}
 
   bool empty() const { return kind.empty() && name.empty(); }
   friend bool operator==(const ObjectRef&, const ObjectRef&) = default;
+
+  Interned api_version;
+  Interned kind;
+  Interned name;
 };
 
 struct VpaObject {
-  std::string uid;
+  Interned uid;
   int64_t generation = 0;
   Instant created = kNever;
   ObjectRef target;

@@ -32,7 +32,7 @@ constexpr struct {
 
 std::string Body(const Vpa& vpa, PendingEvents::Kind kind, std::string_view message,
                  absl::Time now) {
-  std::string stem = vpa.name().substr(0, 200);
+  std::string stem(vpa.name().substr(0, 200));
   stem.erase(stem.find_last_not_of(".-") + 1);
   return ToText(
       {{"apiVersion", "v1"},
@@ -43,7 +43,7 @@ std::string Body(const Vpa& vpa, PendingEvents::Kind kind, std::string_view mess
          {"kind", "VerticalPodAutoscaler"},
          {"namespace", vpa.ns()},
          {"name", vpa.name()},
-         {"uid", vpa.object().uid}}},
+         {"uid", vpa.object().uid.view()}}},
        {"type", kLabels[kind].type},
        {"reason", kLabels[kind].reason},
        {"message", message},
@@ -66,6 +66,11 @@ void EventWriter::Note(const Vpa& vpa, const engine::Advice& advice, bool truste
   PendingEvents& pending = states_[&vpa].pending;
   if (trusted) return pending.Note(advice);
   pending = {};
+}
+
+bool EventWriter::HasPending(const Vpa& vpa) const {
+  const auto state = states_.find(&vpa);
+  return state != states_.end() && state->second.pending.HasAny();
 }
 
 void EventWriter::Offer(Vpa& vpa) {

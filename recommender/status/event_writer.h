@@ -28,6 +28,7 @@ class EventWriter {
 
   // Looks for changes. While stored history may be missing, nothing is `trusted` to compare with.
   void Note(const Vpa& vpa, const engine::Advice& advice, bool trusted);
+  bool HasPending(const Vpa& vpa) const;
   // Call when the status is up to date. Queues the pending Events that the limits allow.
   void Offer(Vpa& vpa);
   // Call before a VPA is destroyed.

@@ -25,6 +25,7 @@ class PendingEvents {
   void Note(const engine::Advice& advice);
   // As of the last Note.
   bool Has(Kind kind) const { return due_[kind]; }
+  bool HasAny() const { return due_ != decltype(due_)(); }
   // The message for that kind, which then counts as reported; empty if there is nothing to report.
   std::string TakeMessage(Kind kind, const engine::Advice& advice);
 

@@ -7,6 +7,11 @@
 #include "recommender/cluster/namespace.h"
 
 namespace vpa::recommender {
+namespace {
+
+api::Name ApiNameOf(const Vpa& vpa) { return {std::string(vpa.ns()), std::string(vpa.name())}; }
+
+}  // namespace
 
 StatusWriter::StatusWriter(kube::Client& client, const Options& options, Telemetry& telemetry,
                            std::function<bool()> may_write, api::Listener* listener)
@@ -24,7 +29,7 @@ void StatusWriter::Update(Vpa& vpa) {
   if (!vpa.Ready()) return;
   const bool first = !vpa.workload().has_advised();
   if (const auto advice = vpa.workload().UpdateAdvice()) Consider(vpa, *advice, first);
-  if (!HasWritePending(vpa)) events_.Offer(vpa);
+  if (events_.HasPending(vpa) && !HasWritePending(vpa)) events_.Offer(vpa);
 }
 
 void StatusWriter::Forget(const Vpa& vpa) {
@@ -32,7 +37,7 @@ void StatusWriter::Forget(const Vpa& vpa) {
   in_flight_.erase(&vpa);
   not_found_.erase(&vpa);
   events_.Forget(vpa);
-  if (listener_ != nullptr) listener_->Removed({vpa.ns(), vpa.name()});
+  if (listener_ != nullptr) listener_->Removed(ApiNameOf(vpa));
 }
 
 bool StatusWriter::HasWritePending(const Vpa& vpa) const {
@@ -44,7 +49,7 @@ void StatusWriter::Consider(Vpa& vpa, const engine::Advice& advice, bool first) 
   const Draft draft = Compose(vpa, advice);
   // A shadow's stored status is another recommender's, and so tells nothing of our changes.
   if (listener_ != nullptr && (first || draft.change != Change::kNone || options_.shadow)) {
-    listener_->Changed({vpa.ns(), vpa.name()});
+    listener_->Changed(ApiNameOf(vpa));
   }
   const bool held_back = MustHoldBack(vpa, draft.status);
   events_.Note(vpa, advice,

@@ -74,7 +74,7 @@ void CheckpointKeeper::Load(Vpa& vpa) {
     record.absorbed = false;
     vpa.BeginRestore();
     QueueRead({.vpa = vpa.weak_from_this(),
-               .address = {vpa.ns(), vpa.name(), record.Name(vpa.name())},
+               .address = {vpa.ns(), vpa.name(), record},
                .then = Task::Then::kEndRestore});
   }
 }
@@ -150,10 +150,8 @@ std::optional<CheckpointKeeper::Job> CheckpointKeeper::Save(Vpa& vpa, std::strin
     record = &store_.Reserve(vpa, container, name);
   }
   record->busy = true;
-  Task task = {vpa.weak_from_this(),
-               {vpa.ns(), vpa.name(), record->Name(vpa.name())},
-               history->name(),
-               name_attempt};
+  Task task = {
+      vpa.weak_from_this(), {vpa.ns(), vpa.name(), *record}, history->name(), name_attempt};
   const checkpoint::Encoded encoded =
       checkpoint::Encode(*history, loop_.clock().WallTime(), NoteOf(vpa.workload()));
   kube::Request request = record->generation == 0
@@ -168,8 +166,10 @@ void CheckpointKeeper::OnSaved(Task task, const engine::Workload::SaveAttempt& a
                                const absl::StatusOr<kube::Value>& reply) {
   telemetry_.CountWrite(Telemetry::Write::kCheckpoint, reply.ok());
   const Address& address = task.address;
+  bool echoed = false;
   if (CheckpointRecord* record = store_.index().Find(address.ns, address.vpa, address.name)) {
     record->busy = false;
+    echoed = std::exchange(record->echoed, false);
     if (reply.ok()) {
       record->generation = kube::ObjectMeta::Of(*reply).Generation();
       record->has_annotations = true;
@@ -189,7 +189,7 @@ void CheckpointKeeper::OnSaved(Task task, const engine::Workload::SaveAttempt& a
   const bool retry = name_taken || flush_retries_ > 0;
   if (retry && !name_taken) --flush_retries_;
   if (retry) task.then = Task::Then::kSave;
-  if (retry || IsOutOfDate(reply.status())) QueueRead(std::move(task));
+  if (retry || echoed || IsOutOfDate(reply.status())) QueueRead(std::move(task));
 }
 
 void CheckpointKeeper::Flush(absl::AnyInvocable<void()> done) {
@@ -211,7 +211,7 @@ void CheckpointKeeper::Expire(const Vpa& vpa, std::string_view container) {
   if (records == nullptr) return;
   for (const CheckpointRecord& record : *records) {
     if (record.container == container && record.absorbed) {
-      Delete({vpa.ns(), vpa.name(), record.Name(vpa.name())});
+      Delete({vpa.ns(), vpa.name(), record});
     }
   }
 }
@@ -221,8 +221,7 @@ void CheckpointKeeper::CollectGarbage(
   if (options_.shadow || orphan_checks_ > 0) return;
   store_.index().Sweep(
       [&](std::string_view ns, std::string_view vpa, const CheckpointRecord& record) {
-        if (record.readable && !exists(ns, vpa))
-          DeleteIfOrphaned({std::string(ns), std::string(vpa), record.Name(vpa)});
+        if (record.readable && !exists(ns, vpa)) DeleteIfOrphaned({ns, vpa, record});
         return false;
       });
 }

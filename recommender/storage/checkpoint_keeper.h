@@ -53,11 +53,14 @@ class CheckpointKeeper {
   using Job = RequestQueue::Job;
   // Identifies an object across the wait for a reply.
   struct Address {
+    Address(std::string_view its_ns, std::string_view its_vpa, const CheckpointRecord& record)
+        : ns(its_ns), vpa(its_vpa), name(record.Name(its_vpa)) {}
+
+    std::string Path() const;
+
     std::string ns;
     std::string vpa;
     std::string name;
-
-    std::string Path() const;
   };
 
   // A read or a save of one object, with what must survive the wait for its reply.

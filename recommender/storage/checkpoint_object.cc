@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
 #include "base/json_writer.h"
 #include "kube/path.h"
 #include "recommender/options.h"
@@ -23,7 +24,12 @@ JsonWriter& WriteAnnotations(JsonWriter& json, const checkpoint::Encoded& encode
 }  // namespace
 
 std::string CheckpointRecord::Name(std::string_view vpa) const {
-  return unusual_name.empty() ? absl::StrCat(vpa, "-", container) : unusual_name;
+  return unusual_name.empty() ? absl::StrCat(vpa, "-", container) : std::string(unusual_name);
+}
+
+bool CheckpointRecord::HasName(std::string_view vpa, std::string_view name) const {
+  if (!unusual_name.empty()) return unusual_name == name;
+  return absl::ConsumePrefix(&name, vpa) && absl::ConsumePrefix(&name, "-") && container == name;
 }
 
 CheckpointObject CheckpointObject::Read(kube::Value object) {

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "base/interned.h"
 #include "checkpoint/format.h"
 #include "kube/client.h"
 #include "kube/object_meta.h"
@@ -14,9 +15,9 @@ namespace vpa::recommender {
 
 // What is remembered of a stored object.
 struct CheckpointRecord {
-  std::string container;
+  Interned container;
   // Empty for upstream's name, "<vpa>-<container>".
-  std::string unusual_name;
+  Interned unusual_name;
   // Guards our writes against anyone else's. 0 while we are creating it.
   int64_t generation = 0;
   uint16_t list_epoch = 0;
@@ -26,8 +27,11 @@ struct CheckpointRecord {
   bool absorbed = false;
   // A write or a deletion is under way.
   bool busy = false;
+  // Meanwhile the watch showed a change, which was taken for that write's echo and not read.
+  bool echoed = false;
 
   std::string Name(std::string_view vpa) const;
+  bool HasName(std::string_view vpa, std::string_view name) const;
 };
 
 // The views are into the object's document.

@@ -22,21 +22,23 @@ CheckpointRecord* CheckpointIndex::Find(std::string_view ns, std::string_view vp
   Records* records = Of(ns, vpa);
   if (records == nullptr) return nullptr;
   const auto found = std::ranges::find_if(
-      *records, [&](const CheckpointRecord& record) { return record.Name(vpa) == name; });
+      *records, [&](const CheckpointRecord& record) { return record.HasName(vpa, name); });
   return found == records->end() ? nullptr : &*found;
 }
 
 CheckpointRecord& CheckpointIndex::Add(std::string_view ns, std::string_view vpa,
                                        std::string_view container, std::string_view name) {
-  CheckpointRecord& record = by_namespace_[ns][vpa].emplace_back(std::string(container));
-  if (record.Name(vpa) != name) record.unusual_name = name;
+  CheckpointRecord& record =
+      by_namespace_[Interned(ns)][Interned(vpa)].emplace_back(Interned(container));
+  if (!record.HasName(vpa, name)) record.unusual_name = Interned(name);
   return record;
 }
 
 void CheckpointIndex::Erase(std::string_view ns, std::string_view vpa, std::string_view name) {
   Records* records = Of(ns, vpa);
   if (records == nullptr) return;
-  std::erase_if(*records, [&](const CheckpointRecord& record) { return record.Name(vpa) == name; });
+  std::erase_if(*records,
+                [&](const CheckpointRecord& record) { return record.HasName(vpa, name); });
   if (!records->empty()) return;
   const auto by_vpa = by_namespace_.find(ns);
   by_vpa->second.erase(vpa);
@@ -89,8 +91,12 @@ absl::Status CheckpointStore::Upsert(kube::Value object) {
   if (record == nullptr) record = &index_.Add(meta.ns, vpa_name, container, meta.name);
   record->list_epoch = epoch_;
   record->has_annotations = meta.value.Get("annotations").present();
-  // The echo of our own write.
-  if (record->absorbed && record->generation == generation) return absl::OkStatus();
+  // The echo of our own write, which can come before its reply.
+  const bool early = record->busy && record->generation > 0 && record->generation + 1 == generation;
+  if (record->absorbed && (early || record->generation == generation)) {
+    record->echoed |= early;
+    return absl::OkStatus();
+  }
   record->generation = generation;
 
   const absl::Status status = Restore(stored, *record);

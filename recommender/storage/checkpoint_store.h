@@ -35,7 +35,7 @@ class CheckpointIndex {
       absl::FunctionRef<bool(std::string_view ns, std::string_view vpa, CheckpointRecord&)> visit);
 
  private:
-  absl::flat_hash_map<std::string, absl::flat_hash_map<std::string, Records>> by_namespace_;
+  absl::flat_hash_map<Interned, absl::flat_hash_map<Interned, Records>> by_namespace_;
 };
 
 class CheckpointStore : public kube::Store {

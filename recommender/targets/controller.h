@@ -10,6 +10,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "kube/object_meta.h"
 #include "kube/selector.h"
 #include "model/size.h"
@@ -18,10 +19,9 @@
 namespace vpa::recommender {
 
 struct Controller {
-  // Nothing if it selects no pod.
-  std::optional<kube::Selector> ParseSelector() const {
-    absl::StatusOr<kube::Selector> parsed = kube::Selector::Parse(selector);
-    return parsed.ok() && !selects_nothing ? std::optional(*std::move(parsed)) : std::nullopt;
+  void SetSelector(absl::StatusOr<kube::Selector> read) {
+    selector_problem = read.status();
+    if (read.ok()) selector = *std::move(read);
   }
 
   // The memory that the pod template requests for a container; 0 if that is not known.
@@ -35,23 +35,21 @@ struct Controller {
     uint32_t kib;
   };
 
-  // In Selector::Parse's syntax.
-  std::string selector;
+  // Nothing if it selects no pod.
+  std::optional<kube::Selector> selector;
   // Why it has no usable selector, if so.
   absl::Status selector_problem;
   std::unique_ptr<ObjectRef> owner;
   absl::InlinedVector<Given, 2> given_memory;
   // That it asks for; 0 if that is not known.
   int32_t replicas = 0;
-  bool selects_nothing = false;
   uint16_t list_epoch = 0;
 };
 
 inline std::unique_ptr<ObjectRef> OwnerOf(const kube::ObjectMeta& meta) {
   const auto owner = meta.Controller();
   if (!owner) return nullptr;
-  return std::make_unique<ObjectRef>(std::string(owner->api_version), std::string(owner->kind),
-                                     std::string(owner->name));
+  return std::make_unique<ObjectRef>(owner->api_version, owner->kind, owner->name);
 }
 
 // Look-ups of controllers fail with Unavailable when they cannot tell yet. The message is empty

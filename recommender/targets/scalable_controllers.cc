@@ -24,14 +24,14 @@ bool IsTemporary(const absl::Status& status) {
 
 absl::StatusOr<Controller> ReadScale(kube::Value scale) {
   const kube::ObjectMeta meta = kube::ObjectMeta::Of(scale);
-  Controller controller = {.selector = std::string(scale.Get("status").Get("selector").String()),
-                           .owner = OwnerOf(meta)};
+  const std::string_view selector = scale.Get("status").Get("selector").String();
+  Controller controller = {.owner = OwnerOf(meta)};
   if (!scale.status().ok()) return absl::DataLossError(scale.status().message());
-  controller.selector_problem =
-      controller.selector.empty()
+  controller.SetSelector(
+      selector.empty()
           ? absl::InvalidArgumentError(absl::StrFormat(
                 "resource %s/%s has an empty selector for scale sub-resource", meta.ns, meta.name))
-          : kube::Selector::Parse(controller.selector).status();
+          : kube::Selector::Parse(selector));
   return controller;
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "absl/hash/hash.h"
 #include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -20,13 +19,15 @@ absl::Status Explain(std::string_view context, const absl::Status& status) {
 
 absl::Status Unhandled(const ObjectRef& ref, const absl::Status& cause) {
   if (WellKnownControllers::Covers(ref.kind) || cause.message().empty()) return cause;
-  return {cause.code(), absl::StrFormat("unhandled targetRef %s / %s / %s, last error %s",
+  return {cause.code(), absl::StrFormat("unhandled targetRef %v / %v / %v, last error %s",
                                         ref.api_version, ref.kind, ref.name, cause.message())};
 }
 
 absl::StatusOr<const Controller*> Find(const ObjectRef& ref, FindController find) {
-  if (!WellKnownControllers::Covers(ref.kind) && std::ranges::count(ref.api_version, '/') > 1) {
-    return absl::InvalidArgumentError("unexpected GroupVersion string: " + ref.api_version);
+  if (!WellKnownControllers::Covers(ref.kind) &&
+      std::ranges::count(ref.api_version.view(), '/') > 1) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("unexpected GroupVersion string: ", ref.api_version));
   }
   absl::StatusOr<const Controller*> found = find(ref);
   return found.ok() ? found : Unhandled(ref, found.status());
@@ -121,8 +122,7 @@ void TargetResolver::Resolve(Namespace& ns, Vpa& vpa) {
   if (!target.ok()) return;
 
   const Controller& controller = **target;
-  const uint64_t hash = absl::HashOf(controller.selects_nothing, controller.selector);
-  if (vpa.selector_hash() != hash) ns.SetSelector(vpa, controller.ParseSelector(), hash);
+  if (vpa.selector() != controller.selector) ns.SetSelector(vpa, controller.selector);
   vpa.set_replicas(controller.replicas);
   vpa.workload().SetGivenMemory([&](auto container) { return controller.GivenMemory(container); });
 }

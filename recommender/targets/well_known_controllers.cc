@@ -4,6 +4,7 @@
 
 #include "absl/container/node_hash_map.h"
 #include "absl/strings/str_format.h"
+#include "base/interned.h"
 #include "kube/labels.h"
 #include "kube/object_meta.h"
 #include "kube/pod.h"
@@ -17,20 +18,14 @@ using kube::Labels;
 using kube::Selector;
 using kube::Value;
 
-void SetSelector(const absl::StatusOr<Selector>& selector, Controller& controller) {
-  controller.selector_problem = selector.status();
-  if (selector.ok()) controller.selector = selector->ToString();
-}
-
 template <int kFieldNumber>
 void FromLabelSelector(Value spec, Controller& controller) {
   const Value selector = spec.Get(kFieldNumber, "selector");
-  controller.selects_nothing = !selector.present();
-  SetSelector(Selector::Read(selector), controller);
+  if (selector.present()) controller.SetSelector(Selector::Read(selector));
 }
 
 void FromLabelMap(Value spec, Controller& controller) {
-  SetSelector(Selector::Containing(Labels::Read(spec, 2, "selector")), controller);
+  controller.SetSelector(Selector::Containing(Labels::Read(spec, 2, "selector")));
 }
 
 template <int kFieldNumber>
@@ -54,8 +49,7 @@ void ReadGivenMemory(Value pod_template, Controller& controller) {
 
 void FromJobTemplate(Value spec, Controller& controller) {
   const Labels labels = Labels::Read(JobsTemplate(spec).Get(1, "metadata"), 11, "labels");
-  controller.selects_nothing = labels.empty();
-  SetSelector(Selector::Containing(labels), controller);
+  if (!labels.empty()) controller.SetSelector(Selector::Containing(labels));
 }
 
 struct Kind {
@@ -95,10 +89,10 @@ class WellKnownControllers::Table : public kube::Store {
     if (!feed_.synced()) {
       return feed_.stats().failures > 0 ? NotKnownYet(feed_.status()) : NotKnownYet();
     }
-    const std::string key = kube::FullName(ns, name);
-    const auto found = controllers_.find(key);
-    if (found != controllers_.end()) return &found->second;
-    return absl::NotFoundError(absl::StrFormat("%s %s does not exist", kind_.name, key));
+    if (const auto found = controllers_.find(Name(ns, name)); found != controllers_.end())
+      return &found->second;
+    return absl::NotFoundError(
+        absl::StrFormat("%s %s does not exist", kind_.name, kube::FullName(ns, name)));
   }
 
   void BeginList() override { ++epoch_; }
@@ -106,7 +100,7 @@ class WellKnownControllers::Table : public kube::Store {
   void EndList() override {
     absl::erase_if(controllers_, [&](const auto& entry) {
       if (entry.second.list_epoch == epoch_) return false;
-      changed_.insert(entry.first.substr(0, entry.first.find('/')));
+      changed_.emplace(entry.first.first.view());
       return true;
     });
   }
@@ -121,11 +115,11 @@ class WellKnownControllers::Table : public kube::Store {
       controller.replicas =
           static_cast<int32_t>(std::clamp<int64_t>(spec.Get(1, "replicas").Int(), 0, INT32_MAX));
     }
-    const std::string key = meta.FullName();
     if (object.status().ok()) {
-      controllers_[key] = std::move(controller);
+      controllers_[{Interned(meta.ns), Interned(meta.name)}] = std::move(controller);
       changed_.emplace(meta.ns);
-    } else if (const auto known = controllers_.find(key); known != controllers_.end()) {
+    } else if (const auto known = controllers_.find(Name(meta.ns, meta.name));
+               known != controllers_.end()) {
       known->second.list_epoch = epoch_;  // unreadable is not gone
     }
     return object.status();
@@ -133,15 +127,26 @@ class WellKnownControllers::Table : public kube::Store {
 
   absl::Status Remove(Value object) override {
     const kube::ObjectMeta meta = kube::ObjectMeta::Of(object);
-    controllers_.erase(meta.FullName());
+    controllers_.erase(Name(meta.ns, meta.name));
     changed_.emplace(meta.ns);
     return object.status();
   }
 
  private:
+  // A namespace and a name.
+  using Name = std::pair<std::string_view, std::string_view>;
+  struct Hash {
+    using is_transparent = void;
+    size_t operator()(const Name& name) const { return absl::HashOf(name); }
+  };
+  struct Equal {
+    using is_transparent = void;
+    bool operator()(const Name& a, const Name& b) const { return a == b; }
+  };
+
   const Kind& kind_;
   absl::flat_hash_set<std::string>& changed_;
-  absl::node_hash_map<std::string, Controller> controllers_;
+  absl::node_hash_map<std::pair<Interned, Interned>, Controller, Hash, Equal> controllers_;
   uint16_t epoch_ = 0;
   kube::Feed feed_;
 };

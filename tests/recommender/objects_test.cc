@@ -252,8 +252,9 @@ TEST(TargetTest, ExplainsInUpstreamsWords) {
   own("early", "Database", "unanswered");
   const auto find = [&](const ObjectRef& ref) -> absl::StatusOr<const Controller*> {
     if (ref.name == "unanswered") return NotKnownYet();
-    if (!controllers.contains(ref.name)) return absl::NotFoundError("no " + ref.name);
-    return &controllers[ref.name];
+    const std::string name(ref.name);
+    if (!controllers.contains(name)) return absl::NotFoundError("no " + name);
+    return &controllers[name];
   };
   const auto checking = [](std::string_view name, std::string_view cause) {
     return absl::StrCat("Error checking if target v1.Job/", name,

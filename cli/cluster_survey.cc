@@ -22,7 +22,9 @@ namespace {
 
 using kube::Accept;
 using kube::ObjectMeta;
+using plan::Gap;
 using plan::Subject;
+using enum Gap::Kind;
 using Key = std::tuple<std::string, std::string, std::string>;  // namespace, name, kind
 
 Key KeyOf(std::string_view ns, std::string_view name, std::string_view kind) {
@@ -34,18 +36,20 @@ class Surveyor {
   Surveyor(Kubectl& kubectl, absl::Time now) : kubectl_(kubectl), now_(now) {}
 
   absl::StatusOr<plan::Cluster> Run(VpaSet& vpas) && {
-    cluster_.saw_limit_ranges = List(
-        "v1", "limitranges", Accept::kJson, "LimitRanges are left out", [this](kube::Value object) {
-          plan::AddLimitRange(
-              object, cluster_.namespaces[std::string(ObjectMeta::Of(object).ns)].limit_range);
-        });
+    // Their default requests count in a verified saving too.
+    cluster_.saw_limit_ranges =
+        List("v1", "limitranges", Accept::kJson, {kPlanAndVerify, "LimitRanges are left out"},
+             [this](kube::Value object) {
+               plan::AddLimitRange(
+                   object, cluster_.namespaces[std::string(ObjectMeta::Of(object).ns)].limit_range);
+             });
     RETURN_IF_ERROR(ReadWorkloads());
     FollowReferences();
     DropRetiredRevisions();
     ReadPods();
     ReadScalers(vpas);
     cluster_.saw_quotas =
-        List("v1", "resourcequotas", Accept::kProtobuf, "Quotas are left out",
+        List("v1", "resourcequotas", Accept::kProtobuf, {kPlanOnly, "Quotas are left out"},
              [this](kube::Value object) {
                cluster_.namespaces[std::string(ObjectMeta::Of(object).ns)].quotas.push_back(
                    recommender::Quota::Read(object));
@@ -56,9 +60,9 @@ class Surveyor {
   }
 
  private:
-  // Returns whether it worked. Otherwise notes `lack`, if that is given.
-  bool List(std::string_view api_version, std::string_view resource, Accept accept,
-            std::string_view lack, absl::FunctionRef<void(kube::Value)> read) {
+  // Returns whether it worked. Otherwise notes `lack`, if that has a sentence.
+  bool List(std::string_view api_version, std::string_view resource, Accept accept, const Gap& lack,
+            absl::FunctionRef<void(kube::Value)> read) {
     const bool namespaced = resource != "nodes" && resource != "namespaces";
     last_ = kubectl_.List(
         {kube::CollectionPath(api_version, resource, namespaced ? kubectl_.ns() : ""), accept},
@@ -66,8 +70,8 @@ class Surveyor {
           read(object);
           return absl::OkStatus();
         });
-    if (!last_.ok() && !absl::IsNotFound(last_) && !lack.empty())
-      cluster_.unseen.push_back(absl::StrCat(lack, ": ", last_.message()));
+    if (!last_.ok() && !absl::IsNotFound(last_) && !lack.sentence.empty())
+      cluster_.gaps.push_back({lack.kind, absl::StrCat(lack.sentence, ": ", last_.message())});
     return last_.ok();
   }
 
@@ -81,15 +85,15 @@ class Surveyor {
     for (const plan::WorkloadKind& kind : plan::kWorkloadKinds) {
       // The server refuses a kind before it looks whether it has it.
       if (kind.kind == plan::kRollout.kind && !Serves(kind.api_version)) continue;
-      any |= List(kind.api_version, kind.resource, Accept::kJson,
-                  absl::StrCat(kind.kind, "s are left out"), [&](kube::Value object) {
-                    Subject subject = plan::ReadSubject(
-                        kind, object,
-                        cluster_.namespaces[std::string(ObjectMeta::Of(object).ns)].limit_range);
-                    if (object.status().ok())
-                      subjects_.emplace(KeyOf(subject.ns, subject.name, subject.kind),
-                                        std::move(subject));
-                  });
+      any |= List(
+          kind.api_version, kind.resource, Accept::kJson,
+          {kPlanAndVerify, absl::StrCat(kind.kind, "s are left out")}, [&](kube::Value object) {
+            Subject subject = plan::ReadSubject(
+                kind, object,
+                cluster_.namespaces[std::string(ObjectMeta::Of(object).ns)].limit_range);
+            if (object.status().ok())
+              subjects_.emplace(KeyOf(subject.ns, subject.name, subject.kind), std::move(subject));
+          });
       first_error.Update(last_);
       if (!last_.ok() && !absl::IsPermissionDenied(last_) && !absl::IsNotFound(last_)) return last_;
     }
@@ -134,9 +138,9 @@ class Surveyor {
       const auto [name, generation] = revision_of(entry.second);
       return generation > 0 && generation < latest[name] && entry.second.replicas == 0;
     });
-    if (retired > 0)
-      cluster_.unseen.push_back(absl::StrCat(
-          "Left out ", Count(static_cast<int64_t>(retired), "retired Knative revision"), "."));
+    if (retired == 0) return;
+    const std::string count = Count(static_cast<int64_t>(retired), "retired Knative revision");
+    cluster_.gaps.push_back({kPlanOnly, absl::StrCat("Left out ", count, ".")});
   }
 
   void ReadPods() {
@@ -144,7 +148,8 @@ class Surveyor {
     for (const auto& [api_version, kind, resource] :
          {plan::WorkloadKind{"apps/v1", "ReplicaSet", "replicasets"},
           {"batch/v1", "Job", "jobs"}}) {
-      List(api_version, resource, Accept::kMetadata, "Some pods are not matched to their workloads",
+      List(api_version, resource, Accept::kMetadata,
+           {kPlanAndVerify, "Some pods are not matched to their workloads"},
            [&](kube::Value object) {
              const ObjectMeta meta = ObjectMeta::Of(object);
              if (const auto owner = meta.Controller())
@@ -153,7 +158,8 @@ class Surveyor {
     }
     std::map<std::string, int64_t> strays;  // by the kind of their owner
     std::map<Subject*, StartUps> start_ups;
-    List("v1", "pods", Accept::kProtobuf, "Injected sidecars and pods' own OOM kills are left out",
+    List("v1", "pods", Accept::kProtobuf,
+         {kPlanAndVerify, "Injected sidecars and pods' own OOM kills are left out"},
          [&](kube::Value object) {
            const kube::PodView pod = kube::PodView::Read(object);
            const auto owner = pod.meta.Controller().value_or(kube::OwnerReference());
@@ -174,16 +180,17 @@ class Surveyor {
         subject->replicas = std::max(subject->replicas, subject->pods);
     }
     for (const auto& [kind, count] : strays) {
-      cluster_.unseen.push_back(
-          absl::StrCat("Not covered: ", Count(count, "pod"),
-                       kind.empty() ? " with no controller" : " owned by a " + kind, "."));
+      cluster_.gaps.push_back(
+          {kPlanOnly,
+           absl::StrCat("Not covered: ", Count(count, "pod"),
+                        kind.empty() ? " with no controller" : " owned by a " + kind, ".")});
     }
   }
 
   void ReadScalers(VpaSet& vpas) {
     hpa::ByTarget hpas;
     cluster_.saw_hpas = List(hpa::kApiVersion, hpa::kResource, Accept::kProtobuf,
-                             "HPAs are left out", [&](kube::Value object) {
+                             {kPlanAndVerify, "HPAs are left out"}, [&](kube::Value object) {
                                hpas.Add(ObjectMeta::Of(object).ns, hpa::Object::Read(object));
                              });
     for (auto& [key, subject] : subjects_) {
@@ -192,7 +199,8 @@ class Surveyor {
     }
     if (!Serves(recommender::kVpaApiVersion)) return;
     if (const absl::Status status = vpas.Read(); !status.ok())
-      cluster_.unseen.push_back(absl::StrCat("VPAs are left out: ", status.message()));
+      cluster_.gaps.push_back(
+          {kPlanAndVerify, absl::StrCat("VPAs are left out: ", status.message())});
     for (const auto& [name, vpa] : vpas.all()) {
       const auto found =
           subjects_.find(KeyOf(vpa->ns(), vpa->object().target.name, vpa->object().target.kind));
@@ -210,14 +218,15 @@ class Surveyor {
   void ReadClusterScope() {
     const bool whole = kubectl_.ns().empty();
     List("v1", "nodes", Accept::kProtobuf,
-         whole ? "Raises are not checked against the nodes' sizes" : "", [this](kube::Value node) {
+         {kPlanOnly, whole ? "Raises are not checked against the nodes' sizes" : ""},
+         [this](kube::Value node) {
            const auto room = capacity::Resources::Read(node.Get(3, "status"), 2, "allocatable");
            model::Usage& largest = cluster_.largest_node;
            largest = {std::max(largest[model::kCpu], room.cpu),
                       std::max(largest[model::kMemory], room.memory)};
          });
-    List("v1", "namespaces", Accept::kMetadata, whole ? "Namespaces' labels are left out" : "",
-         [this](kube::Value object) {
+    List("v1", "namespaces", Accept::kMetadata,
+         {kPlanOnly, whole ? "Namespaces' labels are left out" : ""}, [this](kube::Value object) {
            const ObjectMeta meta = ObjectMeta::Of(object);
            const kube::Labels labels = kube::Labels::Read(meta.value, 11, "labels");
            for (auto own = subjects_.lower_bound(KeyOf(meta.name, "", ""));

@@ -9,7 +9,7 @@
 
 namespace vpa::cli {
 
-// In the chosen namespaces. What may not be listed is noted as unseen; it fails only if no kind of
+// In the chosen namespaces. What may not be listed is noted as a gap; it fails only if no kind of
 // workload may. `vpas` must be empty, and gets the VPAs.
 absl::StatusOr<plan::Cluster> SurveyCluster(Kubectl& kubectl, VpaSet& vpas, absl::Time now);
 

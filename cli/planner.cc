@@ -39,7 +39,7 @@ class Planner {
     ASSIGN_OR_RETURN(cluster_, SurveyCluster(kubectl_, vpas, plan_.time));
     std::erase_if(cluster_.subjects,
                   [&](const Subject& own) { return !request_.selector.Matches(own.labels); });
-    plan_.unseen = cluster_.unseen;
+    for (const plan::Gap& gap : cluster_.gaps) plan_.unseen.push_back(gap.sentence);
     if (cluster_.subjects.empty())
       plan_.unseen.emplace_back("No workload was found; check -n, -l and --context.");
     decided_.resize(cluster_.subjects.size());

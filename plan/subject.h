@@ -87,6 +87,15 @@ struct Namespace {
   std::vector<recommender::Quota> quotas;
 };
 
+// Something that could not be seen, or is not covered.
+struct Gap {
+  // Whether only planning depends on it, or verifying a plan does too.
+  enum class Kind : uint8_t { kPlanOnly, kPlanAndVerify };
+
+  Kind kind;
+  std::string sentence;
+};
+
 struct Cluster {
   std::vector<Subject> subjects;  // by namespace, name and kind
   std::map<std::string, Namespace, std::less<>> namespaces;
@@ -96,8 +105,7 @@ struct Cluster {
   bool saw_hpas = true;
   bool saw_quotas = true;
   bool saw_limit_ranges = true;
-  // What could not be seen or is not covered, in sentences.
-  std::vector<std::string> unseen;
+  std::vector<Gap> gaps;
 };
 
 }  // namespace vpa::plan

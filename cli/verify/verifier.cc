@@ -27,8 +27,6 @@ using verify::Verdict;
 
 constexpr absl::Duration kBaseline = absl::Hours(7 * 24);
 constexpr absl::Duration kLongestHistory = absl::Hours(30 * 24);
-// How the survey's notes start, for the gaps that no check depends on.
-constexpr std::string_view kOnlyForPlans[] = {"Not covered", "Quotas", "Raises", "Namespaces'"};
 
 struct Applied {
   const Promise* promise;
@@ -58,9 +56,8 @@ class Verifier {
     const recommender::Options options;
     VpaSet vpas(kubectl_, options);
     ASSIGN_OR_RETURN(const plan::Cluster cluster, SurveyCluster(kubectl_, vpas, report_.time));
-    for (const std::string& gap : cluster.unseen) {
-      const auto starts = [&](std::string_view start) { return gap.starts_with(start); };
-      if (std::ranges::none_of(kOnlyForPlans, starts)) report_.warnings.push_back(gap);
+    for (const plan::Gap& gap : cluster.gaps) {
+      if (gap.kind == plan::Gap::Kind::kPlanAndVerify) report_.warnings.push_back(gap.sentence);
     }
     for (const Promise& promise : report_.plan.promises) Place(promise, cluster);
     if (const int64_t gone = report_.CountOf(Verdict::kGone);

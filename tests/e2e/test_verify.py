@@ -8,7 +8,7 @@ import pytest
 from laptop import run, snug
 from past import steady
 from scene import NOW
-from testbed import objects
+from testbed import objects, rbac
 from testbed.time_series import TimeSeries, info
 from testbed.units import DAY, GI, HOUR, MI, MINUTE, quantity, timestamp
 
@@ -213,6 +213,25 @@ def test_goes_by_the_cluster_alone_and_only_reads(scene):
     found = verify(scene, plan, account=account, code=3)
     assert verdicts(found) == {"quiet": "unverified", "killed": "regressed"}
     assert not [r for r in scene.plane.audit.requests(account.user) if r.is_write]
+
+
+def test_warns_only_of_the_gaps_that_a_verdict_or_a_saving_depends_on(scene):
+    """The account may list Deployments alone, and one of those is a retired Knative revision."""
+    for generation, replicas in ((1, 0), (2, 1)):
+        labels = {
+            "serving.knative.dev/configuration": "hello",
+            "serving.knative.dev/configurationGeneration": str(generation),
+        }
+        revision = scene.workload(f"hello-{generation}", app(NEW)).controller
+        scene.api.patch(revision, {"metadata": {"labels": labels}, "spec": {"replicas": replicas}})
+    account = scene.plane.account([rbac.rule(["apps"], "deployments", "list")])
+    plan = plan_of(scene.name, "hello-2")
+    done = snug(scene, "verify", "-", "-ojson", stdin=plan, account=account)
+    warnings = " ".join(json.loads(done.stdout)["warnings"])
+    assert "HPAs are left out" in warnings
+    assert "LimitRanges are left out" in warnings
+    assert "Quotas" not in warnings
+    assert "Knative" not in warnings
 
 
 def test_a_raise_that_fits_no_node_regresses(scene):

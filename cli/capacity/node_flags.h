@@ -23,6 +23,8 @@ class NodeFlags {
   // Fails if any of them is given. `why` completes "has no effect".
   absl::Status RefuseAll(std::string_view why) const;
 
+  bool uses_opencost() const { return opencost_; }
+
   // Reads the price table. The rates count only if their flags are given.
   absl::Status LoadPrices(const plan::Prices& rates);
   // With no `sizes`, it takes the VPAs' targets. `find` is called only for OpenCost's prices.

@@ -284,9 +284,11 @@ Action Define(FlagSet& flags) {
     if (!flags.Given("nodes"))
       arguments->nodes = !flags.Given("namespace") && !flags.Given("server");
     absl::Status status = Validate(*arguments, extra);
-    status.Update(Require(!flags.Given("currency") || arguments->prices.given() ||
-                              flags.Given("prices") || flags.Given("prometheus-address"),
-                          "currency", Printable(arguments->prices.currency),
+    const bool may_have_prices = arguments->prices.given() || flags.Given("prices") ||
+                                 flags.Given("prometheus-address") ||
+                                 (arguments->nodes && arguments->node_flags.uses_opencost());
+    status.Update(Require(!flags.Given("currency") || may_have_prices, "currency",
+                          Printable(arguments->prices.currency),
                           "has no effect without --price-per-core-hour or --price-per-gib-hour"));
     return status.ok() ? ExitCode(Report(*arguments)) : Fail(status.message(), kExitUsage);
   };

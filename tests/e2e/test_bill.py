@@ -1,5 +1,6 @@
 """The bill in `snug capacity`, `snug plan` and the pages, on a real cluster and Prometheus."""
 
+import contextlib
 import json
 
 import pytest
@@ -12,6 +13,7 @@ from scene import eventually
 from testbed import hpa, nodes, objects, rbac
 from testbed.api import collection_path
 from testbed.control_plane import ControlPlane
+from testbed.fault_proxy import FaultProxy
 from testbed.prometheus import Prometheus
 from testbed.time_series import info
 from testbed.units import DAY, HOUR, MINUTE
@@ -119,6 +121,37 @@ def test_the_report_headlines_the_nodes(site, prices, browser, tmp_path):
     browser.open(page)
     assert browser.texts(".figure")[0] == "$100"
     assert browser.texts("main > section h2") == ["The bill", "Nodes"]
+
+
+@contextlib.contextmanager
+def found_prometheus(site):
+    """Gives a proxy and its --kubeconfig, behind which a Service says that node e costs 1 an hour.
+
+    That is its answer to every query.
+    """
+    series = {"metric": {"node": "e"}, "value": [LATEST, "1"]}
+    body = json.dumps({"status": "success", "data": {"resultType": "vector", "result": [series]}})
+
+    def answer(exchange, _):
+        exchange.reply(200, body.encode())
+
+    service = site.create("v1", "Service", "prometheus", spec={"ports": [{"port": 9090}]})
+    account = site.plane.account([rbac.rule(["*"], "*", "*")])
+    try:
+        with FaultProxy(site.plane) as proxy, proxy.injecting("prometheus:9090/proxy/", answer):
+            path = site.plane.kubeconfig({"token": account.token}, {"server": proxy.url})
+            yield proxy, f"--kubeconfig={path}"
+    finally:
+        site.api.delete(service)
+
+
+def test_the_report_takes_a_currency_for_the_prices_that_it_finds(site, browser, tmp_path):
+    page = tmp_path / "report.html"
+    with found_prometheus(site) as (_, kubeconfig):
+        run("report", "-o", page, "--currency=€", kubeconfig)
+    browser.open(page)
+    # The empty node goes: 730 hours at 1.
+    assert browser.texts(".figure")[0] == "€730"
 
 
 def test_a_plan_without_the_permissions_for_nodes_says_so(site):

@@ -365,7 +365,8 @@ def test_kubectl_accepts_the_patches(prometheus, scene):
         (["recommend", "--trace=a", "--history-length=1d"], "--history-length has no effect"),
         (["recommend", "--trace=a", "--risk=low"], "--risk has no effect with --policy=classic"),
         (["plan", "--policy=adaptive", "--target-cpu-percentile=0.5"], "percentile has no effect"),
-        (["report", "--currency=E"], "has no effect without --price-per-core-hour"),
+        (["report", "--currency=E", "--nodes=false"], "no effect without --price-per-core-hour"),
+        (["report", "--currency=E", "--opencost=false"], "no effect without --price-per-core-hour"),
     ],
 )
 def test_wrong_use(args, message):

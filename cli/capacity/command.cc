@@ -37,7 +37,7 @@ absl::StatusOr<PlanSizes> ReadSavedSizes(const std::string& path) {
   return capacity::ReadPlanSizes(text);
 }
 
-// Nothing if there is no Prometheus to plan from, or the one that was found fails.
+// Nothing if there is no Prometheus to plan from, or the plan fails with one that was found.
 absl::StatusOr<std::optional<PlanSizes>> PlanNow(Kubectl& kubectl, PrometheusLookup& prometheus,
                                                  const Arguments& arguments,
                                                  std::vector<std::string>& notes) {
@@ -50,9 +50,11 @@ absl::StatusOr<std::optional<PlanSizes>> PlanNow(Kubectl& kubectl, PrometheusLoo
     return capacity::ReadPlanSizes(PlanJson(*plan));
   }
   if (!arguments.prometheus.address().empty()) return plan.status();
-  notes.push_back(absl::StrCat("There is no plan without Prometheus (", plan.status().message(),
-                               "), so only workloads with a VPA are right-sized. Give "
-                               "--prometheus-address."));
+  const bool missing = absl::IsNotFound(found);
+  notes.push_back(
+      absl::StrCat(missing ? "There is no plan without Prometheus (" : "The plan failed (",
+                   plan.status().message(), "), so only workloads with a VPA are right-sized.",
+                   missing ? " Give --prometheus-address." : ""));
   return std::nullopt;
 }
 

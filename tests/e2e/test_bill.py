@@ -154,6 +154,16 @@ def test_the_report_takes_a_currency_for_the_prices_that_it_finds(site, browser,
     assert browser.texts(".figure")[0] == "€730"
 
 
+def test_a_plan_that_fails_for_another_reason_does_not_blame_prometheus(site):
+    def refuse(exchange, _):
+        exchange.reply(400, b"{}")
+
+    with found_prometheus(site) as (proxy, kubeconfig), proxy.injecting("/deployments", refuse):
+        notes = " ".join(json.loads(run("capacity", "-ojson", kubeconfig).stdout)["notes"])
+    assert "The plan failed (cannot list deployments" in notes
+    assert "--prometheus-address" not in notes
+
+
 def test_a_plan_without_the_permissions_for_nodes_says_so(site):
     account = site.plane.account([rbac.rule(["", "apps"], "pods deployments replicasets", "list")])
     plan = site.plan(kubeconfig=site.plane.kubeconfig({"token": account.token}))

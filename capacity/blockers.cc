@@ -93,7 +93,7 @@ class Checker {
     } else if (!verdict.under_threshold) {
       Add("NotUnderutilized",
           absl::StrFormat("%s is at %.1f%%", verdict.resource, 100 * verdict.value),
-          std::string(kThresholdRemedy));
+          std::string(ThresholdRemedy(node)));
     }
   }
 

@@ -12,8 +12,11 @@
 
 namespace vpa::capacity {
 
-inline constexpr std::string_view kThresholdRemedy =
-    "raise the cluster autoscaler's utilization threshold";
+// For a node that is too full. GPU nodes have a threshold of their own.
+inline std::string_view ThresholdRemedy(const Node& node) {
+  return node.GpuName().empty() ? "raise the cluster autoscaler's utilization threshold"
+                                : "raise the cluster autoscaler's GPU utilization threshold";
+}
 
 struct Blocker {
   std::string_view reason;  // a stable code

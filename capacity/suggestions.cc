@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -41,16 +42,18 @@ Removals ScaleDownWith(Simulation& simulation, const Remedies& remedies) {
 }
 
 std::string Describe(const Simulation& simulation, const Remedies& remedies, const Removals& then) {
-  double fullest = 0;
+  std::map<std::string_view, double> fullest;  // by the remedy that raises their threshold
   for (const int node : then.drains) {
     const Verdict& verdict = simulation.verdicts[node];
-    if (!verdict.under_threshold) fullest = std::max(fullest, verdict.value);
+    if (verdict.under_threshold) continue;
+    double& most = fullest[ThresholdRemedy(*simulation.ModelOf(node).node)];
+    most = std::max(most, verdict.value);
   }
   std::string text =
       absl::StrJoin(remedies, ", and ", [&](std::string* out, const std::string& own) {
         *out += own;
-        if (own == kThresholdRemedy)
-          absl::StrAppendFormat(out, " to %.2f", std::ceil(fullest * 100 - 1e-9) / 100);
+        if (const auto most = fullest.find(own); most != fullest.end())
+          absl::StrAppendFormat(out, " to %.2f", std::ceil(most->second * 100 - 1e-9) / 100);
       });
   text[0] = absl::ascii_toupper(text[0]);
   return text + ".";

@@ -234,6 +234,20 @@ TEST_F(BillTest, SuggestsWhatWouldFreeTheMost) {
       testing::IsEmpty());
 }
 
+TEST_F(BillTest, SuggestsTheGpuThresholdForAGpuNode) {
+  const auto with_gpus = [](const std::string& yaml, int gpus) {
+    return absl::StrReplaceAll(yaml,
+                               {{"{cpu:", absl::StrCat("{nvidia.com/gpu: ", gpus, ", cpu:")}});
+  };
+  // a has 3 of its 4 GPUs in use, and b 12 of 16. b has room for a's pod, but a has none for b's.
+  const std::string yaml = with_gpus(NodeYaml("a"), 4) + with_gpus(PodYaml("p", "a"), 3) +
+                           with_gpus(NodeYaml("b"), 16) + with_gpus(PodYaml("q", "b"), 12);
+  EXPECT_THAT(Study(yaml, Priced("other,1")).bill.suggestions,
+              ElementsAre(testing::Field(
+                  &Suggestion::change,
+                  "Raise the cluster autoscaler's GPU utilization threshold to 0.75.")));
+}
+
 TEST(PriceTableTest, ReadsItAsPeopleSaveIt) {
   for (const std::string_view text : {
            "instance_type,hourly_price,cpu,memory_gib\nm5.large,0.5,2,8",

@@ -24,9 +24,13 @@ std::string_view PoolName(const Inventory& inventory, const Node& node) {
     constexpr size_t kLongestName = 63;
     const std::string_view machine = node.machine;
     if (NameIn(machine).size() == kLongestName) {
+      // The name cannot tell apart sets that differ only in what was cut. The first by name wins.
+      std::string_view first;
       for (const auto& [key, set] : inventory.machine_sets) {
-        if (key.starts_with(machine.substr(0, machine.size() - kSuffix))) return set.name;
+        if (!(key + "-").starts_with(machine.substr(0, machine.size() - kSuffix))) continue;
+        if (first.empty() || set.name < first) first = set.name;
       }
+      if (!first.empty()) return first;
     }
     const std::string_view set = machine.substr(0, machine.rfind('-'));
     const bool exists = inventory.Has(Kind::kMachineSet) ? inventory.machine_sets.contains(set)

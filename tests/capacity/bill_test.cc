@@ -200,6 +200,22 @@ TEST_F(BillTest, FindsTheCheaperMixWithTheDaemonSetsOnEachNode) {
               none);
 }
 
+TEST_F(BillTest, GivesAMachineWhoseNameWasCutToTheFirstSetThatFits) {
+  const std::string stem(57, 'x');
+  const auto set = [&](std::string_view end) {
+    return ObjectYaml("machine.openshift.io/v1beta1", "MachineSet",
+                      absl::StrCat("namespace: m, name: ", stem, end));
+  };
+  std::string yaml = absl::StrReplaceAll(
+      NodeYaml("a"),
+      {{"name: a,", absl::StrCat("name: a, annotations: {machine.openshift.io/machine: m/", stem,
+                                 "-k7x2p},")}});
+  for (const char* end : {"-f", "-c", "-e", "-a", "-d", "-b"}) yaml += set(end);
+  EXPECT_EQ(Study(yaml).nodes.at(0).pool, stem + "-a");
+  // This one's machines have 63 characters with nothing cut.
+  EXPECT_EQ(Study(yaml + set("")).nodes.at(0).pool, stem);
+}
+
 TEST_F(BillTest, SuggestsWhatWouldFreeTheMost) {
   const PodSpec apart = {.spec = Affinity("podAntiAffinity", "r", "host")};
   const PodSpec scratch = {.spec = "volumes: [{name: v, emptyDir: {}}]"};

@@ -106,14 +106,17 @@ void Layout::RollBack(size_t mark) {
   }
 }
 
-void Layout::Index(int node) {
+RoomIndex::Room Layout::RoomOn(int node) const {
   const Site& site = sites_[node];
-  if (site.place == kNowhere) return;
   // A pod that asks for none of a resource fits however short that is.
   const RoomIndex::Room room = {std::max<int64_t>(site.free.cpu, 0),
                                 std::max<int64_t>(site.free.memory, 0)};
   const bool open = PresenceOf(node) == Presence::kUp && site.free.pods > 0;
-  room_.Set(site.place, open ? room : RoomIndex::Room());
+  return open ? room : RoomIndex::Room();
+}
+
+void Layout::Index(int node) {
+  if (const int place = sites_[node].place; place != kNowhere) room_.Set(place, RoomOn(node));
 }
 
 void Layout::SetDestinations(std::vector<int> nodes) {

@@ -29,6 +29,8 @@ class Layout {
   int NodeOf(int pod) const { return node_of_[pod]; }
   const std::vector<int>& PodsOn(int node) const { return sites_[node].pods; }
   const Resources& Free(int node) const { return sites_[node].free; }
+  // What a RoomIndex should hold for `node`.
+  RoomIndex::Room RoomOn(int node) const;
   Presence PresenceOf(int node) const { return topology_.PresenceOf(node); }
   // The pods on `node` that move, the largest for its size first.
   std::vector<int> MovingPodsOn(int node) const;

@@ -4,6 +4,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "capacity/new_node.h"
+#include "capacity/room_index.h"
 #include "capacity/simulation.h"
 #include "capacity/utilization.h"
 
@@ -97,7 +98,7 @@ class Placer {
       return kNowhere;
     }
     const size_t mark = layout_.Mark();
-    const std::string name = absl::StrCat("new-node-", added_.size() + 1);
+    const std::string name = absl::StrCat("new-node-", added_ + 1);
     const int node = layout_.AddNode(NodeLike(*result.node, name), model,
                                      FindIn(simulation_.inventory.csi_nodes, result.node->name));
     simulation_.added_nodes.push_back({name, model});
@@ -106,13 +107,24 @@ class Placer {
       return kNowhere;
     }
     Grow(result);
-    added_.push_back(node);
+    ++added_;
     return node;
+  }
+
+  int FindRoomOnAdded(int pod) {
+    const Resources& wanted = layout_.resident(pod).requests;
+    int found = kNowhere;
+    added_room_.Offer({wanted.cpu, wanted.memory}, [&](size_t place) {
+      const int node = first_added_ + static_cast<int>(place);
+      if (layout_.Objection(pod, node).empty()) found = node;
+      return found != kNowhere;
+    });
+    return found;
   }
 
   bool Place(int pod) {
     int node = layout_.FindRoom(pod);
-    if (node == kNowhere) node = layout_.FindRoomAmong(pod, added_);
+    if (node == kNowhere) node = FindRoomOnAdded(pod);
     const std::string workload = simulation_.inventory.WorkloadOf(*layout_.resident(pod).pod);
     if (node == kNowhere && !unplaceable_.contains(workload)) {
       if (const int home = layout_.resident(pod).home; home != kNowhere)
@@ -123,6 +135,7 @@ class Placer {
     }
     if (node == kNowhere) return false;
     layout_.Move(pod, node);
+    if (node >= first_added_) added_room_.Set(node - first_added_, layout_.RoomOn(node));
     simulation_.placed.push_back({pod, node});
     return true;
   }
@@ -130,7 +143,9 @@ class Placer {
   Simulation& simulation_;
   Layout& layout_;
   std::vector<int> models_;
-  std::vector<int> added_;
+  const int first_added_ = layout_.node_count();
+  int added_ = 0;                          // without the nodes that were rolled back
+  RoomIndex added_room_{kMostAddedNodes};  // by node, from first_added_
   std::map<std::string, std::pair<int64_t, Resources>> sizes_;  // by pool: nodes and capacity
   absl::flat_hash_set<std::string> unplaceable_;  // workloads that no new node would take
 };

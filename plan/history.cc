@@ -80,7 +80,7 @@ History History::Of(const engine::Workload& restored) {
     history.containers[own->name()].cpu_peak = top ? model::BucketEnd(model::kCpu, *top) : 0;
     history.containers[own->name()].oom_kills =
         std::ranges::count_if(own->kills(), [&](const model::KnownKill& kill) {
-          return kill.bumped_bytes > 0 && ToTime(kill.time) > history.last - absl::Hours(8 * 24);
+          return kill.bumped_bytes > 0 && ToTime(kill.time) > history.last - kOldestKill;
         });
   }
   return history;

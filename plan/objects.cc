@@ -19,8 +19,6 @@ using model::kResources;
 using model::Resource;
 using Role = kube::PodView::Container::Role;
 
-// A pod's status keeps its last kill for ever.
-constexpr absl::Duration kOldestKill = absl::Hours(8 * 24);
 constexpr size_t kMostKills = 100;
 
 int32_t ToCount(double count) { return static_cast<int32_t>(std::clamp(count, 0.0, 1e6)); }

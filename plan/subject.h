@@ -20,6 +20,9 @@
 
 namespace vpa::plan {
 
+// Older OOM kills do not count, though a pod's status keeps its last one for ever.
+inline constexpr absl::Duration kOldestKill = absl::Hours(8 * 24);
+
 // A workload, as it is now.
 struct Subject {
   struct Container {

@@ -6,13 +6,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/status.h"
-#include "checkpoint/format.h"
+#include "cli/checkpoint_reader.h"
 #include "cli/hpa_review.h"
 #include "cli/pod_requests.h"
 #include "cli/target_review.h"
 #include "cli/vpa_set.h"
 #include "recommender/objects/pod_object.h"
-#include "recommender/storage/checkpoint_object.h"
 
 namespace vpa::cli {
 namespace {
@@ -29,6 +28,13 @@ using recommender::VpaStatus;
 bool Publishes(const Vpa& vpa, std::string_view container) {
   return std::ranges::count(vpa.object().status.containers, container,
                             &VpaStatus::Container::name) > 0;
+}
+
+// The checkpoint of a container that has left would take a share of the pod's floor. But an HPA
+// also counts those that are not sized.
+Restoring WhenToRestore(const Vpa& vpa, std::string_view container) {
+  if (Publishes(vpa, container)) return Restoring::kAlways;
+  return vpa.workload().scaling().hpa ? Restoring::kIfItHasDemand : Restoring::kNever;
 }
 
 Workload Published(const Vpa& vpa) {
@@ -97,11 +103,9 @@ class ClusterReader {
       for (const auto& published : vpa->object().status.containers)
         vpa->workload().AddContainer(published.name);
     }
-    RETURN_IF_ERROR(kubectl.List(recommender::kVpaApiVersion, recommender::kCheckpointResource,
-                                 kubectl.ns(),
-                                 [this](kube::Value object) { return AddCheckpoint(object); }));
+    ASSIGN_OR_RETURN(PolicyNotes notes, RestoreCheckpoints(kubectl, vpas_, now_, WhenToRestore));
     for (const auto& [key, vpa] : vpas_.all()) {
-      Recompute(*vpa, in_use_[vpa.get()] = WithPolicyInUse(*vpa, notes_[vpa.get()], given), detail);
+      Recompute(*vpa, in_use_[vpa.get()] = WithPolicyInUse(*vpa, notes[vpa.get()], given), detail);
     }
     return absl::OkStatus();
   }
@@ -165,20 +169,6 @@ class ClusterReader {
     return absl::OkStatus();
   }
 
-  absl::Status AddCheckpoint(kube::Value object) {
-    const auto stored = recommender::CheckpointObject::Read(object);
-    Vpa* vpa = vpas_.Find(stored.meta.ns, stored.vpa);
-    if (vpa == nullptr) return absl::OkStatus();
-    // That of a container that has left would take a share of the pod's floor. But an HPA also
-    // counts those that are not sized.
-    const bool published = Publishes(*vpa, stored.container);
-    if (!published && !vpa->workload().scaling().hpa) return absl::OkStatus();
-    ASSIGN_OR_RETURN(checkpoint::Decoded decoded, stored.Decode());
-    if (!published && !decoded.snapshot.demand) return absl::OkStatus();
-    if (!decoded.note.policy.empty() || !decoded.note.risk.empty()) notes_[vpa] = decoded.note;
-    return vpa->workload().Restore(stored.container, std::move(decoded.snapshot), now_);
-  }
-
   void Recompute(const Vpa& vpa, engine::Settings settings, explain::Detail detail) {
     const engine::Workload& sized = vpa.workload();
     Workload& workload = *workloads_[&vpa];
@@ -210,7 +200,6 @@ class ClusterReader {
   const VpaSet& vpas_;
   const absl::Time now_;
   std::map<const Vpa*, Workload*> workloads_;
-  std::map<const Vpa*, checkpoint::PolicyNote> notes_;
   std::map<const Vpa*, engine::Settings> in_use_;
   int64_t pods_without_vpa_ = 0;
   TargetReview review_;

@@ -11,10 +11,9 @@
 #include "absl/time/clock.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "checkpoint/format.h"
+#include "cli/checkpoint_reader.h"
 #include "cli/cluster_survey.h"
 #include "cli/vpa_set.h"
-#include "recommender/storage/checkpoint_object.h"
 #include "usage/prometheus_trace.h"
 
 namespace vpa::cli {
@@ -156,15 +155,7 @@ class Planner {
       of_subject.push_back(vpas.Find(subject.ns, subject.vpa));
       if (of_subject.back() != nullptr) Prepare(subject, of_subject.back()->workload());
     }
-    RETURN_IF_ERROR(kubectl_.List(recommender::kVpaApiVersion, recommender::kCheckpointResource,
-                                  kubectl_.ns(), [&](kube::Value object) -> absl::Status {
-                                    const auto stored = recommender::CheckpointObject::Read(object);
-                                    recommender::Vpa* vpa = vpas.Find(stored.meta.ns, stored.vpa);
-                                    if (vpa == nullptr) return absl::OkStatus();
-                                    ASSIGN_OR_RETURN(checkpoint::Decoded decoded, stored.Decode());
-                                    return vpa->workload().Restore(
-                                        stored.container, std::move(decoded.snapshot), plan_.time);
-                                  }));
+    RETURN_IF_ERROR(RestoreCheckpoints(kubectl_, vpas, plan_.time).status());
     for (size_t i = 0; i < of_subject.size(); ++i) {
       if (of_subject[i] != nullptr)
         Decide(i, plan::History::Of(of_subject[i]->workload()), of_subject[i]->workload());

@@ -5,7 +5,9 @@
 //   tuner TRACE... rules                      the same without each rule in turn
 //   tuner TRACE... search=ROUNDS [NAME...]    looks for better values of those constants, or of all
 //
-// A search sees only half of the workloads. The figures of the other half tell what it has gained.
+// A hash of their names splits the workloads in two. A search scores only the first half, and the
+// shapes. It starts from the shipped constants, which were searched on both halves of the traces in
+// docs/adaptive.md, so the second half of those is no held-out test.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -97,14 +99,14 @@ using Figures = std::array<double, 5>;
 constexpr Figures kGoals = {0.875, 0.945, 0.93, 0.72, 1.65};
 constexpr Figures kWorth = {1, 1, 0.15, 0.25, 0.1};
 
-enum class Half : uint8_t { kBoth, kTuning, kValidation };
+enum class Half : uint8_t { kBoth, kFirst, kSecond };
 
 Figures FiguresOf(const backtest::Result& result, Half half) {
   std::vector<backtest::Score> scores;
   for (const backtest::WorkloadResult& workload : result.workloads) {
-    const bool tunes =
+    const bool first =
         (model::StableHash(workload.name, model::StableHash(workload.ns)) >> 32) % 2 == 0;
-    if (half != Half::kBoth && tunes != (half == Half::kTuning)) continue;
+    if (half != Half::kBoth && first != (half == Half::kFirst)) continue;
     for (const auto& container : workload.containers) scores.push_back(container.scores.back());
   }
   const backtest::Score total = backtest::Combine(scores);
@@ -131,8 +133,8 @@ class Tuner {
     };
     row(title, Half::kBoth);
     if (!in_full) return;
-    row("The tuning half", Half::kTuning);
-    row("The validation half", Half::kValidation);
+    row("One half", Half::kFirst);
+    row("The other half", Half::kSecond);
     for (const std::string& loss : losses) absl::PrintF("%s\n", loss);
   }
 
@@ -188,7 +190,7 @@ class Tuner {
 
   double Loss(const Tuning& tuning) const {
     const Results results = Run(policy::Kind::kAdaptive, tuning);
-    const Figures ratios = Ratios(results, Half::kTuning);
+    const Figures ratios = Ratios(results, Half::kFirst);
     auto loss = static_cast<double>(FindLosses(classic_.shapes, results.shapes).size());
     for (size_t i = 0; i < ratios.size(); ++i) {
       loss += kWorth[i] * (ratios[i] + 20 * std::max(ratios[i] - kGoals[i], 0.0));

@@ -103,6 +103,10 @@ podSecurityContext:
   seccompProfile:
     type: RuntimeDefault
 
+serviceAccount:
+  # Such as eks.amazonaws.com/role-arn, for Amazon's Prometheus.
+  annotations: {}
+
 podAnnotations: {}
 podLabels: {}
 priorityClassName: ""

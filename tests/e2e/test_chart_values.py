@@ -39,6 +39,7 @@ def test_generated_files_are_current_and_valid(plane, tmp_path):
         ({"replicas": "2"}, "want integer"),
         ({"policy": None}, "policy"),
         ({"resources": {"limit": {"memory": "1Gi"}}}, "'limit'"),
+        ({"serviceAccount": {"annotations": {"a": 1}}}, "want string"),
         ({"lease": {"name": "a..b"}}, "lease/name"),
         ({"image": {"tag": 1.10}}, "want string"),
         ({"image": {"repository": 'a"b'}}, "image/repository"),
@@ -100,6 +101,16 @@ def test_a_list_or_map_left_blank_is_empty(plane):
     pod = pod_of(render(plane, grpc=grpc, **blank))["spec"]
     assert [volume["name"] for volume in pod["volumes"]] == ["grpc-tls"]
     assert pod["containers"][0]["resources"] == {}
+
+
+def test_the_service_account_takes_annotations(plane):
+    def annotations(**values):
+        return render(plane, **values)["ServiceAccount"]["metadata"].get("annotations")
+
+    role = {"eks.amazonaws.com/role-arn": "arn:aws:iam::111122223333:role/snug"}
+    assert annotations(serviceAccount={"annotations": role}) == role
+    assert annotations() is None
+    assert annotations(serviceAccount=None) is None
 
 
 def test_releases_that_serve_different_vpas_have_different_leases(plane):

@@ -141,7 +141,9 @@ absl::StatusOr<Server::Entry*> Server::Declare(const api::Name& name, const api:
   Entry* entry = Lookup(name);
   if (entry == nullptr) {
     if (entries_.size() >= kMaxWorkloads) return Full(kMaxWorkloads, "workloads");
-    std::string file = FileName(name, 0);
+    // A file that is still to be deleted is replaced, or a crash could leave the workload two.
+    auto deleted = deleted_files_.extract(name);
+    std::string file = deleted ? std::move(deleted.mapped()) : FileName(name, 0);
     for (int attempt = 1; foreign_files_.contains(file) || by_file_.contains(file); ++attempt) {
       file = FileName(name, attempt);
     }
@@ -199,6 +201,7 @@ void Server::MakeRoom(Entry& entry) {
 void Server::Delete(Entry& entry) {
   pods_ -= entry.workload.CountSampledPods();
   by_file_.erase(entry.file);
+  deleted_files_[entry.name] = entry.file;
   listener_.Removed(entry.name);
   entries_.erase(entries_.find(entry.name));
 }
@@ -225,6 +228,7 @@ void Server::Ingest(const api::Batch& batch, api::Receipt receipt, Done done) {
     }
     if (*pod == nullptr) {
       Count(item, model::Outcome::kRepeated, receipt);
+      if (batch.sync) touched[entry] = true;
       continue;
     }
     if (item.size && !item.is_kill) (*pod)->SetSize(item.container, *item.size);
@@ -235,13 +239,17 @@ void Server::Ingest(const api::Batch& batch, api::Receipt receipt, Done done) {
     touched[entry] |= item.is_kill || batch.sync;
   }
   std::vector<std::string> awaited;
-  for (const std::string& name : batch.deletions) {
-    Entry* const entry = Lookup({batch.ns, name});
+  for (const std::string& deletion : batch.deletions) {
+    const api::Name name = {batch.ns, deletion};
+    Entry* const entry = Lookup(name);
     ++(entry != nullptr ? receipt.accepted : receipt.repeated);
-    if (entry == nullptr) continue;
-    awaited.push_back(entry->file);
-    touched.erase(entry);
-    Delete(*entry);
+    if (entry != nullptr) {
+      touched.erase(entry);
+      Delete(*entry);
+    }
+    // A repeated deletion waits too, since the first may not have reached the disk.
+    const auto deleted = deleted_files_.find(name);
+    if (deleted != deleted_files_.end()) awaited.push_back(deleted->second);
   }
   std::vector<std::string> urgent;
   for (const auto& [entry, wait] : touched) {
@@ -284,6 +292,7 @@ void Server::EndLoop() {
     if (workload.CountSampledPods() < pods_before || expired || urgent) dir_->Mark(entry->file);
     if (urgent || workload.tick_made_saves_due()) dir_->SaveIfMarked(entry->file);
   }
+  absl::erase_if(deleted_files_, [&](const auto& entry) { return !dir_->IsSaving(entry.second); });
   options_.loop_ended(dir_->problem().ok());
   dir_->RetryFailed();
   timer_ = loop_.After(options_.interval, [this] { EndLoop(); });

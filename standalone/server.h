@@ -74,6 +74,8 @@ class Server : public api::Backend {
   absl::flat_hash_map<api::Name, std::unique_ptr<Entry>> entries_;
   absl::flat_hash_map<std::string, Entry*> by_file_;
   absl::flat_hash_set<std::string> foreign_files_;  // never written to
+  // Of deleted workloads, at least until the files are gone from the disk.
+  absl::flat_hash_map<api::Name, std::string> deleted_files_;
   size_t pods_ = 0;
   bool made_room_ = false;                     // in all workloads, for the present batch
   absl::flat_hash_set<const Entry*> no_room_;  // full, for the present batch

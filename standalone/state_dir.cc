@@ -94,6 +94,11 @@ void StateDir::RetryFailed() {
   Pump();
 }
 
+bool StateDir::IsSaving(const std::string& file) const {
+  return queued_.contains(file) || failed_.contains(file) ||
+         std::ranges::count(round_, file, &Write::file) > 0;
+}
+
 absl::Status StateDir::problem() const {
   return failed_.empty() ? absl::OkStatus() : failed_.begin()->second;
 }

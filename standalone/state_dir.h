@@ -44,6 +44,8 @@ class StateDir {
   void SaveAll(Done done);
   void RetryFailed();
 
+  // Whether a save of the file is queued, is under way, or has failed.
+  bool IsSaving(const std::string& file) const;
   // Why some file could not be saved when last tried; OK if none.
   absl::Status problem() const;
 
@@ -78,7 +80,7 @@ class StateDir {
   uint64_t enqueued_ = 0;
   uint64_t finished_ = 0;
   std::deque<Waiter> waiters_;
-  std::vector<Write> round_;  // the writer's while it runs
+  std::vector<Write> round_;  // while the writer runs, the results are its own
   std::thread writer_;
 };
 

@@ -155,10 +155,8 @@ absl::StatusOr<Server::Entry*> Server::Declare(const api::Name& name, const api:
 
 absl::StatusOr<engine::Pod*> Server::PodFor(Entry& entry, const api::Batch::Item& item) {
   engine::Workload& workload = entry.workload;
-  if (workload.histories().size() >= api::kMaxContainers && !workload.Find(item.container)) {
-    return Full(api::kMaxContainers, "containers for a workload");
-  }
-  if (!workload.HasSampledPod(item.pod)) {
+  const bool is_new = !workload.HasSampledPod(item.pod);
+  if (is_new) {
     // Kills may follow all the samples, and the history knows a recent one again.
     const auto known = entry.forgotten.find(model::KeyOf(item.pod));
     if (known != entry.forgotten.end() && !item.is_kill && *item.time <= known->second)
@@ -171,9 +169,32 @@ absl::StatusOr<engine::Pod*> Server::PodFor(Entry& entry, const api::Batch::Item
       return Full(api::kMaxPodsPerWorkload, "pods for a workload");
     }
     if (pods_ >= kMaxPods) return Full(kMaxPods, "pods");
-    ++pods_;
   }
+  if (!AdmitContainer(entry, item.container)) {
+    return Full(api::kMaxContainers, "containers for a workload");
+  }
+  if (is_new) ++pods_;
   return &workload.Observe(item.pod, item.container);
+}
+
+// Sidecars count even while they have no history: the file lists them under their pods, and other
+// settings would give them one.
+bool Server::AdmitContainer(const Entry& entry, const std::string& container) {
+  const engine::Workload& workload = entry.workload;
+  if (workload.Find(container) != nullptr ||
+      workload.histories().size() + entry.tuning.sidecars.size() < api::kMaxContainers) {
+    return true;
+  }
+  const auto [found, is_first] = containers_.try_emplace(&entry);
+  absl::flat_hash_set<std::string>& names = found->second;
+  if (is_first) {
+    for (const auto& history : workload.histories()) names.insert(history->name());
+    workload.ForEachSampledPod([&](const engine::Pod& pod) {
+      names.insert(pod.containers->names.begin(), pod.containers->names.end());
+    });
+  }
+  if (names.size() < api::kMaxContainers) names.insert(container);
+  return names.contains(container);
 }
 
 // A back-fill brings days of short-lived pods before the first would be forgotten for its silence.
@@ -210,6 +231,7 @@ void Server::Ingest(const api::Batch& batch, api::Receipt receipt, Done done) {
   const absl::Time now = Now();
   made_room_ = false;
   no_room_.clear();
+  containers_.clear();
   // With whether the answer must wait for the disk.
   absl::flat_hash_map<Entry*, bool> touched;
   for (const auto& [name, tuning] : batch.workloads) {

@@ -61,6 +61,8 @@ class Server : public api::Backend {
   absl::StatusOr<Entry*> Declare(const api::Name& name, const api::Tuning& tuning);
   // Null if the item was counted before its pod was forgotten.
   absl::StatusOr<engine::Pod*> PodFor(Entry& entry, const api::Batch::Item& item);
+  // False if it would be one too many. Otherwise the caller must observe it.
+  bool AdmitContainer(const Entry& entry, const std::string& container);
   void MakeRoom(Entry& entry);
   void Delete(Entry& entry);
   // Tells the listener of a change. Returns whether a crash now would lose more than CPU samples.
@@ -79,6 +81,8 @@ class Server : public api::Backend {
   size_t pods_ = 0;
   bool made_room_ = false;                     // in all workloads, for the present batch
   absl::flat_hash_set<const Entry*> no_room_;  // full, for the present batch
+  // The containers of workloads that may be near their limit, for the present batch.
+  absl::flat_hash_map<const Entry*, absl::flat_hash_set<std::string>> containers_;
   uint32_t next_slot_ = 0;
   std::unique_ptr<StateDir> dir_;
   net::Pending timer_;

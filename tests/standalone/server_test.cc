@@ -73,5 +73,33 @@ TEST_F(ServerTest, ARepeatedDeletionIsAnsweredOnlyOnceTheFileIsGone) {
   EXPECT_TRUE(fs::is_empty(folder_));
 }
 
+TEST_F(ServerTest, SidecarsCountTowardTheLimitOfContainers) {
+  const auto sample = [](std::string container) {
+    return api::Batch::Item{.workload = "web",
+                            .pod = "a",
+                            .container = std::move(container),
+                            .time = absl::Now(),
+                            .amounts = {500, 1 << 30}};
+  };
+  api::Tuning tuning = {.policy = policy::Kind::kClassic, .sidecars = {"proxy", "logs", "unseen"}};
+  api::Batch batch = {.workloads = {{"web", tuning}},
+                      .observations = {sample("proxy"), sample("logs")}};
+  for (int i = 0; i < 100; ++i) batch.observations.push_back(sample(absl::StrCat("app-", i)));
+  ASSERT_TRUE(Ingest(batch).ok());
+  ASSERT_TRUE(Ingest({.observations = {sample("unseen"), sample("late")}}).ok());
+
+  const auto histories_after_restart = [&] {
+    Stop();
+    Start();
+    EXPECT_EQ(server_->unreadable_files(), 0);
+    const absl::StatusOr<api::WorkloadView> view = server_->Find(web_);
+    return view.ok() ? view->workload->histories().size() : 0;
+  };
+  EXPECT_EQ(histories_after_restart(), 98);
+  tuning.sidecars.clear();
+  ASSERT_TRUE(Ingest({.workloads = {{"web", tuning}}}).ok());
+  EXPECT_EQ(histories_after_restart(), 100);
+}
+
 }  // namespace
 }  // namespace vpa::standalone

@@ -32,7 +32,6 @@ constexpr int64_t kMostStepsInChunk = 10'000;  // Prometheus refuses over 11,000
 // longer one, those would be many times the data.
 constexpr absl::Duration kShortestRateStep = absl::Minutes(5);
 constexpr absl::Duration kLongestRawChunk = absl::Hours(24);  // bounds a series in a reply
-constexpr size_t kMostPodsInQuery = 100;
 constexpr size_t kPointsInOneTurn = 5000;
 constexpr size_t kParallelQueries = 3;
 
@@ -54,6 +53,7 @@ enum Measure : uint8_t {
   kOomKilled,
   kMeasures
 };
+static_assert(kMeasures <= RefusedSignals().size());
 
 struct Task {
   Measure measure;
@@ -145,7 +145,7 @@ class Loader : public net::Operation {
           return !survey_.catalog.pods.find(request_.pods[pod])->second.killed;
         });
       }
-      if (!ShapeOf(task.measure).matchers.empty() && !refused_[measure]) Plan(task);
+      if (!ShapeOf(task.measure).matchers.empty() && !request_.refused->test(measure)) Plan(task);
     }
   }
 
@@ -237,7 +237,8 @@ class Loader : public net::Operation {
   }
 
   void GiveUp(Measure signal, const absl::Status& status) {
-    if (std::exchange(refused_[signal], true)) return;
+    if (request_.refused->test(signal)) return;
+    request_.refused->set(signal);
     std::erase_if(tasks_, [&](const Task& task) { return task.measure == signal; });
     client_.Warn(absl::StrCat(status.message(), "; going on without it"));
   }
@@ -422,7 +423,6 @@ class Loader : public net::Operation {
   std::array<std::vector<int64_t>, kMeasures> grids_;
   std::vector<bool> wants_latest_;  // for each cell
   bool refined_ = false;
-  std::array<bool, kMeasures> refused_ = {};
   std::vector<KillCounter> kills_;  // for each container
   bool delivered_any_ = false;
 

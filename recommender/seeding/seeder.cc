@@ -3,18 +3,17 @@
 #include <algorithm>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
 #include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
-#include "recommender/cluster/namespace.h"
+#include "recommender/seeding/pod_matcher.h"
+#include "recommender/seeding/seed_batch.h"
 #include "recommender/telemetry/series.h"
-#include "usage/pod_catalog.h"
 #include "usage/usage_loader.h"
 
 namespace vpa::recommender {
@@ -29,76 +28,11 @@ constexpr absl::Duration kShortestLoop = absl::Seconds(1);
 constexpr absl::Duration kKeepTrying = absl::Hours(6);
 constexpr absl::Duration kLongestPause = absl::Minutes(5);
 
-// One VPA's history on its way in. It gathers apart from the VPA, so that a load that fails halfway
-// leaves no trace.
-class Seed {
- public:
-  // `vpa` has a selector.
-  Seed(Vpa& vpa, const usage::PodCatalog& catalog, const engine::Options& options)
-      : vpa_(vpa.weak_from_this()), workload_(options) {
-    workload_.Configure(vpa.workload().settings());
-    for (const model::Pod* pod : vpa.workload().pods()) {
-      if (const std::optional<usage::Owner> owner = catalog.TopOwnerOf(pod->name())) {
-        owners_.insert(*owner);
-      }
-    }
-  }
-
-  void AddTo(usage::TargetIndex& index, int id) const {
-    const std::shared_ptr<Vpa> vpa = vpa_.lock();
-    index.Add(id, vpa->object().target.name, *vpa->selector());
-    for (const usage::Owner& owner : owners_) index.AddOwner(id, owner);
-  }
-
-  // Whether a pod that has gone was the VPA's. Call it before the VPA can change.
-  bool Claims(const usage::PodCatalog& catalog, std::string_view pod) const {
-    const std::shared_ptr<Vpa> vpa = vpa_.lock();
-    // kube-state-metrics does not say that a custom resource owns, say, a StatefulSet.
-    const std::optional<usage::Owner> owner = catalog.TopOwnerOf(pod);
-    return (owner && owners_.contains(*owner)) ||
-           catalog.BelongsTo(pod, {vpa->object().target.kind, vpa->object().target.name},
-                             *vpa->selector());
-  }
-
-  void NoteInitContainers(const usage::PodFacts& pod) {
-    for (const std::string& name : pod.init_containers) {
-      if (IsInit(name)) continue;
-      engine::Settings settings = workload_.settings();
-      settings.sidecars.push_back(name);
-      workload_.Configure(std::move(settings));
-    }
-  }
-
-  engine::Workload& workload() { return workload_; }
-
-  // Merges what was gathered into the VPA, if that still exists, and returns whether there was any.
-  bool MergeIntoVpa() {
-    const std::shared_ptr<Vpa> vpa = vpa_.lock();
-    if (!vpa) return false;
-    bool any = false;
-    for (const auto& loaded : workload_.histories()) {
-      // Prometheus also has init containers, and containers that have since been removed.
-      const bool unwanted =
-          !vpa->workload().pods().empty() || loaded->retired() || IsInit(loaded->name());
-      if (loaded->empty() || (unwanted && vpa->workload().Find(loaded->name()) == nullptr)) {
-        continue;
-      }
-      any = true;
-      vpa->workload().Backfill(*loaded);
-    }
-    return any;
-  }
-
- private:
-  // Prometheus does not tell a native sidecar from another init container.
-  bool IsInit(std::string_view container) const {
-    return std::ranges::count(workload_.settings().sidecars, container) > 0;
-  }
-
-  std::weak_ptr<Vpa> vpa_;
-  engine::Workload workload_;
-  absl::flat_hash_set<usage::Owner> owners_;  // of the VPA's present pods
-};
+// A batch has at most this many VPAs, and as many pods as fit one query, unless one VPA has more.
+// The loader cuts time finer the more pods it is given, so one load of all would take a number of
+// queries that is quadratic in them.
+constexpr size_t kBatchVpas = 100;
+constexpr size_t kBatchPods = usage::kMostPodsInQuery;
 
 // The two series are upstream's.
 usage::PrometheusHooks MakeHooks(Telemetry& telemetry) {
@@ -123,14 +57,21 @@ usage::PrometheusHooks MakeHooks(Telemetry& telemetry) {
 
 }  // namespace
 
+// One namespace's backlog: a survey, then its requests in order, a batch at a time.
 struct Seeder::Load {
   std::string ns;
   Backlog backlog;
   absl::Time end;
   usage::Survey survey;
-  std::vector<std::unique_ptr<Seed>> seeds;
-  std::vector<std::vector<Seed*>> seeds_of_pod;
-  net::Pending pending;
+  std::optional<PodMatcher> matcher;
+  std::optional<SeedBatch> batch;
+  std::shared_ptr<usage::RefusedSignals> refused = std::make_shared<usage::RefusedSignals>();
+  size_t finished = 0;  // requests, from the first
+  size_t vpas_loaded = 0;
+  size_t vpas_with_history = 0;
+  absl::Status failure;
+  std::vector<Request> retries;
+  net::Pending pending;  // last, since it refers to the others
 };
 
 Seeder::Seeder(net::EventLoop& loop, const Options& options, Cluster& cluster, Telemetry& telemetry,
@@ -183,102 +124,105 @@ void Seeder::StartNext() {
   backlogs_.erase(next);
   if (!client_) {
     auto client = usage::PrometheusClient::Create(loop_, options_.prometheus->server, hooks_);
-    if (!client.ok()) return Finish(client.status());
+    if (!client.ok()) return Fail(client.status());
     client_ = *std::move(client);
   }
   load_->pending = usage::SurveyNamespace(*client_, *options_.prometheus, load_->ns, load_->end,
                                           [this](absl::StatusOr<usage::Survey> survey) {
-                                            survey.ok() ? LoadUsage(*std::move(survey))
-                                                        : Finish(survey.status());
+                                            survey.ok() ? StartMatching(*std::move(survey))
+                                                        : Fail(survey.status());
                                           });
 }
 
-void Seeder::LoadUsage(usage::Survey survey) {
+void Seeder::ContinueWith(void (Seeder::*step)()) {
+  load_->pending = loop_.After(absl::ZeroDuration(), [this, step] { (this->*step)(); });
+}
+
+void Seeder::StartMatching(usage::Survey survey) {
   Load& load = *load_;
   load.survey = std::move(survey);
-  const usage::PodCatalog& catalog = load.survey.catalog;
-  absl::flat_hash_map<const Vpa*, Seed*> seed_of_vpa;
-  usage::TargetIndex index;
-  for (const Request& request : load.backlog.requests) {
-    if (const std::shared_ptr<Vpa> vpa = request.vpa.lock(); vpa && vpa->selector()) {
-      load.seeds.push_back(std::make_unique<Seed>(*vpa, catalog, options_.engine));
-      load.seeds.back()->AddTo(index, static_cast<int>(load.seeds.size() - 1));
-      seed_of_vpa[vpa.get()] = load.seeds.back().get();
-      load.seeds.back()->workload().SetScaling(vpa->workload().scaling());
-    }
-  }
-  const Namespace* const ns = cluster_.Find(load.ns);
-  const auto is_guarded = [](const auto& seed) { return seed->workload().guarded(); };
-  usage::UsageRequest request = {.end = load.end,
-                                 .with_signals = std::ranges::any_of(load.seeds, is_guarded)};
-  for (const auto& [pod, facts] : catalog.pods) {
-    std::vector<Seed*> claimants;
-    if (const TrackedPod* live = ns != nullptr ? ns->FindPod(pod) : nullptr) {
-      for (const Vpa* vpa : live->group->vpas) {
-        if (seed_of_vpa.contains(vpa)) claimants.push_back(seed_of_vpa.at(vpa));
-      }
-    } else {
-      for (const int id : index.CandidatesFor(catalog, pod)) {
-        if (load.seeds[id]->Claims(catalog, pod)) claimants.push_back(load.seeds[id].get());
-      }
-    }
-    if (claimants.empty()) continue;
-    for (Seed* seed : claimants) seed->NoteInitContainers(facts);
-    request.pods.push_back(pod);
-    load.seeds_of_pod.push_back(std::move(claimants));
-  }
-  request.step = [&load, pods = request.pods, spacing = options_.prometheus->resolution](
-                     int64_t time_ms, std::span<const usage::Point> points) {
-    const absl::Time time = absl::FromUnixMillis(time_ms);
-    for (const usage::Point& point : points) {
-      for (Seed* seed : load.seeds_of_pod[point.pod]) {
-        // Upstream's history has only usage.
-        const model::Observation usage_alone = {point.observed.usage};
-        seed->workload().ObservePast(pods[point.pod], point.container, time,
-                                     seed->workload().guarded() ? point.observed : usage_alone,
-                                     usage::SizeOf(point.request, point.limit), spacing);
-      }
-    }
-    for (const auto& seed : load.seeds) seed->workload().TickPast();
-    return absl::OkStatus();
-  };
-  load.pending = usage::LoadUsage(*client_, *options_.prometheus, load.survey, std::move(request),
-                                  [this](const absl::Status& status) { Finish(status); });
+  std::vector<std::weak_ptr<Vpa>> vpas;
+  vpas.reserve(load.backlog.requests.size());
+  for (const Request& request : load.backlog.requests) vpas.push_back(request.vpa);
+  load.matcher.emplace(load.survey.catalog, std::move(vpas));
+  ContinueWith(&Seeder::MatchPods);
 }
 
-void Seeder::Finish(const absl::Status& status) {
-  const std::unique_ptr<Load> load = std::move(load_);
-  timer_ = loop_.After(absl::ZeroDuration(), [this] { StartNext(); });
-  if (absl::IsNotFound(status)) {
-    LOG(WARNING) << "No history for namespace " << load->ns << ": " << status.message();
-  } else if (!status.ok()) {
-    return Fail(load->ns, std::move(load->backlog), status);
-  } else {
-    const auto found =
-        std::ranges::count_if(load->seeds, [](auto& seed) { return seed->MergeIntoVpa(); });
-    LOG(INFO) << "Loaded history from Prometheus for " << found << " of " << load->seeds.size()
-              << " VPAs in namespace " << load->ns << ", from " << load->seeds_of_pod.size()
-              << " of its " << load->survey.catalog.pods.size() << " pods, in "
-              << absl::Trunc(loop_.clock().WallTime() - load->end, absl::Milliseconds(1));
-  }
-  for (const Request& request : load->backlog.requests) Release(request);
+void Seeder::MatchPods() {
+  const bool done = load_->matcher->Step(cluster_.Find(load_->ns));
+  ContinueWith(done ? &Seeder::LoadBatch : &Seeder::MatchPods);
 }
 
-void Seeder::Fail(const std::string& ns, Backlog backlog, const absl::Status& status) {
-  const absl::Duration wait = absl::IsUnavailable(status)
+void Seeder::LoadBatch() {
+  Load& load = *load_;
+  const std::vector<Request>& requests = load.backlog.requests;
+  if (load.finished == requests.size()) return Finish();
+  SeedBatch& batch = load.batch.emplace(load.survey.catalog, options_.engine);
+  size_t end = load.finished;
+  for (; end < requests.size() && batch.vpas() < kBatchVpas; ++end) {
+    const std::shared_ptr<Vpa> vpa = requests[end].vpa.lock();
+    if (!vpa) continue;
+    const std::span<const std::string_view> pods = load.matcher->PodsOf(end);
+    if (batch.vpas() > 0 && batch.pods() + pods.size() > kBatchPods) break;
+    batch.Add(*vpa, pods);
+  }
+  usage::UsageRequest request = batch.MakeRequest(load.end, options_.prometheus->resolution);
+  request.refused = load.refused;
+  load.pending = usage::LoadUsage(
+      *client_, *options_.prometheus, load.survey, std::move(request),
+      [this, end](const absl::Status& status) { status.ok() ? MergeBatch(end) : Fail(status); });
+}
+
+void Seeder::MergeBatch(size_t end) {
+  Load& load = *load_;
+  load.vpas_loaded += load.batch->vpas();
+  load.vpas_with_history += load.batch->MergeIntoVpas();
+  while (load.finished < end) Release(load.backlog.requests[load.finished++]);
+  ContinueWith(&Seeder::LoadBatch);
+}
+
+void Seeder::Fail(const absl::Status& status) {
+  load_->failure = status;
+  ContinueWith(&Seeder::ReleaseFailed);
+}
+
+void Seeder::ReleaseFailed() {
+  Load& load = *load_;
+  const absl::Duration keep = absl::IsNotFound(load.failure) ? absl::ZeroDuration() : kKeepTrying;
+  const absl::Duration wait = absl::IsUnavailable(load.failure)
                                   ? kLoopsToWait * std::max(kShortestLoop, options_.interval)
                                   : absl::ZeroDuration();
-  std::erase_if(backlog.requests, [&](const Request& request) {
-    if (loop_.Since(request.since) >= std::min(wait, kKeepTrying)) Release(request);
-    return request.vpa.expired() || loop_.Since(request.since) >= kKeepTrying;
-  });
-  LOG(WARNING) << "Cannot load history for namespace " << ns
-               << (backlog.requests.empty() ? ", giving up: " : ", will retry: ")
-               << status.message();
-  if (backlog.requests.empty()) return;
-  Backlog& next = backlogs_[ns];
-  next.requests.insert(next.requests.end(), backlog.requests.begin(), backlog.requests.end());
-  next.pause = std::clamp(backlog.pause * 2, absl::Seconds(1), kLongestPause);
+  const std::vector<Request>& requests = load.backlog.requests;
+  const size_t end = std::min(requests.size(), load.finished + kBatchVpas);
+  while (load.finished < end) {
+    const Request& request = requests[load.finished++];
+    const absl::Duration waited = loop_.Since(request.since);
+    if (waited >= std::min(wait, keep)) Release(request);
+    if (waited < keep && !request.vpa.expired()) load.retries.push_back(request);
+  }
+  end < requests.size() ? ContinueWith(&Seeder::ReleaseFailed) : Finish();
+}
+
+void Seeder::Finish() {
+  const std::unique_ptr<Load> load = std::move(load_);
+  timer_ = loop_.After(absl::ZeroDuration(), [this] { StartNext(); });
+  if (load->failure.ok()) {
+    LOG(INFO) << "Loaded history from Prometheus for " << load->vpas_with_history << " of "
+              << load->vpas_loaded << " VPAs in namespace " << load->ns << ", from "
+              << load->matcher->matched_pods() << " of its " << load->survey.catalog.pods.size()
+              << " pods, in "
+              << absl::Trunc(loop_.clock().WallTime() - load->end, absl::Milliseconds(1));
+  } else if (absl::IsNotFound(load->failure)) {
+    LOG(WARNING) << "No history for namespace " << load->ns << ": " << load->failure.message();
+  } else {
+    LOG(WARNING) << "Cannot load history for namespace " << load->ns
+                 << (load->retries.empty() ? ", giving up: " : ", will retry: ")
+                 << load->failure.message();
+  }
+  if (load->retries.empty()) return;
+  Backlog& next = backlogs_[load->ns];
+  next.requests.insert(next.requests.end(), load->retries.begin(), load->retries.end());
+  next.pause = std::clamp(load->backlog.pause * 2, absl::Seconds(1), kLongestPause);
   next.due = loop_.Now() + absl::ToChronoNanoseconds(next.pause);
 }
 

@@ -1,6 +1,7 @@
 // Gives VPAs their past from Prometheus, in the background, a namespace at a time.
 #pragma once
 
+#include <cstddef>
 #include <functional>
 #include <map>
 #include <memory>
@@ -42,9 +43,17 @@ class Seeder {
   struct Load;
 
   void StartNext();
-  void LoadUsage(usage::Survey survey);
-  void Finish(const absl::Status& status);
-  void Fail(const std::string& ns, Backlog backlog, const absl::Status& status);
+  // Runs the load's next step in a later turn of the loop.
+  void ContinueWith(void (Seeder::*step)());
+  void StartMatching(usage::Survey survey);
+  void MatchPods();
+  void LoadBatch();
+  // `end` is the index of the first request after the batch.
+  void MergeBatch(size_t end);
+  // Batches that were merged stay so. The other VPAs are released, tried again, or both.
+  void Fail(const absl::Status& status);
+  void ReleaseFailed();
+  void Finish();
   void Release(const Request& request);
 
   net::EventLoop& loop_;

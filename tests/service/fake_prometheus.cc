@@ -89,20 +89,33 @@ void FakePrometheus::SetMode(Mode mode) {
   changed_.notify_all();
 }
 
+void FakePrometheus::LimitRangeQueries(int limit) {
+  const std::lock_guard lock(mutex_);
+  range_query_limit_ = limit;
+}
+
+int FakePrometheus::CountRangeQueries() {
+  const std::lock_guard lock(mutex_);
+  return range_queries_;
+}
+
 void FakePrometheus::Handle(const net::SeenRequest& request, net::Responder& peer) {
+  const std::pair<std::string, std::string> target = absl::StrSplit(request.target, '?');
+  const bool range = target.first.ends_with("/query_range");
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [this] { return mode_ != Mode::kHanging; });
-  const Mode mode = mode_;
+  const Mode mode = range && range_queries_ >= range_query_limit_ ? Mode::kDown : mode_;
+  if (range && mode == Mode::kUp) ++range_queries_;
   lock.unlock();
   if (mode == Mode::kDown) return peer.Reply(503, "Service Unavailable");
   if (mode == Mode::kForbidden) return peer.Reply(403, "Forbidden");
 
-  const std::pair<std::string, std::string> target = absl::StrSplit(request.target, '?');
   const std::string form = absl::StrCat(target.second, "&", request.body);
   std::vector<Series> named;
   for (const std::string_view metric : {kCpuMetric, kMemoryMetric}) {
     if (mode == Mode::kEmpty || !absl::StrContains(form, metric)) continue;
     for (const Pod& pod : pods_) {
+      if (range && !pod.has_samples) continue;
       named.push_back({{{"__name__", std::string(metric)},
                         {"job", "kubelet"},
                         {"namespace", std::string(kShop)},

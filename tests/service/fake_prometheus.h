@@ -1,6 +1,7 @@
 // A Prometheus on loopback with constant usage, which answers by the metrics that a request names.
 #pragma once
 
+#include <climits>
 #include <condition_variable>
 #include <cstdint>
 #include <mutex>
@@ -19,6 +20,7 @@ class FakePrometheus {
     std::string name;
     int64_t cores = 0;
     int64_t bytes = 0;
+    bool has_samples = true;  // otherwise its series are only listed
   };
   enum class Mode : uint8_t {
     kHanging,  // requests wait for another mode
@@ -33,6 +35,10 @@ class FakePrometheus {
   ~FakePrometheus() { SetMode(Mode::kDown); }
 
   void SetMode(Mode mode);
+  // Answers range queries as if down, once it has answered that many in all.
+  void LimitRangeQueries(int limit);
+  // Those that it has answered.
+  int CountRangeQueries();
   std::string url() const { return server_.url(); }
 
  private:
@@ -41,7 +47,10 @@ class FakePrometheus {
   const std::vector<Pod> pods_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  Mode mode_ = Mode::kHanging;  // guarded by mutex_
+  // Guarded by mutex_.
+  Mode mode_ = Mode::kHanging;
+  int range_queries_ = 0;
+  int range_query_limit_ = INT_MAX;
   net::FakeServer server_;
 };
 

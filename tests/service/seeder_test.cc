@@ -1,8 +1,11 @@
 // How a VPA without a checkpoint waits for its history from Prometheus.
+#include <climits>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "tests/net/harness.h"
@@ -15,10 +18,16 @@ namespace {
 
 using Mode = FakePrometheus::Mode;
 using testing::ElementsAre;
+using testing::IsEmpty;
 
 // Prometheus hangs whenever time advances, so that no outcome depends on the speed of a socket.
 struct SeededRig : Rig {
-  SeededRig() {
+  // A pod that runs, one that has gone, and another workload's.
+  SeededRig()
+      : SeededRig({{"web-0", 1, 2 * kGi},
+                   {"web-7d4b9c8f6d-x2x4z", 1, 4 * kGi},
+                   {"other-0", 8, 16 * kGi}}) {}
+  explicit SeededRig(std::vector<FakePrometheus::Pod> pods) : prometheus(std::move(pods)) {
     options.prometheus = usage::PrometheusOptions{.server = {.address = prometheus.url(),
                                                              .query_timeout = absl::Hours(24),
                                                              .patience = absl::ZeroDuration()},
@@ -43,9 +52,33 @@ struct SeededRig : Rig {
   bool Fetching() const { return HasCondition("web", "FetchingHistory"); }
 
   net::LogCapture log;
-  // A pod that runs, one that has gone, and another workload's.
-  FakePrometheus prometheus{
-      {{"web-0", 1, 2 * kGi}, {"web-7d4b9c8f6d-x2x4z", 1, 4 * kGi}, {"other-0", 8, 16 * kGi}}};
+  FakePrometheus prometheus;
+};
+
+// 250 VPAs of one pod each, which make three batches. One pod in fifty has samples.
+struct CrowdedRig : SeededRig {
+  static constexpr int kApps = 250;
+
+  static std::string App(int i) { return i == 0 ? "web" : absl::StrCat("app", i); }
+  static bool HasSamples(int i) { return i % 50 == 0; }
+  static std::vector<FakePrometheus::Pod> Pods() {
+    std::vector<FakePrometheus::Pod> pods;
+    pods.reserve(kApps);
+    for (int i = 0; i < kApps; ++i) pods.push_back({App(i) + "-0", 1, 4 * kGi, HasSamples(i)});
+    return pods;
+  }
+
+  CrowdedRig() : SeededRig(Pods()) {
+    for (int i = 1; i < kApps; ++i) AddApp(App(i));
+  }
+
+  std::vector<std::string> FetchingApps() const {
+    std::vector<std::string> apps;
+    for (int i = 0; i < kApps; ++i) {
+      if (HasCondition(App(i), "FetchingHistory")) apps.push_back(App(i));
+    }
+    return apps;
+  }
 };
 
 TEST(SeederTest, PublishesAndSavesOnceTheHistoryIsIn) {
@@ -184,6 +217,57 @@ TEST(SeederTest, GoesOnIfAVpaIsDeletedDuringTheLoad) {
   ASSERT_TRUE(rig.Answer(Mode::kUp));
   EXPECT_THAT(rig.Published("web"), IsTargetFor(4 * kGi));
   EXPECT_THAT(rig.CheckpointNames(), ElementsAre("web-app"));
+}
+
+TEST(SeederTest, AsksOncePerHundredPodsAndMetric) {
+  CrowdedRig rig;
+  // 2,304 steps, which the loader holds at once for 100 containers but not for 250.
+  rig.options.prometheus->length = absl::Hours(8 * 24);
+  rig.Start();
+  rig.RunLoops(1);
+  ASSERT_TRUE(rig.Answer(Mode::kUp));
+  // CPU and memory, for 100, 100 and 50 pods.
+  EXPECT_EQ(rig.prometheus.CountRangeQueries(), 2 * 3);
+  EXPECT_EQ(rig.log.Count("Loaded history"), 1);
+  EXPECT_EQ(rig.log.Count("for 5 of 250 VPAs in namespace shop, from 250 of its 250 pods"), 1);
+  rig.RunLoops(2);
+  EXPECT_THAT(rig.FetchingApps(), IsEmpty());
+  for (int i = 0; i < CrowdedRig::kApps; ++i) {
+    EXPECT_THAT(rig.Published(CrowdedRig::App(i)),
+                IsTargetFor(CrowdedRig::HasSamples(i) ? 4 * kGi : kGi))
+        << i;
+  }
+}
+
+TEST(SeederTest, KeepsFinishedBatchesAndTriesTheOthersAgain) {
+  CrowdedRig rig;
+  rig.prometheus.LimitRangeQueries(3);  // the first batch, and half of the second
+  rig.Start();
+  rig.RunLoops(1);
+  ASSERT_TRUE(rig.Answer(Mode::kUp));
+  EXPECT_EQ(rig.log.Count("Cannot load history"), 1);
+  rig.RunLoops(2);
+  const std::vector<std::string> waiting = rig.FetchingApps();
+  ASSERT_EQ(waiting.size(), 150);
+  for (const std::string& app : waiting) EXPECT_EQ(rig.SavedSamples(app + "-app"), 0) << app;
+
+  rig.server.Delete(kVpaResource, kShop, waiting.back());
+  rig.RunLoops(1);
+  rig.prometheus.LimitRangeQueries(INT_MAX);
+  ASSERT_TRUE(rig.Answer(Mode::kUp));
+  EXPECT_EQ(rig.log.Count("of 149 VPAs in namespace shop, from 149 of its 250 pods"), 1);
+  rig.RunLoops(2);
+  EXPECT_THAT(rig.FetchingApps(), IsEmpty());
+}
+
+TEST(SeederTest, ReleasesEveryVpaOfALargeNamespaceThatHasNoHistory) {
+  CrowdedRig rig;
+  rig.Start();
+  rig.RunLoops(1);
+  ASSERT_TRUE(rig.Answer(Mode::kEmpty));
+  rig.RunLoops(2);
+  EXPECT_THAT(rig.FetchingApps(), IsEmpty());
+  EXPECT_EQ(rig.log.Count("No history"), 1);
 }
 
 }  // namespace

@@ -68,8 +68,9 @@ bool PodMatcher::Claims(int id, std::string_view pod) const {
   // kube-state-metrics does not say that a custom resource owns, say, a StatefulSet.
   const std::optional<usage::Owner> owner = catalog_.TopOwnerOf(pod);
   return (owner && targets_[id].owners.contains(*owner)) ||
-         catalog_.BelongsTo(pod, {vpa->object().target.kind, vpa->object().target.name},
-                            *vpa->selector());
+         catalog_.BelongsTo(
+             pod, {std::string(vpa->object().target.kind), std::string(vpa->object().target.name)},
+             *vpa->selector());
 }
 
 }  // namespace vpa::recommender

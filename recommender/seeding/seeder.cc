@@ -88,7 +88,8 @@ void Seeder::Decide(Vpa& vpa, bool has_checkpoint) {
   if (has_checkpoint) vpa.SetSeeding(Vpa::Seeding::kDone);
   if (has_checkpoint || !vpa.selector()) return;
   vpa.SetSeeding(Vpa::Seeding::kFetching);
-  Backlog& backlog = backlogs_.try_emplace(vpa.ns(), Backlog{.due = loop_.Now()}).first->second;
+  Backlog& backlog =
+      backlogs_.try_emplace(std::string(vpa.ns()), Backlog{.due = loop_.Now()}).first->second;
   backlog.requests.push_back({vpa.weak_from_this(), loop_.Now()});
   timer_ = loop_.After(absl::ZeroDuration(), [this] { StartNext(); });
 }

@@ -209,6 +209,26 @@ TEST(CheckpointKeeperTest, ReadsAnObjectThatHasChangedBeforeWritingItAgain) {
   }
 }
 
+TEST(CheckpointKeeperTest, ReadsWhatSeemedToBeTheEchoOfAWriteThatFailed) {
+  Rig rig;
+  rig.AddApp("web");
+  rig.Start();
+  rig.RunLoops(1);
+  rig.server.Hang({"write", kCheckpointResource});
+  rig.Kill("web");
+  rig.clock.Advance(absl::Seconds(1));
+  rig.server.Put(kCheckpointResource, CheckpointJson("web-app", "web", "v99"));
+  rig.clock.Advance(absl::Seconds(1));
+  EXPECT_EQ(rig.server.Count(kReads), 0);
+
+  rig.clock.Advance(absl::Minutes(1));  // the write times out
+  EXPECT_EQ(rig.server.Count(kReads), 1);
+  rig.server.Heal();
+  rig.RunLoops(1);
+  EXPECT_EQ(rig.SavedSamples("web-app"), 1000);
+  EXPECT_EQ(rig.CheckpointNames().size(), 2);
+}
+
 TEST(CheckpointKeeperTest, LeavesAnUnreadableObjectAlone) {
   Rig rig;
   rig.AddApp("web");

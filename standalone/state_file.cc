@@ -110,7 +110,9 @@ absl::Status ReadPods(Value list, std::vector<StoredWorkload::Pod>& pods) {
     StoredWorkload::Pod& pod = pods.emplace_back(std::string(name));
     absl::flat_hash_set<std::string_view> containers;
     entry.Get("containers").ForEachElement([&](Value container) {
-      status.Update(CheckListed("container", container.String(), api::kMaxContainers, containers));
+      // Release 0.1.0 let a pod have that many sidecars besides.
+      status.Update(
+          CheckListed("container", container.String(), 2 * api::kMaxContainers, containers));
       pod.containers.emplace_back(container.String());
     });
   });

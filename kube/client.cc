@@ -233,12 +233,13 @@ absl::StatusOr<std::unique_ptr<Transport>> Transport::Create(net::EventLoop& loo
     config = {.server = config.server, .proxy_url = config.proxy_url};
   }
   std::unique_ptr<Transport> transport(new Transport(loop, options.rate_limit));
-  ASSIGN_OR_RETURN(transport->http_,
-                   net::HttpClient::Create(loop, {.base_url = config.server,
-                                                  .tls = config.tls,
-                                                  .proxy_url = config.proxy_url,
-                                                  .headers = {{"User-Agent", options.user_agent}},
-                                                  .liveness = options.liveness}));
+  ASSIGN_OR_RETURN(transport->http_, net::HttpClient::Create(
+                                         loop, {.base_url = config.server,
+                                                .tls = config.tls,
+                                                .proxy_url = config.proxy_url,
+                                                .headers = {{"User-Agent", options.user_agent}},
+                                                .liveness = options.liveness,
+                                                .longest_read_delay = options.longest_read_delay}));
   ASSIGN_OR_RETURN(transport->credentials_, Credentials::Create(loop, *transport->http_, config));
   return transport;
 }

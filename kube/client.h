@@ -84,6 +84,7 @@ struct ClientOptions {
   std::string user_agent = "snug";
   RateLimit rate_limit;
   net::Liveness liveness = {.probe_path = "/version"};
+  absl::Duration longest_read_delay;  // see net::HttpOptions
 };
 
 struct ClientStats {

@@ -45,6 +45,29 @@ std::optional<absl::Time> ParsePlainTime(std::string_view text) {
   return absl::FromUnixSeconds(time - absl::CivilSecond(1970));
 }
 
+bool ConsumeLongVarint(std::string_view& bytes, uint64_t& number) {
+  google::protobuf::io::CodedInputStream input(reinterpret_cast<const uint8_t*>(bytes.data()),
+                                               static_cast<int>(bytes.size()));
+  if (!input.ReadVarint64(&number)) return false;
+  bytes.remove_prefix(input.CurrentPosition());
+  return true;
+}
+
+// Nearly every tag and length is one byte, which is not worth setting up a stream for.
+inline bool ConsumeVarint(std::string_view& bytes, uint64_t& number) {
+  if (bytes.empty() || static_cast<uint8_t>(bytes[0]) >= 0x80) {
+    std::string_view rest = bytes;  // copies, so that the caller's stay in registers
+    uint64_t read = 0;
+    const bool ok = ConsumeLongVarint(rest, read);
+    bytes = rest;
+    number = read;
+    return ok;
+  }
+  number = static_cast<uint8_t>(bytes[0]);
+  bytes.remove_prefix(1);
+  return true;
+}
+
 }  // namespace
 
 struct Document::JsonParser {
@@ -98,8 +121,6 @@ Value Value::OfJson(Document* document, const Element& element) {
   return value;
 }
 
-std::string_view Value::bytes() const { return {std::bit_cast<const char*>(data_[0]), data_[1]}; }
-
 absl::Status Value::status() const {
   return document_ == nullptr ? absl::OkStatus() : document_->status_;
 }
@@ -111,43 +132,38 @@ void Value::Fail(std::string_view expected) const {
       absl::InvalidArgumentError(absl::StrFormat("expected %s, found %s", expected, found));
 }
 
-// Calls visit(number, value) for each varint or length-delimited field.
+// Calls visit(number, kind, first, second) for each varint or length-delimited field, with the two
+// words of its data. A Value that was built here and copied there would stall on its own stores.
 template <typename Visit>
 void Value::ScanProtobuf(Visit visit) const {
   if (kind_ != Kind::kBytes) return Fail("an object");
   const auto broken = [&] { document_->status_.Update(absl::DataLossError("malformed protobuf")); };
-  const std::string_view message = bytes();
-  const int size = static_cast<int>(message.size());
-  google::protobuf::io::CodedInputStream input(reinterpret_cast<const uint8_t*>(message.data()),
-                                               size);
-  while (input.CurrentPosition() < size) {
-    const uint32_t tag = input.ReadTagNoLastTag();
+  for (std::string_view rest = bytes(); !rest.empty();) {
+    uint64_t tag = 0;
+    if (!ConsumeVarint(rest, tag) || tag >> 3 == 0 || tag > UINT32_MAX) return broken();
     const int number = static_cast<int>(tag >> 3);
-    const uint32_t wire_type = tag & 7;
-    uint64_t varint = 0;
-    if (number == 0) return broken();
-    if (wire_type == 1 || wire_type == 5) {  // fixed-width numbers, which no field of ours is
-      if (!input.Skip(wire_type == 1 ? 8 : 4)) return broken();
+    const uint64_t wire_type = tag & 7;
+    uint64_t varint = wire_type == 1 ? 8 : 4;  // fixed-width numbers, which no field of ours is
+    if (wire_type != 1 && wire_type != 5) {
+      if ((wire_type != 0 && wire_type != 2) || !ConsumeVarint(rest, varint)) return broken();
+    }
+    if (wire_type == 0) {
+      visit(number, Kind::kVarint, varint, 0);
       continue;
     }
-    if ((wire_type != 0 && wire_type != 2) || !input.ReadVarint64(&varint)) return broken();
-    Value value = *this;
-    if (wire_type == 0) {
-      value.data_[0] = varint;
-      value.kind_ = Kind::kVarint;
-    } else {
-      const int position = input.CurrentPosition();
-      if (varint > static_cast<uint64_t>(size - position)) return broken();
-      value = OfBytes(document_, {message.data() + position, varint});
-      input.Skip(static_cast<int>(varint));
-    }
-    visit(number, value);
+    if (varint > rest.size()) return broken();
+    if (wire_type == 2) visit(number, Kind::kBytes, std::bit_cast<uint64_t>(rest.data()), varint);
+    rest.remove_prefix(varint);
   }
 }
 
 void Value::ForEachField(absl::FunctionRef<void(const Field&)> visit) const {
   if (kind_ != Kind::kJson) {
-    return ScanProtobuf([&](int number, Value value) { visit(Field(value, number, {})); });
+    return ScanProtobuf([&](int number, Kind kind, uint64_t first, uint64_t second) {
+      Field field({}, number, {});
+      field.Assign(document_, kind, first, second);
+      visit(field);
+    });
   }
   ForEachEntry([&](std::string_view name, Value value) {
     if (!value.present()) return;
@@ -160,8 +176,8 @@ Value Value::Get(int number, std::string_view name) const {
   Value result;
   result.document_ = document_;
   if (kind_ != Kind::kJson) {
-    ScanProtobuf([&](int found, Value value) {
-      if (found == number) result = value;
+    ScanProtobuf([&](int found, Kind kind, uint64_t first, uint64_t second) {
+      if (found == number) result.Assign(document_, kind, first, second);
     });
     return result;
   }
@@ -175,12 +191,12 @@ Value Value::Get(int number, std::string_view name) const {
   return result;
 }
 
-void Value::ForEachEntry(absl::FunctionRef<void(std::string_view, Value)> visit) const {
+void Value::ForEachEntry(absl::FunctionRef<void(std::string_view, const Value&)> visit) const {
   if (!present()) return;
   if (kind_ != Kind::kJson) {
     std::array<Value, 2> entry;
-    ScanProtobuf([&](int number, Value value) {
-      if (number <= 2) entry[number - 1] = value;
+    ScanProtobuf([&](int number, Kind kind, uint64_t first, uint64_t second) {
+      if (number <= 2) entry[number - 1].Assign(document_, kind, first, second);
     });
     return visit(entry[0].String(), entry[1]);
   }
@@ -195,8 +211,7 @@ void Value::ForEachElement(absl::FunctionRef<void(Value)> visit) const {
   for (const JsonElement element : array) visit(OfJson(document_, element));
 }
 
-std::string_view Value::String() const {
-  if (kind_ == Kind::kBytes) return bytes();
+std::string_view Value::JsonString() const {
   std::string_view text;
   if (kind_ != Kind::kJson || AsJson(data_).get(text)) Fail("a string");
   return text;
@@ -243,9 +258,9 @@ std::optional<absl::Time> Value::Time() const {
 Quantity Value::ToQuantity() const {
   if (!present()) return {};
   const bool json = kind_ == Kind::kJson;
-  const absl::StatusOr<Quantity> quantity =
-      json && AsJson(data_).is_number() ? Quantity::Parse(Json())
-                                        : Quantity::Parse((json ? *this : Get(1, "")).String());
+  const std::string number = json && AsJson(data_).is_number() ? Json() : std::string();
+  const std::string_view text = !json ? Get(1, "").String() : number.empty() ? String() : number;
+  const absl::StatusOr<Quantity> quantity = Quantity::Parse(text);
   if (quantity.ok()) return *quantity;
   document_->status_.Update(quantity.status());
   return {};

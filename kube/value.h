@@ -11,6 +11,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -48,11 +49,11 @@ class Value {
   Value Get(std::string_view name) const { return Get(0, name); }
   // Visits the entries of a map field. Protobuf has one field per entry, so call it from
   // ForEachField rather than on the result of Get.
-  void ForEachEntry(absl::FunctionRef<void(std::string_view key, Value value)> visit) const;
+  void ForEachEntry(absl::FunctionRef<void(std::string_view key, const Value& value)> visit) const;
   // Visits the elements of a JSON array.
   void ForEachElement(absl::FunctionRef<void(Value)> visit) const;
 
-  std::string_view String() const;
+  std::string_view String() const { return kind_ == Kind::kBytes ? bytes() : JsonString(); }
   int64_t Int() const;
   bool Bool() const;
   double Double() const;  // JSON only
@@ -68,7 +69,13 @@ class Value {
   static Value OfBytes(Document* document, std::string_view bytes);
   template <typename Element>
   static Value OfJson(Document* document, const Element& element);
-  std::string_view bytes() const;
+  void Assign(Document* document, Kind kind, uint64_t first, uint64_t second) {
+    document_ = document;
+    data_ = {first, second};
+    kind_ = kind;
+  }
+  std::string_view bytes() const { return {std::bit_cast<const char*>(data_[0]), data_[1]}; }
+  std::string_view JsonString() const;
   template <typename Visit>
   void ScanProtobuf(Visit visit) const;
   void Fail(std::string_view expected) const;

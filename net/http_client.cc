@@ -15,6 +15,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/status.h"
 #include "net/handle_pool.h"
+#include "net/read_delay.h"
 
 namespace vpa::net {
 namespace {
@@ -23,8 +24,7 @@ namespace {
 constexpr long kMaxConnections = 256;
 constexpr absl::Duration kLongestTimeout = absl::Hours(24 * 20);  // libcurl's is 2^31 ms
 constexpr curl_off_t kNoConnection = -1;
-// How long reads are put off, unless the last one was this large.
-constexpr absl::Duration kReadDelay = absl::Milliseconds(5);
+// Reads are put off unless the last one was this large.
 constexpr size_t kLargeReadBytes = size_t{16} << 10;
 constexpr char kAwsTokenHeader[] = "X-Amz-Security-Token";
 
@@ -242,6 +242,7 @@ class HttpClient::Impl {
 
   void OnDone(CURL* curl, CURLcode code) {
     Transfer& transfer = *running_.at(curl);
+    ++totals_.replies;
     absl::Status status = transfer.refusal;
     status.Update(transfer.handle->Outcome(code));
     if (!transfer.has_head) status.Update(absl::UnavailableError("the reply has no headers"));
@@ -324,6 +325,7 @@ class HttpClient::Impl {
     Transfer& transfer = *static_cast<Transfer*>(context);
     transfer.client.Heard(transfer);
     transfer.client.received_ += size;
+    transfer.client.totals_.bytes += size;
     if (transfer.active() && transfer.callbacks.body && transfer.refusal.ok()) {
       transfer.refusal = transfer.callbacks.body({data, size});
     }
@@ -350,15 +352,19 @@ class HttpClient::Impl {
                         })};
   }
 
-  // Waking up costs more than a small reply does, and one reply comes as several packets. So while
-  // little arrives, reading is put off on all sockets for a moment.
+  // One reply comes as several packets. So while little arrives, reading is put off on all sockets.
   void DelayReads() {
     for (auto& [fd, socket] : sockets_) socket.watcher = {};
-    if (read_delay_.active()) return;
-    read_delay_ = loop_.After(kReadDelay, [this] {
+    if (delayed_read_.active()) return;
+    const size_t awaited = std::ranges::count_if(
+        running_, [](const auto& entry) { return !entry.second->request.endless; });
+    delayed_read_ = loop_.After(read_delay_.For(awaited), [this, awaited, before = totals_] {
       for (const auto& [fd, socket] : sockets_) Watch(fd, socket.events);
       just_delayed_ = true;  // for one poll
-      read_delay_ = loop_.After(absl::ZeroDuration(), [this] { just_delayed_ = false; });
+      delayed_read_ = loop_.After(absl::ZeroDuration(), [this, awaited, before] {
+        just_delayed_ = false;
+        read_delay_.Note(awaited, totals_.replies - before.replies, totals_.bytes - before.bytes);
+      });
     });
   }
 
@@ -385,7 +391,12 @@ class HttpClient::Impl {
     Pending watcher;
   };
   absl::flat_hash_map<curl_socket_t, Socket> sockets_;
-  Pending read_delay_;
+  ReadDelay read_delay_{options_.longest_read_delay};
+  Pending delayed_read_;
+  struct {
+    size_t replies = 0;
+    size_t bytes = 0;
+  } totals_;
   bool just_delayed_ = false;
   size_t received_ = 0;  // body bytes since a socket was last ready
   Pending timer_;

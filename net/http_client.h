@@ -50,6 +50,8 @@ struct HttpOptions {
   // TLS files are reread when they are this old, and whenever a connection fails.
   absl::Duration tls_max_age = absl::Minutes(1);
   Liveness liveness;
+  // To save CPU, small replies are read several at a time, up to 5 ms or this much late.
+  absl::Duration longest_read_delay;
 };
 
 struct HttpRequest {
@@ -91,8 +93,7 @@ struct HttpCallbacks {
 
 // Requests share one HTTP/2 connection where the server offers that, and otherwise use HTTP/1.1.
 // Redirects are not followed, and compression is not asked for. When a request times out on a
-// connection that shows no other sign of life, every connection is dropped. To save CPU, small
-// replies over HTTP/2 are read up to 5 ms late, several at a time.
+// connection that shows no other sign of life, every connection is dropped.
 //
 // Callbacks run on the loop's thread, never inside Start. They may start or cancel any request,
 // but not destroy the client.

@@ -54,6 +54,11 @@ class StopSignals {
   std::thread thread_;
 };
 
+// Nothing that a loop of that length does is the worse for a reply that is read this late.
+absl::Duration ReadDelayFor(absl::Duration interval) {
+  return std::min(interval / 100, absl::Milliseconds(100));
+}
+
 class Service {
  public:
   explicit Service(const ServiceOptions& options) : options_(options), health_(options.health) {}
@@ -62,7 +67,10 @@ class Service {
     const StopSignals signals([this] { Post([this] { Shutdown(); }); });
     const std::string user_agent = absl::StrCat("snug/", kVersion);
     auto client =
-        kube::Client::Create(loop_, config, {user_agent, options_.recommender.rate_limit});
+        kube::Client::Create(loop_, config,
+                             {.user_agent = user_agent,
+                              .rate_limit = options_.recommender.rate_limit,
+                              .longest_read_delay = ReadDelayFor(options_.recommender.interval)});
     if (!client.ok()) return Fail(client.status(), kExitFatal);
     client_ = *std::move(client);
     const auto server = HttpServer::Start(options_.address, telemetry_, health_);

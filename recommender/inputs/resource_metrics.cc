@@ -19,12 +19,12 @@ struct ContainerUsage {
   model::Reading usage = {};
 };
 
-ContainerUsage ReadContainer(kube::Value value) {
+ContainerUsage ReadContainer(const kube::Value& value) {
   ContainerUsage container;
   value.ForEachField([&](const Field& field) {
     if (field.Is(1, "name")) container.name = field.String();
     if (!field.Is(2, "usage")) return;
-    field.ForEachEntry([&](std::string_view name, kube::Value amount) {
+    field.ForEachEntry([&](std::string_view name, const kube::Value& amount) {
       if (name == "cpu") container.usage[model::kCpu] = amount.ToQuantity().Nanos();
       if (name == "memory") container.usage[model::kMemory] = amount.ToQuantity().Units();
     });

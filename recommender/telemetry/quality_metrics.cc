@@ -4,7 +4,6 @@
 #include <array>
 #include <bit>
 #include <cmath>
-#include <limits>
 #include <string>
 #include <vector>
 
@@ -18,51 +17,32 @@ using model::kResourceNames;
 using model::PerResource;
 using model::Resource;
 using prometheus::Labels;
-
-// The upper bounds of a histogram's buckets; 31 at most.
-class Bounds {
- public:
-  explicit Bounds(std::vector<double> list) : list_(std::move(list)) {
-    padded_.fill(std::numeric_limits<double>::infinity());
-    std::ranges::copy(list_, padded_.begin());
-  }
-
-  const std::vector<double>& list() const { return list_; }
-  // A search with no branches, since the values give a branch predictor nothing to go on.
-  size_t BucketOf(double value) const {
-    size_t below = 0;
-#pragma unroll
-    for (size_t step = 16; step > 0; step /= 2)
-      below += step * static_cast<size_t>(padded_[below + step - 1] < value);
-    return below;
-  }
-
- private:
-  std::vector<double> list_;
-  std::array<double, 31> padded_;
-};
+using Bounds = std::vector<double>;
 
 constexpr size_t kSizeClasses = 21;
 
 Bounds Doubling(double first) {
-  std::vector<double> bounds = {first};
+  Bounds bounds = {first};
   while (bounds.size() < 17) bounds.push_back(bounds.back() * 2);
-  return Bounds(std::move(bounds));
+  return bounds;
 }
 
 // Observations for one series, which appears on first use.
 class Tally {
  public:
   void Observe(const Bounds& bounds, double value) {
-    if (counts_.empty()) counts_.resize(bounds.list().size() + 1);
-    ++counts_[bounds.BucketOf(value)];
+    if (counts_.empty()) counts_.resize(bounds.size() + 1);
+    // Counting beats searching here: the values give a branch predictor nothing to go on.
+    size_t bucket = 0;
+    for (const double bound : bounds) bucket += bound < value ? 1 : 0;
+    ++counts_[bucket];
     sum_ += value;
   }
 
   template <typename MakeLabels>
   void Flush(Histograms& family, const Bounds& bounds, MakeLabels labels) {
     if (counts_.empty()) return;
-    if (series_ == nullptr) series_ = &family.Add(labels(), bounds.list());
+    if (series_ == nullptr) series_ = &family.Add(labels(), bounds);
     series_->ObserveMultiple(counts_, std::exchange(sum_, 0));
     std::ranges::fill(counts_, 0);
   }
@@ -131,9 +111,9 @@ struct QualityMetrics::Series {
     if (own.missing > 0) missing.Add(by_resource()).Increment(std::exchange(own.missing, 0));
   }
 
-  const Bounds fractions = Bounds({-1,    -.75, -.5,  -.25,  -.1,  -.05, -.025, -.01, -.005, -.0025,
-                                   -.001, 0,    .001, .0025, .005, .01,  .025,  .05,  .1,    .25,
-                                   .5,    .75,  1,    2.5,   5,    10,   25,    50,   100});
+  const Bounds fractions = {-1,    -.75, -.5,  -.25,  -.1,  -.05, -.025, -.01, -.005, -.0025,
+                            -.001, 0,    .001, .0025, .005, .01,  .025,  .05,  .1,    .25,
+                            .5,    .75,  1,    2.5,   5,    10,   25,    50,   100};
   const PerResource<Bounds> amounts = {Doubling(0.01), Doubling(1e6)};
 
   Histograms& relative;

@@ -17,9 +17,11 @@ dependencies:
   - benchmark=1.9.5
   - cpp-httplib=0.43.2
   - gmock=1.17.0
+  - gperftools=2.18.1
   - gtest=1.17.0
   - icu=78.3
   - libabseil=20260107.1
+  - libboost-headers=1.91.0
   - libcurl=8.23.0
   - libgrpc=1.78.1
   - libprotobuf=6.33.5

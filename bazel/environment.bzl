@@ -7,6 +7,7 @@ carries only its link flags. The linker drops the shared libraries that a progra
 # repository: {target: file names in the environment's lib/, where a final * stands for any text}
 _LIBRARIES = {
     "abseil": {"abseil": ["absl_*"]},
+    "beast": {"beast": []},
     "benchmark": {"benchmark": ["benchmark_main", "benchmark"]},
     "curl": {"curl": ["curl"]},
     "googletest": {"googletest": ["gmock", "gtest"], "main": ["gmock_main"]},
@@ -18,6 +19,7 @@ _LIBRARIES = {
     "prometheus_cpp": {"prometheus_cpp": ["prometheus-cpp-core"]},
     "protobuf": {"lite": ["protobuf-lite"], "protobuf": ["protobuf"]},
     "simdjson": {"simdjson": ["simdjson"]},
+    "tcmalloc": {"tcmalloc": ["tcmalloc_minimal"]},
     "yaml_cpp": {"yaml_cpp": ["yaml-cpp"]},
     "zlib": {"zlib": ["z"]},
 }

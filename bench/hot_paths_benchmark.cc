@@ -69,7 +69,7 @@ void RecommendAndCompare(benchmark::State& state) {
   recommender::VpaStatus stored;
   while (state.KeepRunning()) {
     recommender::VpaStatus wanted = recommender::ComposeStatus(
-        fixture.workload.Advise(), {.has_pods = true}, stored.conditions, fixture.now);
+        fixture.workload.Advise(), {.has_pods = true}, stored, fixture.now);
     if (Compare(stored, wanted, 0.01) != recommender::Change::kNone) stored = std::move(wanted);
   }
 }

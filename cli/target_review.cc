@@ -41,9 +41,9 @@ void Show(const engine::Advice& advice, overview::Workload& workload) {
 void TargetReview::AddPod(const recommender::PodObject& pod, Vpa& vpa) {
   Pod& added = pods_.emplace_back(pod.name);
   for (const auto& published : vpa.object().status.containers) {
-    if (std::ranges::count(pod.pod_template.containers.names, published.name) > 0 &&
-        std::ranges::count(added.own.names, published.name) == 0) {
-      added.own.names.push_back(published.name);
+    if (std::ranges::count(pod.pod_template.containers.names, published.name.view()) > 0 &&
+        std::ranges::count(added.own.names, published.name.view()) == 0) {
+      added.own.names.emplace_back(published.name);
     }
   }
   if (!last_size_ || *last_size_ != pod.size)

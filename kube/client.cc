@@ -142,7 +142,8 @@ class Transport::Call : public net::Operation {
                                 .path = request_.path,
                                 .body = request_.body,
                                 .timeout = request_.timeout,
-                                .endless = shape_ == Shape::kWatch};
+                                .endless = shape_ == Shape::kWatch,
+                                .brief = request_.method == "PATCH"};
     request.headers.reserve(2);
     request.headers.push_back({"Accept", AcceptHeader(request_.accept, shape_)});
     if (request_.method != "GET") {

@@ -1,4 +1,4 @@
-// An asynchronous Kubernetes API client. Requests share one HTTP/2 connection.
+// An asynchronous Kubernetes API client. All but patches share one HTTP/2 connection.
 #pragma once
 
 #include <cstddef>

@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
@@ -15,6 +16,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/status.h"
 #include "net/handle_pool.h"
+#include "net/http1_pool.h"
 #include "net/read_delay.h"
 
 namespace vpa::net {
@@ -43,6 +45,8 @@ absl::Status ValidateRequest(const HttpRequest& request) {
   return absl::OkStatus();
 }
 
+absl::Status Dropped() { return absl::AbortedError("the connection went silent and was dropped"); }
+
 void AppendHeader(const Header& header, StringList& list) {
   // libcurl takes "Name:" to mean "leave it out".
   list.Append(absl::StrCat(header.name, header.value.empty() ? ";" : ": ", header.value));
@@ -63,25 +67,14 @@ absl::Status Validate(const Header& header) {
   return absl::OkStatus();
 }
 
-int ResponseHead::status() const {
-  long status = 0;
-  curl_easy_getinfo(curl_, CURLINFO_RESPONSE_CODE, &status);
-  return static_cast<int>(status);
-}
-
-std::string_view ResponseHead::Find(const char* name) const {
-  curl_header* header = nullptr;
-  return curl_easy_header(curl_, name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK ? header->value
-                                                                                  : "";
-}
-
 // libcurl forbids adding or removing a transfer inside its callbacks, where our callers' `head`
 // and `body` run. So starts and cancellations are only noted, and Drive carries them out.
-class HttpClient::Impl {
+class HttpClient::Impl final : private Http1Pool::Owner {
  public:
   Impl(EventLoop& loop, HttpOptions options, HandlePool pool)
       : loop_(loop), options_(std::move(options)), pool_(std::move(pool)), tls_read_(loop.Now()) {
     CHECK(multi_ != nullptr) << "out of memory";
+    brief_.emplace(loop_, static_cast<Owner&>(*this), options_.longest_read_delay);
     curl_multi_setopt(multi_, CURLMOPT_MAX_TOTAL_CONNECTIONS, kMaxConnections);
     curl_multi_setopt(multi_, CURLMOPT_SOCKETFUNCTION, &OnSocketChange);
     curl_multi_setopt(multi_, CURLMOPT_SOCKETDATA, this);
@@ -89,8 +82,9 @@ class HttpClient::Impl {
     curl_multi_setopt(multi_, CURLMOPT_TIMERDATA, this);
   }
 
-  ~Impl() {
+  ~Impl() override {
     probe_ = {};
+    brief_.reset();
     while (!running_.empty()) Detach(*running_.begin()->second);
     curl_multi_cleanup(multi_);
   }
@@ -100,6 +94,8 @@ class HttpClient::Impl {
       return loop_.After(absl::ZeroDuration(),
                          [status, done = std::move(callbacks.done)]() mutable { done(status); });
     }
+    if (request.brief && pool_.endpoint().https)
+      return brief_->Start(Serialize(request), request.timeout, std::move(callbacks));
     auto transfer = std::make_shared<Transfer>(*this, std::move(request), std::move(callbacks));
     NoteChange(*transfer);
     return Pending(std::move(transfer));
@@ -145,11 +141,15 @@ class HttpClient::Impl {
     Transfer(Impl& owner, HttpRequest what, HttpCallbacks handlers)
         : client(owner), request(std::move(what)), callbacks(std::move(handlers)) {}
     void OnCancel() override { client.NoteChange(*this); }
-    void Complete(absl::Status status) { Finish(callbacks.done, std::move(status)); }
+    void Complete(absl::Status status) {
+      connected ? Finish(connected, std::move(status)) : Finish(callbacks.done, std::move(status));
+    }
+    void HandOver() { Finish(connected, std::move(handle)); }
 
     Impl& client;
     HttpRequest request;
     HttpCallbacks callbacks;
+    Http1Pool::Connected connected;  // in place of those, if it is only to connect
     std::unique_ptr<Handle> handle;  // while libcurl has the transfer
     StringList headers;
     absl::Status refusal;  // from `body`
@@ -157,6 +157,44 @@ class HttpClient::Impl {
     curl_off_t connection = kNoConnection;
     SteadyTime heard;  // when its connection last gave a sign of life; only if endless
   };
+
+  std::string Serialize(const HttpRequest& request) const {
+    constexpr size_t kUsualHeadBytes = 2048;  // most of it a token
+    std::string message;
+    message.reserve(kUsualHeadBytes + request.body.size());
+    absl::StrAppend(&message, request.method, " ", pool_.endpoint().path, request.path,
+                    " HTTP/1.1\r\n");
+    ForEachHeader(request, [&](const Header& header) {
+      absl::StrAppend(&message, header.name, ": ", header.value, "\r\n");
+    });
+    absl::StrAppend(&message, "Content-Length: ", request.body.size(), "\r\n\r\n", request.body);
+    return message;
+  }
+
+  void ForEachHeader(const HttpRequest& request,
+                     absl::FunctionRef<void(const Header&)> visit) const {
+    std::ranges::for_each(options_.headers, visit);
+    std::ranges::for_each(request.headers, visit);
+    if (!authorization_.value.empty()) visit(authorization_);
+  }
+
+  Pending Connect(absl::Duration timeout, Http1Pool::Connected done) override {
+    auto transfer = std::make_shared<Transfer>(*this, HttpRequest{.path = "/", .timeout = timeout},
+                                               HttpCallbacks());
+    transfer->connected = std::move(done);
+    NoteChange(*transfer);
+    return Pending(std::move(transfer));
+  }
+
+  bool IsCurrent(const Handle& handle) override {
+    if (loop_.Since(tls_read_) >= options_.tls_max_age) ReloadTls();
+    return handle.tls.get() == &pool_.tls();
+  }
+
+  void OnNoReply(const absl::Status& status, absl::Duration timeout) override {
+    ReloadTls();
+    if (absl::IsDeadlineExceeded(status)) OnTimeout(timeout);
+  }
 
   void NoteChange(Transfer& transfer) {
     changed_.push_back(std::static_pointer_cast<Transfer>(transfer.shared_from_this()));
@@ -184,14 +222,17 @@ class HttpClient::Impl {
     if (loop_.Since(tls_read_) >= options_.tls_max_age) ReloadTls();
     const HttpRequest& request = transfer->request;
     StringList& headers = transfer->headers;
-    for (const Header& header : options_.headers) AppendHeader(header, headers);
-    for (const Header& header : request.headers) AppendHeader(header, headers);
-    if (!authorization_.value.empty()) AppendHeader(authorization_, headers);
+    ForEachHeader(request, [&](const Header& header) { AppendHeader(header, headers); });
     headers.Append("Expect:");
 
     transfer->handle = pool_.Take();
     CURL* curl = transfer->handle->curl.get();
     curl_easy_setopt(curl, CURLOPT_URL, absl::StrCat(pool_.url(), request.path).c_str());
+    if (transfer->connected) {
+      curl_easy_setopt(curl, CURLOPT_CONNECT_ONLY, 1L);
+      curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
+      curl_easy_setopt(curl, CURLOPT_PIPEWAIT, 0L);
+    }
     if (!aws_scope_.empty()) Sign(curl, headers);
     if (request.method == "GET") {
       // A signature would otherwise cover the body of the handle's last request.
@@ -235,25 +276,30 @@ class HttpClient::Impl {
   std::shared_ptr<Transfer> Detach(Transfer& transfer) {
     CURL* curl = transfer.handle->curl.get();
     curl_multi_remove_handle(multi_, curl);
-    pool_.Return(std::move(transfer.handle));
+    if (!transfer.connected) pool_.Return(std::move(transfer.handle));
+    transfer.handle.reset();
     std::erase(endless_, &transfer);
     return std::move(running_.extract(curl).mapped());
   }
 
   void OnDone(CURL* curl, CURLcode code) {
     Transfer& transfer = *running_.at(curl);
+    // The handle stays with libcurl, which would otherwise close its connection.
+    if (transfer.connected && transfer.active() && code == CURLE_OK)
+      return running_.extract(curl).mapped()->HandOver();
     ++totals_.replies;
     absl::Status status = transfer.refusal;
     status.Update(transfer.handle->Outcome(code));
     if (!transfer.has_head) status.Update(absl::UnavailableError("the reply has no headers"));
     const std::shared_ptr<Transfer> keep = Detach(transfer);
     if (code != CURLE_OK && !transfer.has_head) ReloadTls();
-    // A slow answer on a connection that others are still heard on is no reason to drop it.
-    if (code == CURLE_OPERATION_TIMEDOUT &&
-        (!multiplexed_ || loop_.Since(heard_) > transfer.request.timeout / 2)) {
-      DropConnections();
-    }
+    if (code == CURLE_OPERATION_TIMEDOUT) OnTimeout(transfer.request.timeout);
     transfer.Complete(std::move(status));
+  }
+
+  // A slow answer on a connection that others are still heard on is no reason to drop it.
+  void OnTimeout(absl::Duration timeout) {
+    if (!multiplexed_ || loop_.Since(heard_) > timeout / 2) DropConnections();
   }
 
   void DropConnections() {
@@ -262,6 +308,7 @@ class HttpClient::Impl {
                                  << " in time; reconnecting";
     curl_multi_setopt(multi_, CURLMOPT_NETWORK_CHANGED, long{CURLMNWC_CLEAR_ALL});
     Abort([](const Transfer&) { return true; });
+    brief_->Abort(Dropped());
   }
 
   void Abort(absl::FunctionRef<bool(const Transfer&)> selected) {
@@ -270,9 +317,7 @@ class HttpClient::Impl {
       if (selected(*transfer)) aborted.push_back(transfer);
     }
     for (const auto& transfer : aborted) Detach(*transfer);
-    for (const auto& transfer : aborted) {
-      transfer->Complete(absl::AbortedError("the connection went silent and was dropped"));
-    }
+    for (const auto& transfer : aborted) transfer->Complete(Dropped());
   }
 
   // Probes as soon as the connection of an endless transfer has been silent for too long.
@@ -309,15 +354,21 @@ class HttpClient::Impl {
     const bool last = size > 0 && (data[0] == '\r' || data[0] == '\n');
     if (!last || transfer.has_head || !transfer.active()) return size;
     CURL* curl = transfer.handle->curl.get();
-    const ResponseHead head(curl);
-    if (head.status() < 200) return size;
+    long status = 0;
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+    if (status < 200) return size;
     transfer.has_head = true;
     long version = 0;
     curl_easy_getinfo(curl, CURLINFO_HTTP_VERSION, &version);
     curl_easy_getinfo(curl, CURLINFO_CONN_ID, &transfer.connection);
     transfer.client.multiplexed_ = version >= CURL_HTTP_VERSION_2_0;
     transfer.client.Heard(transfer);
-    if (transfer.callbacks.head) transfer.callbacks.head(head);
+    const auto find = [curl](const char* name) -> std::string_view {
+      curl_header* header = nullptr;
+      return curl_easy_header(curl, name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK ? header->value
+                                                                                     : "";
+    };
+    if (transfer.callbacks.head) transfer.callbacks.head({static_cast<int>(status), find});
     return size;
   }
 
@@ -404,6 +455,8 @@ class HttpClient::Impl {
   std::vector<std::shared_ptr<Transfer>> changed_;  // started or cancelled since the last Drive
   absl::flat_hash_map<CURL*, std::shared_ptr<Transfer>> running_;
 
+  std::optional<Http1Pool> brief_;  // its handles must go before `multi_` does
+
   std::vector<Transfer*> endless_;
   Pending probe_;  // the probe, or the wait for it
   SteadyTime heard_;
@@ -415,9 +468,11 @@ absl::StatusOr<std::unique_ptr<HttpClient>> HttpClient::Create(EventLoop& loop,
                                                                HttpOptions options) {
   for (const Header& header : options.headers) RETURN_IF_ERROR(Validate(header));
   ASSIGN_OR_RETURN(HandlePool pool, HandlePool::Create(options));
-  if (!options.tls.server_name.empty()) {
+  const auto is_host = [](const Header& header) {
+    return absl::EqualsIgnoreCase(header.name, "Host");
+  };
+  if (std::ranges::none_of(options.headers, is_host))
     options.headers.push_back({"Host", pool.endpoint().Authority()});
-  }
   options.tls = {};  // the pool has it
   return std::unique_ptr<HttpClient>(
       new HttpClient(std::make_unique<Impl>(loop, std::move(options), std::move(pool))));

@@ -7,19 +7,14 @@
 #include <string_view>
 #include <vector>
 
-#include "absl/functional/any_invocable.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "net/event_loop.h"
+#include "net/http_message.h"
 #include "net/tls.h"
 
 namespace vpa::net {
-
-struct Header {
-  std::string name;
-  std::string value;
-};
 
 // InvalidArgument if `header` could break out of its line. The error does not quote the value.
 absl::Status Validate(const Header& header);
@@ -54,44 +49,8 @@ struct HttpOptions {
   absl::Duration longest_read_delay;
 };
 
-struct HttpRequest {
-  std::string method = "GET";
-  std::string path;  // appended to the base URL; starts with a slash; with its query, escaped
-  std::vector<Header> headers;
-  std::string body;
-  absl::Duration timeout = absl::Minutes(1);  // from start to end
-  // The reply may be silent for long, so its connection is probed.
-  bool endless = false;
-};
-
-// Valid only during its callback.
-class ResponseHead {
- public:
-  explicit ResponseHead(void* curl) : curl_(curl) {}
-
-  int status() const;
-  // A header's first value, or "". `name` is in any case.
-  std::string_view Find(const char* name) const;
-
- private:
-  void* curl_;
-};
-
-struct HttpCallbacks {
-  // Optional. Called once, before any of the body.
-  absl::AnyInvocable<void(const ResponseHead&)> head;
-  // Optional. An error ends the transfer and is passed to `done`.
-  absl::AnyInvocable<absl::Status(std::string_view chunk)> body;
-  // OK if a whole reply came, whatever its HTTP status. Otherwise:
-  //   Unavailable       no connection, a TLS failure or a broken connection
-  //   DataLoss          the reply was cut short
-  //   DeadlineExceeded  the timeout passed
-  //   Aborted           we gave its connection up as possibly dead; worth repeating at once
-  //   InvalidArgument   the request cannot be sent
-  absl::AnyInvocable<void(absl::Status)> done;
-};
-
 // Requests share one HTTP/2 connection where the server offers that, and otherwise use HTTP/1.1.
+// Brief ones over TLS have HTTP/1.1 connections of their own, and are not signed for AWS.
 // Redirects are not followed, and compression is not asked for. When a request times out on a
 // connection that shows no other sign of life, every connection is dropped.
 //

@@ -122,7 +122,7 @@ VpaStatus VpaStatus::Read(kube::Value status) {
   result.complete = recommendation.present();
   recommendation.Get("containerRecommendations").ForEachElement([&](kube::Value entry) {
     Container& container = result.containers.emplace_back();
-    container.name = entry.Get("containerName").String();
+    container.name = Interned(entry.Get("containerName").String());
     for (size_t kind = 0; kind < std::size(kKinds); ++kind) {
       entry.Get(kKinds[kind].key).ForEachEntry([&](std::string_view name, kube::Value value) {
         const auto* const known = std::ranges::find(kResourceNames, name);
@@ -143,16 +143,19 @@ VpaStatus VpaStatus::Read(kube::Value status) {
 }
 
 VpaStatus ComposeStatus(const engine::Advice& advice, const StatusFacts& facts,
-                        Conditions conditions, absl::Time now) {
-  VpaStatus status = {.conditions = std::move(conditions),
-                      .observed_generation = facts.generation,
-                      .complete = true};
+                        const VpaStatus& stored, absl::Time now) {
+  VpaStatus status = {
+      .conditions = stored.conditions, .observed_generation = facts.generation, .complete = true};
   SetConditions(status.conditions, facts, !advice.containers.empty(), now);
   SetWarnings(status.conditions, advice, now);
   SetScaling(status.conditions, advice, now);
   status.containers.reserve(advice.containers.size());
   for (const engine::ContainerAdvice& source : advice.containers) {
-    VpaStatus::Container& container = status.containers.emplace_back(source.name);
+    const size_t index = status.containers.size();
+    const bool known =
+        index < stored.containers.size() && stored.containers[index].name == source.name;
+    VpaStatus::Container& container = status.containers.emplace_back(
+        known ? stored.containers[index].name : Interned(source.name));
     for (const model::Resource resource : model::kResources) {
       for (size_t kind = 0; source.resources[resource] && kind < std::size(kKinds); ++kind) {
         container.values[kind][resource] =

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/time/time.h"
+#include "base/interned.h"
 #include "engine/advice.h"
 #include "kube/value.h"
 #include "model/resource.h"
@@ -24,7 +25,7 @@ struct VpaStatus {
   static constexpr int64_t kAbsent = -1;
 
   struct Container {
-    std::string name;
+    Interned name;
     // By kind and resource, in thousandths of a core or byte.
     std::array<model::PerResource<int64_t>, 4> values = {
         {{kAbsent, kAbsent}, {kAbsent, kAbsent}, {kAbsent, kAbsent}, {kAbsent, kAbsent}}};
@@ -48,9 +49,9 @@ struct StatusFacts {
   std::span<const std::string> annotation_problems;
 };
 
-// `conditions` are the stored ones.
+// Keeps the conditions of `stored` that others set, and the times of those that stay.
 VpaStatus ComposeStatus(const engine::Advice& advice, const StatusFacts& facts,
-                        Conditions conditions, absl::Time now);
+                        const VpaStatus& stored, absl::Time now);
 
 enum class Change : uint8_t {
   kNone,    // or only bounds, by less than the tolerance

@@ -76,7 +76,7 @@ StatusWriter::Draft StatusWriter::Compose(const Vpa& vpa, const engine::Advice& 
   const StatusFacts facts = {vpa.object().generation, HasPods(vpa), vpa.target_problem(), fetching,
                              vpa.workload().settings().policy.problems};
   const absl::Time now = clock_.WallTime();
-  Draft draft = {ComposeStatus(advice, facts, vpa.object().status.conditions, now)};
+  Draft draft = {ComposeStatus(advice, facts, vpa.object().status, now)};
   if (vpa.seeding() == Vpa::Seeding::kFetching || (fetching && MustHoldBack(vpa, draft.status))) {
     draft.conditions_only = true;
     draft.status = vpa.object().status;

@@ -54,7 +54,8 @@ void AddTargets(const Vpa& vpa, model::PerResource<Tally>& tallies) {
   const double pods = CountPods(vpa);
   for (const Resource resource : model::kResources) {
     for (const engine::ContainerAdvice& entry : own.containers) {
-      const auto other = std::ranges::find(published, entry.name, &VpaStatus::Container::name);
+      const auto other =
+          std::ranges::find(published, std::string_view(entry.name), &VpaStatus::Container::name);
       const auto& values = entry.resources[resource];
       tallies[resource].Add(
           values ? values->target.Milli() : kAbsent,

@@ -1,6 +1,5 @@
 #include "net/http_client.h"
 
-#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -10,51 +9,12 @@
 #include "gtest/gtest.h"
 #include "tests/net/fake_server.h"
 #include "tests/net/harness.h"
+#include "tests/net/http_client_fixture.h"
 
 namespace vpa::net {
 namespace {
 
 using enum absl::StatusCode;
-
-class HttpClientTest : public testing::Test {
- protected:
-  struct Result {
-    int code = 0;
-    std::string type;
-    std::string body;
-    std::optional<absl::Status> status;
-  };
-
-  void Connect(HttpOptions options) {
-    client_ = HttpClient::Create(loop_, std::move(options)).value();
-  }
-
-  Pending Start(HttpRequest request, Result& result) {
-    return client_->Start(std::move(request),
-                          {.head =
-                               [&](const ResponseHead& head) {
-                                 result.code = head.status();
-                                 result.type = head.Find("content-type");
-                               },
-                           .body =
-                               [&](std::string_view chunk) {
-                                 result.body.append(chunk);
-                                 return absl::OkStatus();
-                               },
-                           .done = [&](auto status) { result.status = status; }});
-  }
-
-  Result Fetch(HttpRequest request = {.path = "/"}) {
-    Result result;
-    const Pending pending = Start(std::move(request), result);
-    EXPECT_FALSE(result.status);
-    RunUntil(loop_, [&] { return result.status.has_value(); });
-    return result;
-  }
-
-  EventLoop loop_;
-  std::unique_ptr<HttpClient> client_;
-};
 
 void Stream(const SeenRequest&, Responder& peer) {
   peer.Begin();

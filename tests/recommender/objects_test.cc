@@ -201,9 +201,8 @@ TEST(VpaStatusTest, IsWrittenOnlyWhenItMatters) {
   model::Fixture f;
   f.Steady(0, 1);
   const engine::Advice recommendation = engine::AdviceFor(f.workload);
-  const VpaStatus wanted =
-      ComposeStatus(recommendation, {.generation = 7, .has_pods = true},
-                    VpaStatus::Read(Json(std::string(kStatus))).conditions, Hour(5));
+  const VpaStatus wanted = ComposeStatus(recommendation, {.generation = 7, .has_pods = true},
+                                         VpaStatus::Read(Json(std::string(kStatus))), Hour(5));
   EXPECT_EQ(StatusPatch(wanted, recommendation),
             absl::StrCat(R"([{"op":"add","path":"/status","value":)", kStatus, "}]"));
   const struct {
@@ -223,9 +222,8 @@ TEST(VpaStatusTest, IsWrittenOnlyWhenItMatters) {
 }
 
 TEST(VpaStatusTest, SaysWhyThereIsNoRecommendation) {
-  const VpaStatus status =
-      ComposeStatus({}, {.target_problem = "bad"},
-                    VpaStatus::Read(Json(std::string(kStatus))).conditions, Hour(5));
+  const VpaStatus status = ComposeStatus({}, {.target_problem = "bad"},
+                                         VpaStatus::Read(Json(std::string(kStatus))), Hour(5));
   constexpr std::string_view kNoPods =
       R"("reason":"NoPodsMatched","message":"No pods match this VPA object",)"
       R"("lastTransitionTime":"2025-01-01T05:00:00Z"})";

@@ -13,7 +13,7 @@ from testbed import ROOT
 from testbed.command import CommandError
 
 # Libraries that are compiled into the program, each by one of its headers.
-_HEADER_ONLY = ("httplib.h", "nlohmann/json.hpp")
+_HEADER_ONLY = ("boost/beast.hpp", "httplib.h", "nlohmann/json.hpp")
 
 _LICENCE_NAMES = {"Apache License 2.0": "Apache-2.0", "MIT": "MIT", "ISC": "ISC"}
 _HAS_THE_GPL = "readline"

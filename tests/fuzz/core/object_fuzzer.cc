@@ -52,7 +52,7 @@ void Use(kube::Value object) {
 
   const engine::Advice recommendation = vpa.workload().Advise();
   const VpaStatus stored = ReadVpa(object).status;
-  const VpaStatus wanted = ComposeStatus(recommendation, {}, stored.conditions, kNow);
+  const VpaStatus wanted = ComposeStatus(recommendation, {}, stored, kNow);
   Compare(stored, wanted, options.status_tolerance);
   CHECK_OK(kube::Document().Parse(kube::Encoding::kJson, StatusPatch(wanted, recommendation)));
 

@@ -25,6 +25,19 @@ JsonWriter& WriteNumber(JsonWriter& json, Number number) {
 
 bool IsPlain(unsigned char c) { return c >= 0x20 && c < 0x80 && c != '"' && c != '\\'; }
 
+size_t CountPlain(std::string_view text) {
+  // The compiler checks a block at once, which pays for the base64 in checkpoints.
+  constexpr size_t kBlock = 32;
+  size_t count = 0;
+  for (; count + kBlock <= text.size(); count += kBlock) {
+    uint8_t others = 0;
+    for (size_t i = 0; i < kBlock; ++i) others |= IsPlain(text[count + i]) ? 0 : 1;
+    if (others != 0) break;
+  }
+  while (count < text.size() && IsPlain(text[count])) ++count;
+  return count;
+}
+
 }  // namespace
 
 inline void JsonWriter::Append(std::string_view text) {
@@ -43,7 +56,7 @@ void JsonWriter::AppendEscaped(std::string_view text) {
     const auto c = static_cast<unsigned char>(text[0]);
     size_t length = 1;
     if (IsPlain(c)) {
-      while (length < text.size() && IsPlain(text[length])) ++length;
+      length = CountPlain(text);
       Append(text.substr(0, length));
     } else if (c == '"' || c == '\\') {
       Append(c == '"' ? R"(\")" : R"(\\)");

@@ -42,6 +42,7 @@ void Workload::Configure(std::shared_ptr<const Settings> settings) {
   const bool followed_sidecars = FollowsSidecars();
   std::swap(settings_, settings);
   guarded_ = settings_->GuardedUnder(options_);
+  has_given_memory_ = false;
   histories_.SetOverrides(settings_->memory_rules);
   PreparePolicy(histories(), options_, *settings_);
   MarkChanged();
@@ -114,6 +115,7 @@ bool Workload::HasOutlivedHpa() const {
 
 void Workload::SetGivenMemory(absl::FunctionRef<model::Amount(model::PodSize::Key)> given) {
   if (!guarded_) return;
+  has_given_memory_ = true;
   for (const auto& history : histories()) {
     const model::Amount bytes = given(model::PodSize::KeyOf(history->name()));
     if (bytes > 0 && std::exchange(policy::MemoOf(*history)->given_memory, bytes) != bytes) {
@@ -205,6 +207,7 @@ absl::Status Workload::Restore(std::string_view container, model::Snapshot snaps
   History& history = histories_.FindOrAdd(container);
   const bool only_stored = history.empty();
   history.Absorb(std::move(snapshot), model::Source::kSamePods);
+  has_given_memory_ = false;
   if (only_stored) {
     containers_[IndexOf(history)].saved_memory_target =
         UncappedTargets(Advise().Find(container))[kMemory];
@@ -219,10 +222,12 @@ void Workload::Backfill(const History& past) {
   if (first != kNever && first <= past.aggregate().first_sample) return;
   own.Absorb(past.Copy(), model::Source::kSamePods);
   own.MarkUnsaved(Unsaved::kEvent);
+  has_given_memory_ = false;
 }
 
 void Workload::Inherit(const Workload& other, model::Source source) {
   histories_.Inherit(other.histories_, source);
+  has_given_memory_ = false;
 }
 
 std::vector<std::string> Workload::Tick(absl::Time now) {
@@ -315,6 +320,7 @@ void Workload::OnAdded(size_t index) {
   containers_.insert(containers_.begin() + static_cast<ptrdiff_t>(index),
                      {histories()[index].get()});
   histories()[index]->KeepDemand(learns_demand_);
+  has_given_memory_ = false;
   PreparePolicy(histories().subspan(index, 1), options_, *settings_);
 }
 

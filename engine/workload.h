@@ -58,6 +58,8 @@ class Workload : private model::HistorySet::Owner {
   const Context::Scaling& scaling() const;
   // The memory request that the owner gave a container, by PodSize::KeyOf; 0 if there is none.
   void SetGivenMemory(absl::FunctionRef<model::Amount(model::PodSize::Key)> given);
+  // Whether it may have gained a container, or a use for that, since the last call.
+  bool wants_given_memory() const { return guarded_ && !has_given_memory_; }
   const Settings& settings() const { return *settings_; }
   bool has_context() const { return context_ && !context_->containers.empty(); }
   policy::Risk risk() const { return settings_->RiskUnder(options_); }
@@ -209,7 +211,9 @@ class Workload : private model::HistorySet::Owner {
   bool unsettled_ = true;
   bool guarded_ = false;
   bool learns_demand_ = false;
-  bool has_advised_ = false;
+  // Bit fields, so that a Vpa stays within 384 bytes.
+  bool has_advised_ : 1 = false;
+  bool has_given_memory_ : 1 = false;
 };
 
 }  // namespace vpa::engine

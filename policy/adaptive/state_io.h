@@ -47,12 +47,11 @@ class StateIo {
   // Numbers below 2^15, of which most are near the one before. Such a step takes one byte, with
   // the top bit clear. Any other number takes two, high byte first, with that bit set.
   void Series(std::span<uint16_t> numbers) {
-    constexpr int kNoStep = 64;
+    if (output_ != nullptr) return WriteSeries(numbers);
     int previous = 0;
     for (uint16_t& number : numbers) {
-      const int step = number - previous + kNoStep;
-      auto high = static_cast<uint8_t>(step >= 0 && step < 0x80 ? step : 0x80 | (number >> 8));
-      auto low = static_cast<uint8_t>(number);
+      uint8_t high = kNoStep;
+      uint8_t low = 0;
       Field(high, 0, UINT8_MAX);
       if (high >= 0x80) Field(low, 0, UINT8_MAX);
       previous = (high >= 0x80 ? high << 8 | low : previous + high - kNoStep) & 0x7fff;
@@ -69,6 +68,24 @@ class StateIo {
   bool ReadAll() const { return !failed_ && input_.empty(); }
 
  private:
+  static constexpr int kNoStep = 64;
+
+  // Apart from reading, since these are most of every checkpoint.
+  void WriteSeries(std::span<const uint16_t> numbers) {
+    const size_t start = output_->size();
+    output_->resize(start + 2 * numbers.size());
+    char* next = &(*output_)[start];
+    int previous = 0;
+    for (const uint16_t number : numbers) {
+      const int step = number - previous + kNoStep;
+      const bool near = step >= 0 && step < 0x80;
+      *next++ = static_cast<char>(near ? step : 0x80 | (number >> 8));
+      if (!near) *next++ = static_cast<char>(number);
+      previous = number & 0x7fff;
+    }
+    output_->resize(next - output_->data());
+  }
+
   void Flag(bool& flag) {
     uint8_t byte = flag ? 1 : 0;
     Field(byte, 0, 1);

@@ -52,6 +52,7 @@ TrackedPod& Namespace::UpdatePod(PodObject& object, absl::Time now) {
   }
   const bool known = pod->group != nullptr && !returns;
   pod->run_sizes.Update(known ? pod->size().get() : nullptr, object);
+  pod->created = object.created;
   pod->SetRunning(!object.finished);
   const bool moves = pod->group == nullptr || pod->group->pod_template != object.pod_template;
   if (moves) {

@@ -38,6 +38,7 @@ struct TrackedPod : engine::Pod {
 
   int8_t gone_for = -1;  // loops
   uint16_t list_epoch = 0;
+  uint32_t created = 0;  // as in PodObject
   PodGroup* group = nullptr;
   RunSizes run_sizes;
 };

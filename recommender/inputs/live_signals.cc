@@ -39,10 +39,14 @@ LiveSignals::LiveSignals(kube::Client& client, const Options& options, const Clu
 
 void LiveSignals::BeginLoop() {
   const bool due = loops_++ % kLoopsBetweenPolls == 0;
-  for (Poll& poll : polls_) {
-    if (loops_ - poll.answered_at > kLoopsToTrustAnswer) poll.values = {};
-  }
   if (!due) return;
+  absl::erase_if(values_, [&](const auto& entry) {
+    return std::ranges::none_of(kAll, [&](Signal signal) {
+      const Poll& poll = polls_[signal];
+      const bool arriving = poll.query.active() && entry.second.asked_at[signal] > poll.asked_at;
+      return arriving || Find(entry.second, signal);
+    });
+  });
   bool needed = false;
   cluster_.ForEachVpa([&](const Vpa& vpa) { needed |= vpa.workload().guarded(); });
   if (!needed) return;
@@ -55,7 +59,7 @@ void LiveSignals::BeginLoop() {
     if (!client.ok()) return;
     client_ = *std::move(client);
   }
-  for (const Signal signal : {kThrottled, kWithoutCache, kRss}) {
+  for (const Signal signal : kAll) {
     if (!polls_[signal].query.active()) Ask(signal);
   }
 }
@@ -87,11 +91,13 @@ std::string LiveSignals::QueryFor(Signal signal) const {
 void LiveSignals::Ask(Signal signal) {
   Poll& poll = polls_[signal];
   ++stats_.attempts;
-  poll.arriving = {};
+  poll.arrived = 0;
   poll.query = client_->Run(
       {"query", {{"query", QueryFor(signal)}}},
-      [this, &poll](const usage::Series& series) { Read(series, poll.arriving); },
-      [this, &poll, signal](const absl::StatusOr<usage::Reply>& reply) {
+      [this, signal, asked_at = loops_](const usage::Series& series) {
+        Read(series, signal, asked_at);
+      },
+      [this, &poll, signal, asked_at = loops_](const absl::StatusOr<usage::Reply>& reply) {
         stats_.failing = !reply.ok();
         if (!reply.ok()) {
           ++stats_.failures;
@@ -101,34 +107,42 @@ void LiveSignals::Ask(Signal signal) {
               << reply.status().message();
           return;
         }
-        LOG_IF_EVERY_N_SEC(WARNING, signal == kWithoutCache && poll.arriving.empty(), 3600)
+        LOG_IF_EVERY_N_SEC(WARNING, signal == kWithoutCache && poll.arrived == 0, 3600)
             << "--live-signals: Prometheus has no page cache series for the adaptive VPAs' pods; "
                "check that it keeps "
             << usage::kActiveFileMetric << " or " << usage::kCacheMetric
             << ", and the --container-*-label flags";
-        poll.values = std::exchange(poll.arriving, {});
+        poll.asked_at = asked_at;
         poll.answered_at = loops_;
       });
 }
 
-void LiveSignals::Read(const usage::Series& series, Values& values) const {
+void LiveSignals::Read(const usage::Series& series, Signal signal, int32_t asked_at) {
   const std::string_view ns = series.Label(options_.live_signals->schema.namespace_label);
   const std::string_view pod = series.Label(pod_label_);
   const std::string_view container = series.Label(container_label_);
   const TrackedPod* tracked = cluster_.FindPod(ns, pod);
   if (!IsGuarded(tracked) || std::ranges::count(tracked->containers->names, container) == 0) return;
-  series.ForEachPoint(
-      [&](int64_t /*time_ms*/, double value) { values[absl::HashOf(ns, pod, container)] = value; });
+  series.ForEachPoint([&](int64_t /*time_ms*/, double value) {
+    Values& own = values_[absl::HashOf(ns, pod, container)];
+    own.value[signal] = value;
+    own.asked_at[signal] = asked_at;
+    ++polls_[signal].arrived;
+  });
+}
+
+std::optional<double> LiveSignals::Find(const Values& values, Signal signal) const {
+  const Poll& poll = polls_[signal];
+  const bool good = poll.asked_at > 0 && values.asked_at[signal] >= poll.asked_at &&
+                    loops_ - poll.answered_at <= kLoopsToTrustAnswer;
+  return good ? std::optional(values.value[signal]) : std::nullopt;
 }
 
 void LiveSignals::AddTo(std::string_view ns, std::string_view pod, std::string_view container,
                         model::Observation& observed) const {
-  const size_t key = absl::HashOf(ns, pod, container);
-  for (const Poll& poll : polls_) poll.values.prefetch(key);
-  const auto find = [&](Signal signal) -> std::optional<double> {
-    const auto found = polls_[signal].values.find(key);
-    return found != polls_[signal].values.end() ? std::optional(found->second) : std::nullopt;
-  };
+  const auto found = values_.find(absl::HashOf(ns, pod, container));
+  if (found == values_.end()) return;
+  const auto find = [&](Signal signal) { return Find(found->second, signal); };
   observed.SetThrottled(find(kThrottled).value_or(model::kMissing));
   // What has come since the poll counts as cache until the next. The other way round, one fast
   // refill would pass for the container's own memory.

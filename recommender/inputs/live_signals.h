@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string_view>
 
 #include "absl/container/flat_hash_map.h"
@@ -30,18 +31,26 @@ class LiveSignals {
 
  private:
   enum Signal : uint8_t { kThrottled, kWithoutCache, kRss, kSignals };
-  // By a hash of namespace, pod and container. Only those that some guard will look at.
-  using Values = absl::flat_hash_map<size_t, double>;
+  static constexpr std::array<Signal, kSignals> kAll = {kThrottled, kWithoutCache, kRss};
+  // One container's, side by side since each sample needs them all.
+  struct Values {
+    std::array<double, kSignals> value = {};
+    std::array<int32_t, kSignals> asked_at =
+        {};  // the loop of the query that gave it; 0 if none did
+  };
   struct Poll {
-    Values values;
-    int64_t answered_at = 0;  // a loop
-    Values arriving;
+    // The loops of the latest query that was answered in full.
+    int32_t asked_at = 0;
+    int32_t answered_at = 0;
+    size_t arrived = 0;  // values, of the query under way
     net::Pending query;
   };
 
   std::string QueryFor(Signal signal) const;
   void Ask(Signal signal);
-  void Read(const usage::Series& series, Values& values) const;
+  void Read(const usage::Series& series, Signal signal, int32_t asked_at);
+  // Nothing unless the latest answer had it, and is recent.
+  std::optional<double> Find(const Values& values, Signal signal) const;
 
   net::EventLoop& loop_;
   const Options& options_;
@@ -51,7 +60,9 @@ class LiveSignals {
   const std::string container_label_;
   std::unique_ptr<usage::PrometheusClient> client_;
   std::array<Poll, kSignals> polls_;
-  int64_t loops_ = 0;
+  // By a hash of namespace, pod and container. Only those that some guard will look at.
+  absl::flat_hash_map<size_t, Values> values_;
+  int32_t loops_ = 0;
 };
 
 }  // namespace vpa::recommender

@@ -1,5 +1,7 @@
 #include "recommender/nodes/node_features.h"
 
+#include <tuple>
+
 #include "capacity/fit.h"
 #include "engine/context.h"
 #include "kube/object_meta.h"
@@ -15,14 +17,19 @@ constexpr int kIntervalsBetweenProbes = 10;
 const capacity::Pod* PodOf(const Vpa& vpa, const capacity::Inventory& inventory,
                            const capacity::Fit& fit) {
   const ObjectRef& target = vpa.object().target;
-  const capacity::Pod* newest =
+  const capacity::Pod* const pending =
       fit.NewestPendingPod(capacity::WorkloadKey(vpa.ns(), target.kind, target.name));
-  for (const model::Pod* own : vpa.workload().pods()) {
-    const capacity::Pod* pod =
-        capacity::FindIn(inventory.pods, kube::FullName(vpa.ns(), own->name()));
-    if (pod != nullptr && capacity::IsNewer(*pod, newest)) newest = pod;
+  const TrackedPod* newest = nullptr;
+  for (const model::Pod* pod : vpa.workload().pods()) {
+    const TrackedPod& own = AsTracked(pod);
+    if (!own.gone() && (newest == nullptr || std::tie(newest->created, newest->name()) <
+                                                 std::tie(own.created, own.name())))
+      newest = &own;
   }
-  return newest;
+  const capacity::Pod* const placed =
+      newest != nullptr ? capacity::FindIn(inventory.pods, kube::FullName(vpa.ns(), newest->name()))
+                        : nullptr;
+  return placed != nullptr && capacity::IsNewer(*placed, pending) ? placed : pending;
 }
 
 engine::Context ContextOf(const capacity::Pod& pod, capacity::Fit& fit) {

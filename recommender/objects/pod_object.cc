@@ -28,6 +28,9 @@ absl::StatusOr<PodObject> ReadPod(const kube::PodView& view, absl::Time now) {
   PodObject pod = {.ns = view.meta.ns,
                    .name = view.meta.name,
                    .pod_template = {.labels = kube::Labels::Read(view.meta.value, 11, "labels")},
+                   .created = static_cast<uint32_t>(std::clamp<int64_t>(
+                       absl::ToUnixSeconds(view.meta.Created().value_or(absl::InfiniteFuture())), 0,
+                       UINT32_MAX)),
                    .pending = view.pending(),
                    .finished = view.finished(),
                    .controller = ControllerHash(view.meta)};

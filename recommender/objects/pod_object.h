@@ -36,6 +36,7 @@ struct PodObject {
   std::string_view name;
   PodTemplate pod_template;
   model::PodSize size;
+  uint32_t created = 0;  // in seconds since 1970; the most if it is not known
   bool pending = false;
   bool finished = false;
   // A hash that is the same for all revisions and runs of one controller; 0 for a pod without one.

@@ -86,9 +86,8 @@ void TargetResolver::ResolveAll() {
   for (const auto& ns : cluster_.namespaces()) {
     const bool quiet = !changed.contains(ns->key());
     for (const auto& vpa : ns->vpas()) {
-      // A guarded one may have a new container, which needs its given memory.
       const bool same = quiet && vpa->resolved() && vpa->target_is_watched();
-      if (!same || vpa->workload().guarded()) Resolve(*ns, *vpa);
+      if (!same || vpa->workload().wants_given_memory()) Resolve(*ns, *vpa);
     }
     ns->Relink();
   }

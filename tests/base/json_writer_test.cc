@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "absl/strings/str_cat.h"
 #include "gtest/gtest.h"
 
 namespace vpa {
@@ -26,6 +27,22 @@ TEST(JsonWriterTest, TextStaysText) {
       {"\xed\xa0\x80", R"("\ufffd\ufffd\ufffd")"},  // a surrogate
   };
   for (const auto& c : kCases) EXPECT_EQ(JsonWriter().String(c.text).Take(), c.want);
+}
+
+TEST(JsonWriterTest, EscapesAtEveryPlaceInLongText) {
+  for (size_t before = 0; before < 2100; before += before < 70 ? 1 : 101) {
+    const std::string head(before, 'a');
+    const std::string tail(40, 'b');
+    EXPECT_EQ(JsonWriter().String(head + '"' + tail).Take(),
+              absl::StrCat("\"", head, "\\\"", tail, "\""));
+  }
+}
+
+TEST(JsonWriterTest, KeepsTimesWithinRfc3339) {
+  EXPECT_EQ(JsonWriter().Time(absl::FromUnixSeconds(1'798'761'599)).Take(),
+            R"("2026-12-31T23:59:59Z")");
+  EXPECT_EQ(JsonWriter().Time(absl::InfinitePast()).Take(), R"("0001-01-01T00:00:00Z")");
+  EXPECT_EQ(JsonWriter().Time(absl::InfiniteFuture()).Take(), R"("9999-12-31T23:59:59Z")");
 }
 
 TEST(JsonWriterTest, WritesDoublesThatReadBack) {

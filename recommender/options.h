@@ -66,7 +66,7 @@ struct Options {
   // Size a workload together with its HPA.
   bool with_hpas = false;
 
-  // The node side; see docs/capacity.md and docs/openshift.md.
+  // The node side; see docs/openshift.md, docs/metrics.md and docs/vpa.md.
   bool sync_machinesets = false;
   bool capacity_metrics = false;
   bool fit_nodes = false;

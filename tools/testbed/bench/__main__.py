@@ -4,8 +4,8 @@ Each VPA has 3 pods of 2 containers and 8 days of checkpointed history. Each loo
 samples, and 1% of the pods are replaced. Figures per loop are means over --loops loops, starting
 once every VPA has a status. Prints one JSON line for each binary.
 
-The load generator also has nodes, an HPA on a third of the workloads, and a stand-in for the
-Prometheus of --live-signals.
+The load generator also has nodes, quotas, an HPA on a third of the workloads, and a stand-in for
+the Prometheus of --live-signals.
 """
 
 import argparse

@@ -145,6 +145,7 @@ class Fleet:
             for n in range(vpas * (1 + unmanaged_per_vpa))
         ]
         self.managed = self.workloads[:vpas]
+        self.one_of_each_namespace = list({own.team: own for own in self.managed}.values())
         self.containers = len(self.workloads) * REPLICAS * len(CONTAINERS)
         self.polls = 0
         self._encoded = functools.cache(self._encode)

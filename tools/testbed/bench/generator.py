@@ -2,8 +2,8 @@
 
 It speaks as much of the API as a recommender uses, over TLS and HTTP/1.1: paged lists, watches,
 metrics, and patches, which it echoes to the watches. Objects are copies of ones that a real server
-encoded, with nodes, and an HPA on a third of the workloads. It stores nothing, so a second list
-gives the first state again.
+encoded, with nodes, a quota in each namespace, and an HPA on a third of the workloads. It stores
+nothing, so a second list gives the first state again.
 """
 
 import json
@@ -109,7 +109,7 @@ class Generator:
         kind: Kind = self._kinds[resource]
         specimens = kind.as_protobuf if protobuf else kind.as_json
         workloads = self._fleet.managed if kind.custom else self._fleet.workloads
-        workloads = workloads[:: kind.stride]
+        workloads = workloads[:: kind.stride] if kind.stride else self._fleet.one_of_each_namespace
         each = len(specimens)
         total = len(workloads) * each
         start = int(query.get("continue", 0))

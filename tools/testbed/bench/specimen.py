@@ -20,7 +20,7 @@ class Kind:
     # The specimen's objects of this kind; none in protobuf for custom resources.
     as_json: Sequence[bytes] = ()
     as_protobuf: Sequence[bytes] = ()
-    # One in this many workloads has them.
+    # One in this many workloads has them. 0: one in each namespace.
     stride: int = 1
 
     @property
@@ -48,7 +48,15 @@ def collect(plane: ControlPlane, *, awkward: bool = False) -> dict[str, Kind]:
     nodes.add_node(plane.api, _SPECIMEN.node, "64", "256Gi", {nodes.POOL_LABEL: "workers"})
     target = objects.new("apps/v1", "Deployment", _SPECIMEN.namespace, _SPECIMEN.name)
     plane.api.create(hpa.autoscaler(target, 2, 10, hpa.utilization(60)))
-    strides = {"Node": WORKLOADS_ON_A_NODE, "HorizontalPodAutoscaler": WORKLOADS_FOR_AN_HPA}
+    quota = {"hard": {"requests.cpu": "100k", "requests.memory": "1Pi"}}
+    plane.api.create(
+        objects.new("v1", "ResourceQuota", _SPECIMEN.namespace, _SPECIMEN.name, spec=quota)
+    )
+    strides = {
+        "Node": WORKLOADS_ON_A_NODE,
+        "HorizontalPodAutoscaler": WORKLOADS_FOR_AN_HPA,
+        "ResourceQuota": 0,
+    }
     token = plane.account().token
     groups = {
         "v1": (

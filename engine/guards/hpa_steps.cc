@@ -228,15 +228,15 @@ class Stepper {
     pod_.reason = static_cast<int64_t>(plan.reason);
     pod_.moving = plan.moving ? 1 : 0;
     const bool stays = plan.next == pod.requests;
-    bool moves = false;
+    bool targets_differ = false;
     for (size_t c = 0; c < parts_.size(); ++c) {
       for (const Resource resource : kResources) {
         if (!parts_[c].Scaled(resource)) continue;
         parts_[c].approach.goal[resource] = plan.goal[c][resource];
-        moves |= Differ(plan.next[c][resource], parts_[c].approach.target[resource]);
+        targets_differ |= Differ(plan.next[c][resource], parts_[c].approach.target[resource]);
       }
     }
-    if (stays ? !present_.uniform : !moves || now_ < turn) return;
+    if (stays ? !present_.uniform : !targets_differ || now_ < turn) return;
 
     // Fewer pods each carry more of the load.
     const double gain = stays ? 1

@@ -69,6 +69,7 @@ class Transport final : public Client {
   net::Pending List(ListRequest request, absl::AnyInvocable<void(absl::StatusOr<Value>)> item,
                     absl::AnyInvocable<void(absl::StatusOr<std::string>)> done) override;
   net::Pending Watch(const WatchRequest& request, WatchCallbacks callbacks) override;
+  void ReadPromptly() override { http_->ReadPromptly(); }
   net::EventLoop& loop() const override { return loop_; }
   ClientStats stats() const override;
 

@@ -134,6 +134,9 @@ class Client {
   // Streams the changes after a resourceVersion, with bookmarks. Never throttled.
   virtual net::Pending Watch(const WatchRequest& request, WatchCallbacks callbacks) = 0;
 
+  // For when time matters more than CPU. See net::HttpClient::ReadPromptly.
+  virtual void ReadPromptly() {}
+
   virtual net::EventLoop& loop() const = 0;
   virtual ClientStats stats() const = 0;
 

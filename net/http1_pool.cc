@@ -25,6 +25,7 @@ struct Http1Pool::Exchange : Operation {
 
   std::string message;
   size_t sent = 0;
+  bool late = false;  // it was not answered by its first read
   absl::Duration timeout;
   HttpCallbacks callbacks;
   ReplyParser reply{kMaxReplyBytes};
@@ -127,11 +128,13 @@ void Http1Pool::Send(Connection& connection) {
     exchange.sent += count;
   }
   connection.step = {};
-  ReadSoon();
+  ReadWithin(read_delay_.For(1));
 }
 
-void Http1Pool::ReadSoon() {
-  if (!next_read_.active()) next_read_ = loop_.After(read_delay_.For(1), [this] { ReadAll(); });
+void Http1Pool::ReadWithin(absl::Duration delay) {
+  if (next_read_.active() && -loop_.Since(next_read_due_) <= delay) return;
+  next_read_due_ = loop_.Now() + absl::ToChronoNanoseconds(delay);
+  next_read_ = loop_.After(delay, [this] { ReadAll(); });
 }
 
 void Http1Pool::ReadAll() {
@@ -140,19 +143,23 @@ void Http1Pool::ReadAll() {
   for (const Connection& connection : connections_) {
     if (connection.awaits_reply()) awaited.push_back(connection.exchange);
   }
+  // One that hangs is counted once, so that it does not slow the others down.
+  size_t first_reads = 0;
   size_t answered = 0;
   for (const auto& exchange : awaited) {
+    const bool first = !std::exchange(exchange->late, true);
+    first_reads += first ? 1 : 0;
     Connection* const connection = exchange->connection;
     if (connection == nullptr || Read(*connection)) {
-      ++answered;
+      answered += first ? 1 : 0;
     } else if (!connection->step.active()) {
       connection->step = loop_.WhenReady(connection->socket, POLLIN, [this, connection](int) {
         connection->step = {};
-        ReadSoon();
+        ReadWithin(ReadDelay::kShortest);
       });
     }
   }
-  read_delay_.Note(awaited.size(), answered, /*bytes=*/0);
+  read_delay_.Note(first_reads, answered, /*bytes=*/0);
 }
 
 bool Http1Pool::Read(Connection& connection) {

@@ -44,6 +44,7 @@ class Http1Pool {
   Pending Start(std::string message, absl::Duration timeout, HttpCallbacks callbacks);
   // Closes every connection. The requests on them end with `status`.
   void Abort(const absl::Status& status);
+  ReadDelay& read_delay() { return read_delay_; }
 
  private:
   struct Exchange;
@@ -54,7 +55,7 @@ class Http1Pool {
   bool MayReuse(Connection& connection);
   void Connect(Connection& connection);
   void Send(Connection& connection);
-  void ReadSoon();
+  void ReadWithin(absl::Duration delay);
   void ReadAll();
   // True if the exchange has ended.
   bool Read(Connection& connection);
@@ -71,6 +72,7 @@ class Http1Pool {
   std::list<Connection> connections_;
   Pending next_dispatch_;
   Pending next_read_;
+  SteadyTime next_read_due_;
 };
 
 }  // namespace vpa::net

@@ -134,6 +134,11 @@ class HttpClient::Impl final : private Http1Pool::Owner {
     return *changed;
   }
 
+  void ReadPromptly() {
+    read_delay_.Shorten();
+    brief_->read_delay().Shorten();
+  }
+
   int64_t connection_drops() const { return connection_drops_; }
 
  private:
@@ -499,6 +504,8 @@ absl::Status HttpClient::SignForAws(AwsKeys keys, std::string_view region,
 }
 
 bool HttpClient::ReloadTls() { return impl_->ReloadTls(); }
+
+void HttpClient::ReadPromptly() { impl_->ReadPromptly(); }
 
 int64_t HttpClient::connection_drops() const { return impl_->connection_drops(); }
 

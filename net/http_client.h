@@ -73,6 +73,9 @@ class HttpClient {
   // Rereads the TLS files, keeping the old contents if that fails. True if they changed.
   bool ReloadTls();
 
+  // Goes on as if `longest_read_delay` were not set.
+  void ReadPromptly();
+
   // How often the connections were given up as dead.
   int64_t connection_drops() const;
 

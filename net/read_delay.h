@@ -28,6 +28,9 @@ class ReadDelay {
     delay_ = std::clamp(delay_ * (enough ? 0.75 : 1.5), kShortest, longest_);
   }
 
+  // Keeps it at its shortest from now on.
+  void Shorten() { longest_ = delay_ = kShortest; }
+
  private:
   absl::Duration longest_;
   absl::Duration delay_ = kShortest;

@@ -142,9 +142,10 @@ class Service {
     LOG(INFO) << "Saving checkpoints before exiting";
     deadline_ = loop_.After(kSaveDeadline, [this] {
       LOG(ERROR) << "Not every checkpoint was saved within " << kSaveDeadline
-                 << "; a higher --update-worker-count saves faster";
+                 << "; a higher --update-worker-count saves faster, up to 64";
       loop_.Stop();
     });
+    client_->ReadPromptly();
     recommender_->Shutdown([this] { loop_.Stop(); });
   }
 

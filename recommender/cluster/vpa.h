@@ -44,14 +44,18 @@ class Vpa : public std::enable_shared_from_this<Vpa> {
   void SetObject(VpaObject object, std::shared_ptr<const engine::Settings> settings) {
     resolved_ &= object_.target == object.target;
     object_ = std::move(object);
+    ++times_seen_;
     provided_ |= object_.status.conditions.IsTrue(kRecommendationProvided);
     workload_.Configure(std::move(settings));
   }
-  // Returns whether that is its first recommendation ever.
-  bool SetStatus(VpaStatus written) {
+  void SetStatus(VpaStatus written) {
     object_.status = std::move(written);
-    return !object_.status.containers.empty() && !std::exchange(provided_, true);
+    provided_ |= !object_.status.containers.empty();
   }
+  // Counts calls of SetObject, and wraps around.
+  uint16_t times_seen() const { return times_seen_; }
+  // Whether it has ever had a recommendation.
+  bool provided() const { return provided_; }
 
   // The target. While it has a problem, the last selector goes on collecting history.
   bool resolved() const { return resolved_; }
@@ -93,6 +97,7 @@ class Vpa : public std::enable_shared_from_this<Vpa> {
   Interned target_problem_;
   int32_t replicas_ = 0;
   uint16_t reads_ = 0;
+  uint16_t times_seen_ = 0;
   Seeding seeding_ = Seeding::kDone;
   bool resolved_ = false;
   bool target_is_watched_ = false;

@@ -49,7 +49,7 @@ class LiveSignals {
   std::string QueryFor(Signal signal) const;
   void Ask(Signal signal);
   void Read(const usage::Series& series, Signal signal, int32_t asked_at);
-  // Nothing unless the latest answer had it, and is recent.
+  // Nothing unless the latest whole answer is recent, and it or a later one had the value.
   std::optional<double> Find(const Values& values, Signal signal) const;
 
   net::EventLoop& loop_;

@@ -136,17 +136,18 @@ std::optional<RequestQueue::Job> StatusWriter::Write(Vpa& vpa) {
       .content_type = draft.conditions_only ? kube::kMergePatchType : kube::kJsonPatchType,
       .body = draft.conditions_only ? ConditionsPatch(draft.status.conditions)
                                     : StatusPatch(draft.status, advice)};
+  const bool first = !vpa.provided() && !draft.status.containers.empty();
+  Attempt attempt = {std::move(draft.status), unpublished_kills_.erase(&vpa) > 0, first,
+                     vpa.times_seen()};
   return RequestQueue::Job{std::move(request),
-                           [this, weak = vpa.weak_from_this(), status = std::move(draft.status),
-                            after_kill = unpublished_kills_.erase(&vpa) >
-                                         0](const absl::StatusOr<kube::Value>& reply) mutable {
+                           [this, weak = vpa.weak_from_this(), attempt = std::move(attempt)](
+                               const absl::StatusOr<kube::Value>& reply) mutable {
                              if (const auto alive = weak.lock())
-                               Finish(*alive, std::move(status), after_kill, reply.status());
+                               Finish(*alive, std::move(attempt), reply.status());
                            }};
 }
 
-void StatusWriter::Finish(Vpa& vpa, VpaStatus written, bool after_kill,
-                          const absl::Status& result) {
+void StatusWriter::Finish(Vpa& vpa, Attempt attempt, const absl::Status& result) {
   const bool write_again = in_flight_.extract(&vpa).mapped();
   telemetry_.CountWrite(Telemetry::Write::kStatus, result.ok());
   if (result.ok()) {
@@ -156,12 +157,14 @@ void StatusWriter::Finish(Vpa& vpa, VpaStatus written, bool after_kill,
     // The watch will confirm this, or correct it. But a status that the server drops changes
     // nothing, so one that was sent to the object counts only once the watch has shown it.
     if (!subresource_.served()) return vpa.workload().MarkChanged();
-    if (vpa.SetStatus(std::move(written)) && vpa.object().created != kNever) {
+    // What the watch has shown meanwhile may be newer than this write. If not, its echo is to come.
+    if (vpa.times_seen() == attempt.times_seen) vpa.SetStatus(std::move(attempt.status));
+    if (attempt.first_recommendation && vpa.object().created != kNever) {
       telemetry_.ObserveFirstRecommendation(clock_.WallTime() - ToTime(vpa.object().created));
     }
     return write_again ? Enqueue(vpa, Change::kMore) : events_.Offer(vpa);
   }
-  if (after_kill) NoteKill(vpa);
+  if (attempt.after_kill) NoteKill(vpa);
   vpa.workload().MarkChanged();
   // The role that goes with such a CRD has no rule for the subresource.
   if (absl::IsNotFound(result) || absl::IsPermissionDenied(result)) subresource_.Check();

@@ -51,13 +51,21 @@ class StatusWriter {
     bool conditions_only = false;
   };
 
+  // A write that is under way.
+  struct Attempt {
+    VpaStatus status;
+    bool after_kill;
+    bool first_recommendation;
+    uint16_t times_seen;  // the VPA's
+  };
+
   void Consider(Vpa& vpa, const engine::Advice& advice, bool first);
   Draft Compose(const Vpa& vpa, const engine::Advice& advice) const;
   bool HasWritePending(const Vpa& vpa) const;
   bool MustHoldBack(const Vpa& vpa, const VpaStatus& wanted) const;
   void Enqueue(Vpa& vpa, Change change);
   std::optional<RequestQueue::Job> Write(Vpa& vpa);
-  void Finish(Vpa& vpa, VpaStatus written, bool after_kill, const absl::Status& result);
+  void Finish(Vpa& vpa, Attempt attempt, const absl::Status& result);
 
   const Clock& clock_;
   const Options& options_;

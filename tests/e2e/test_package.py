@@ -106,6 +106,7 @@ def test_the_tarball_has_its_licences_and_no_path_of_the_build(unpacked):
         "libcurl",
         "openssl",
         "cpp-httplib",
+        "libboost-headers",
         "icu",
         "nlohmann_json",
         "libstdcxx",

@@ -30,6 +30,10 @@ TEST(ReadDelayTest, WatchesAloneWaitLongestAndTeachItNothing) {
   delay.Note(0, 0, 0);
   EXPECT_EQ(delay.For(0), Milliseconds(100));
   EXPECT_EQ(delay.For(1), Milliseconds(7.5));
+  delay.Shorten();
+  delay.Note(1, 0, 0);
+  EXPECT_EQ(delay.For(0), Milliseconds(5));
+  EXPECT_EQ(delay.For(1), Milliseconds(5));
   EXPECT_EQ(ReadDelay(absl::ZeroDuration()).For(0), Milliseconds(5));
 }
 

@@ -146,6 +146,12 @@ class FakeApiServer::Connection : public kube::Client {
       call.name = Parse(request.body).Get("metadata").Get("name").String();
     }
     const absl::Duration timeout = request.timeout;
+    if (call.verb != "get" && server_.reply_delay_ > absl::ZeroDuration()) {
+      return loop().After(server_.reply_delay_, [this, reply = server_.Serve(call, request),
+                                                 done = std::move(done)]() mutable {
+        reply.ok() ? done(Parse(*reply)) : done(reply.status());
+      });
+    }
     return server_.Admit(call, timeout,
                          [this, call, request = std::move(request),
                           done = std::move(done)](const absl::Status& fault) mutable {

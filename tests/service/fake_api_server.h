@@ -71,6 +71,8 @@ class FakeApiServer {
   void Fail(const Filter& filter, absl::StatusCode code, int times = INT_MAX);
   // The request has no effect, and waits for Heal or its timeout.
   void Hang(const Filter& filter);
+  // Writes take effect as usual, but their replies come this much later.
+  void DelayReplies(absl::Duration delay) { reply_delay_ = delay; }
   // Ends all faults, and serves the requests that hang.
   void Heal();
 
@@ -118,6 +120,7 @@ class FakeApiServer {
   std::deque<RevisionPtr> recent_;  // for watches that start from an earlier version
   std::vector<std::weak_ptr<Watcher>> watchers_;
   std::vector<Fault> faults_;
+  absl::Duration reply_delay_;
   std::vector<std::weak_ptr<Exchange>> hanging_;
   std::vector<Call> calls_;
 };

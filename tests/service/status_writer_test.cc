@@ -187,6 +187,19 @@ TEST(StatusWriterTest, RestoresAStatusThatSomeoneElseChanged) {
   EXPECT_THAT(rig.Published("web"), IsTargetFor(kGi));
 }
 
+TEST(StatusWriterTest, ALateReplyDoesNotHideAChangeThatFollowedTheWrite) {
+  Rig rig;
+  rig.AddApp("web");
+  rig.server.DelayReplies(absl::Seconds(30));
+  rig.Start();
+  rig.clock.Advance(absl::Seconds(10));
+  ASSERT_THAT(rig.Published("web"), IsTargetFor(kGi));
+  rig.server.ClearUsage();
+  rig.SetPublishedMemory("web", 8 * kGi);
+  rig.clock.Advance(absl::Minutes(2));
+  EXPECT_THAT(rig.Published("web"), IsTargetFor(kGi));
+}
+
 TEST(StatusWriterTest, ForgetsADeletedVpa) {
   const struct {
     std::string_view name;

@@ -16,8 +16,6 @@ constexpr size_t kMaxIdleHandles = 16;
 constexpr long kKeepaliveSeconds = 15;
 // The least that libcurl allows. Each transfer under way has one such buffer.
 constexpr long kUploadBufferBytes = 16 << 10;
-// A client's transfers share one.
-constexpr long kDownloadBufferBytes = 128 << 10;
 
 void SetBlob(CURL* curl, CURLoption option, const std::string& data) {
   if (data.empty()) return;
@@ -91,7 +89,6 @@ std::unique_ptr<Handle> HandlePool::Take() {
   curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_2TLS});
   // Without TLS there is no HTTP/2 to wait for, and waiting would last until a reply began.
   curl_easy_setopt(curl, CURLOPT_PIPEWAIT, endpoint_.https ? 1L : 0L);
-  curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, kDownloadBufferBytes);
   curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, kUploadBufferBytes);
   curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, absl::ToInt64Milliseconds(connect_timeout_));
   curl_easy_setopt(curl, CURLOPT_CONNECT_TO, connect_to_.get());

@@ -227,7 +227,10 @@ void Recommender::UpdateVpas() {
   if (nodes_) nodes_->BeginLoop(now);
   counts_ = {};
   const auto begin_namespace = [this](Namespace& ns) {
-    if (nodes_) nodes_->GiveContexts(ns);
+    // Sharing quotas advises on them all, so then their contexts cannot wait for their turns.
+    if (nodes_ && quotas_) {
+      for (const auto& vpa : ns.vpas()) nodes_->GiveContext(*vpa);
+    }
     if (quotas_) quotas_->Update(ns);
     counts_.histories += ns.CountUnclaimed();
     counts_.all += ns.vpas().size();
@@ -243,6 +246,7 @@ void Recommender::UpdateVpas() {
 }
 
 void Recommender::UpdateVpa(Vpa& vpa, absl::Time now) {
+  if (nodes_ && !quotas_) nodes_->GiveContext(vpa);
   for (const std::string& container : vpa.workload().Tick(now)) {
     if (checkpoints_) checkpoints_->Expire(vpa, container);
   }

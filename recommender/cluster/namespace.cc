@@ -51,7 +51,8 @@ TrackedPod& Namespace::UpdatePod(PodObject& object, absl::Time now) {
     std::erase(gone_, pod);
   }
   const bool known = pod->group != nullptr && !returns;
-  pod->run_sizes.Update(known ? pod->size().get() : nullptr, object);
+  if (!known) run_sizes_.erase(pod);
+  if (!object.kills.empty()) run_sizes_[pod].Update(known ? pod->size().get() : nullptr, object);
   pod->created = object.created;
   pod->SetRunning(!object.finished);
   const bool moves = pod->group == nullptr || pod->group->pod_template != object.pod_template;
@@ -83,6 +84,7 @@ void Namespace::ForgetGonePods(absl::Time now) {
   std::erase_if(gone_, [&](TrackedPod* pod) {
     if (++pod->gone_for <= kKeepGonePodsLoops) return false;
     LeaveGroup(*pod, now);
+    run_sizes_.erase(pod);
     pods_.Erase(*pod);
     return true;
   });

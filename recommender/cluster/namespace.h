@@ -20,6 +20,7 @@
 #include "model/history_set.h"
 #include "model/pod.h"
 #include "recommender/cluster/keyed_set.h"
+#include "recommender/cluster/pod_signals.h"
 #include "recommender/cluster/run_sizes.h"
 #include "recommender/cluster/vpa.h"
 #include "recommender/cluster/vpa_index.h"
@@ -40,7 +41,7 @@ struct TrackedPod : engine::Pod {
   uint16_t list_epoch = 0;
   uint32_t created = 0;  // as in PodObject
   PodGroup* group = nullptr;
-  RunSizes run_sizes;
+  PodSignals signals;
 };
 
 // Pods with one template. Selectors are matched once per group.
@@ -132,6 +133,7 @@ class Namespace {
   KeyedSet<std::unique_ptr<PodGroup>, const PodTemplate&> groups_;
   KeyedSet<std::unique_ptr<TrackedPod>, std::string_view> pods_;
   std::vector<TrackedPod*> gone_;
+  absl::flat_hash_map<const TrackedPod*, RunSizes> run_sizes_;  // of those that have shown a kill
   absl::flat_hash_map<uint64_t, ControllerHistory>
       controller_histories_;  // by PodObject::controller
   VpaIndex index_;

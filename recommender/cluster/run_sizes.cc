@@ -23,7 +23,7 @@ model::Amount Lower(model::Amount before, model::Amount now) {
 }  // namespace
 
 void RunSizes::Update(const model::PodSize* before, PodObject& pod) {
-  if (before == nullptr) loops_.reset();
+  if (before == nullptr) loops_.clear();
   for (ReportedKill& report : pod.kills) {
     if (const model::Size* known = before != nullptr ? before->Find(report.container) : nullptr) {
       const auto [request, limit] = MemorySize::Of(*known, before->memory_limit);
@@ -42,14 +42,13 @@ void RunSizes::Update(const model::PodSize* before, PodObject& pod) {
 // by one more for each kStepEvery that it lasts. A step is that first size, or kLeastStep.
 void RunSizes::BoundCrashLoop(ReportedKill& report) {
   model::OomKill& kill = report.kill;
-  if (!loops_) loops_ = std::make_unique<std::vector<CrashLoop>>();
   const CrashLoop fresh = {report.container,
                            kill.time,
                            kill.time,
                            {kill.memory_bytes, kill.limit_bytes},
                            kill.memory_bytes};
-  const auto loop = std::ranges::find(*loops_, report.container, &CrashLoop::container);
-  if (loop == loops_->end()) return loops_->push_back(fresh);
+  const auto loop = std::ranges::find(loops_, report.container, &CrashLoop::container);
+  if (loop == loops_.end()) return loops_.push_back(fresh);
   if (kill.time - loop->last > kLoopGap ||
       kill.memory_bytes > kSetByHand * std::max(loop->last_request, kLeastStep))
     *loop = fresh;

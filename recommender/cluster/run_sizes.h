@@ -1,7 +1,6 @@
 // Which size each OOM kill of one pod belongs to. No I/O.
 #pragma once
 
-#include <memory>
 #include <string>
 #include <vector>
 
@@ -15,8 +14,8 @@ namespace vpa::recommender {
 // run's size is in doubt the lower is taken, since one more kill corrects that.
 class RunSizes {
  public:
-  // Call with each update of the pod. Charges its kills to the sizes that their runs had.
-  // `before` is the size at the update before, and null for the first.
+  // Call with each update of the pod that shows a kill. Charges its kills to the sizes that their
+  // runs had. `before` is the size at the update before, and null for the first.
   void Update(const model::PodSize* before, PodObject& pod);
 
  private:
@@ -31,7 +30,7 @@ class RunSizes {
 
   void BoundCrashLoop(ReportedKill& report);
 
-  std::unique_ptr<std::vector<CrashLoop>> loops_;  // null for most pods
+  std::vector<CrashLoop> loops_;
 };
 
 }  // namespace vpa::recommender

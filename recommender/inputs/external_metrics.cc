@@ -125,8 +125,7 @@ void ExternalMetrics::Feed(const PodReplies& pod) {
     for (const model::Resource resource : model::kResources) {
       if (pod.failed[resource]) usage[resource] = model::kMissing;
     }
-    AddSample(pod.ns, tracked, container, pod.time, model::ToReading(usage),
-              loop_.clock().WallTime());
+    AddSample(tracked, container, pod.time, model::ToReading(usage), loop_.clock().WallTime());
   }
 }
 

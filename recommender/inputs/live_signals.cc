@@ -4,7 +4,6 @@
 #include <string>
 #include <utility>
 
-#include "absl/hash/hash.h"
 #include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -38,15 +37,7 @@ LiveSignals::LiveSignals(kube::Client& client, const Options& options, const Clu
       container_label_(Or(options.live_signals->schema.container_label, "container")) {}
 
 void LiveSignals::BeginLoop() {
-  const bool due = loops_++ % kLoopsBetweenPolls == 0;
-  if (!due) return;
-  absl::erase_if(values_, [&](const auto& entry) {
-    return std::ranges::none_of(kAll, [&](Signal signal) {
-      const Poll& poll = polls_[signal];
-      const bool arriving = poll.query.active() && entry.second.asked_at[signal] > poll.asked_at;
-      return arriving || Find(entry.second, signal);
-    });
-  });
+  if (loops_++ % kLoopsBetweenPolls != 0) return;
   bool needed = false;
   cluster_.ForEachVpa([&](const Vpa& vpa) { needed |= vpa.workload().guarded(); });
   if (!needed) return;
@@ -59,7 +50,7 @@ void LiveSignals::BeginLoop() {
     if (!client.ok()) return;
     client_ = *std::move(client);
   }
-  for (const Signal signal : kAll) {
+  for (const Signal signal : {kThrottled, kWithoutCache, kRss}) {
     if (!polls_[signal].query.active()) Ask(signal);
   }
 }
@@ -121,28 +112,28 @@ void LiveSignals::Read(const usage::Series& series, Signal signal, int32_t asked
   const std::string_view ns = series.Label(options_.live_signals->schema.namespace_label);
   const std::string_view pod = series.Label(pod_label_);
   const std::string_view container = series.Label(container_label_);
-  const TrackedPod* tracked = cluster_.FindPod(ns, pod);
+  TrackedPod* const tracked = cluster_.FindPod(ns, pod);
   if (!IsGuarded(tracked) || std::ranges::count(tracked->containers->names, container) == 0) return;
   series.ForEachPoint([&](int64_t /*time_ms*/, double value) {
-    Values& own = values_[absl::HashOf(ns, pod, container)];
-    own.value[signal] = value;
+    PodSignals::Container& own = tracked->signals.FindOrAdd(container);
+    own.values[signal] = value;
     own.asked_at[signal] = asked_at;
     ++polls_[signal].arrived;
   });
 }
 
-std::optional<double> LiveSignals::Find(const Values& values, Signal signal) const {
+std::optional<double> LiveSignals::Find(const PodSignals::Container& own, Signal signal) const {
   const Poll& poll = polls_[signal];
-  const bool good = poll.asked_at > 0 && values.asked_at[signal] >= poll.asked_at &&
+  const bool good = poll.asked_at > 0 && own.asked_at[signal] >= poll.asked_at &&
                     loops_ - poll.answered_at <= kLoopsToTrustAnswer;
-  return good ? std::optional(values.value[signal]) : std::nullopt;
+  return good ? std::optional(own.values[signal]) : std::nullopt;
 }
 
-void LiveSignals::AddTo(std::string_view ns, std::string_view pod, std::string_view container,
+void LiveSignals::AddTo(const TrackedPod& pod, std::string_view container,
                         model::Observation& observed) const {
-  const auto found = values_.find(absl::HashOf(ns, pod, container));
-  if (found == values_.end()) return;
-  const auto find = [&](Signal signal) { return Find(found->second, signal); };
+  const PodSignals::Container* const heard = pod.signals.Find(container);
+  if (heard == nullptr) return;
+  const auto find = [&](Signal signal) { return Find(*heard, signal); };
   observed.SetThrottled(find(kThrottled).value_or(model::kMissing));
   // What has come since the poll counts as cache until the next. The other way round, one fast
   // refill would pass for the container's own memory.

@@ -7,7 +7,6 @@
 #include <optional>
 #include <string_view>
 
-#include "absl/container/flat_hash_map.h"
 #include "kube/client.h"
 #include "model/observation.h"
 #include "net/pending.h"
@@ -26,18 +25,11 @@ class LiveSignals {
   // Call once per loop.
   void BeginLoop();
   // Adds what is known of that container.
-  void AddTo(std::string_view ns, std::string_view pod, std::string_view container,
-             model::Observation& observed) const;
+  void AddTo(const TrackedPod& pod, std::string_view container, model::Observation& observed) const;
 
  private:
-  enum Signal : uint8_t { kThrottled, kWithoutCache, kRss, kSignals };
-  static constexpr std::array<Signal, kSignals> kAll = {kThrottled, kWithoutCache, kRss};
-  // One container's, side by side since each sample needs them all.
-  struct Values {
-    std::array<double, kSignals> value = {};
-    std::array<int32_t, kSignals> asked_at =
-        {};  // the loop of the query that gave it; 0 if none did
-  };
+  using Signal = PodSignals::Signal;
+  using enum PodSignals::Signal;
   struct Poll {
     // The loops of the latest query that was answered in full.
     int32_t asked_at = 0;
@@ -50,7 +42,7 @@ class LiveSignals {
   void Ask(Signal signal);
   void Read(const usage::Series& series, Signal signal, int32_t asked_at);
   // Nothing unless the latest whole answer is recent, and it or a later one had the value.
-  std::optional<double> Find(const Values& values, Signal signal) const;
+  std::optional<double> Find(const PodSignals::Container& own, Signal signal) const;
 
   net::EventLoop& loop_;
   const Options& options_;
@@ -60,8 +52,6 @@ class LiveSignals {
   const std::string container_label_;
   std::unique_ptr<usage::PrometheusClient> client_;
   std::array<Poll, kSignals> polls_;
-  // By a hash of namespace, pod and container. Only those that some guard will look at.
-  absl::flat_hash_map<size_t, Values> values_;
   int32_t loops_ = 0;
 };
 

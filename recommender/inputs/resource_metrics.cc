@@ -74,7 +74,7 @@ absl::Status ResourceMetrics::Add(kube::Value metrics, absl::Time now) {
   if (!time) status.Update(absl::InvalidArgumentError("it has no timestamp"));
   if (!status.ok()) return WithContext(meta.FullName(), status);
   TrackedPod* const pod = cluster_.FindPod(meta.ns, meta.name);
-  for (const auto& [name, usage] : containers) AddSample(meta.ns, pod, name, *time, usage, now);
+  for (const auto& [name, usage] : containers) AddSample(pod, name, *time, usage, now);
   return absl::OkStatus();
 }
 

@@ -36,11 +36,10 @@ class UsageSource {
 
  protected:
   // `pod` may be null.
-  void AddSample(std::string_view ns, TrackedPod* pod, std::string_view container, absl::Time time,
+  void AddSample(TrackedPod* pod, std::string_view container, absl::Time time,
                  const model::Reading& usage, absl::Time now) {
     model::Observation observed = {usage};
-    if (signals_ != nullptr && pod != nullptr)
-      signals_->AddTo(ns, pod->name(), container, observed);
+    if (signals_ != nullptr && pod != nullptr) signals_->AddTo(*pod, container, observed);
     const model::Outcome outcome = pod == nullptr || pod->gone()
                                        ? model::Outcome::kUntracked
                                        : pod->AddSample(container, time, observed, now);

@@ -86,13 +86,11 @@ void NodeFeatures::BeginLoop(absl::Time now) {
   if (fit_nodes_) fit_.emplace(feeds_.inventory(), now);
 }
 
-void NodeFeatures::GiveContexts(const Namespace& ns) {
+void NodeFeatures::GiveContext(Vpa& vpa) {
   if (!fit_) return;
-  for (const auto& vpa : ns.vpas()) {
-    const capacity::Pod* pod = PodOf(*vpa, feeds_.inventory(), *fit_);
-    // Without a pod the context stays, since its next pods are likely to be like its last.
-    if (pod != nullptr) vpa->workload().SetContext(ContextOf(*pod, *fit_));
-  }
+  const capacity::Pod* pod = PodOf(vpa, feeds_.inventory(), *fit_);
+  // Without a pod the context stays, since its next pods are likely to be like its last.
+  if (pod != nullptr) vpa.workload().SetContext(ContextOf(*pod, *fit_));
 }
 
 }  // namespace vpa::recommender

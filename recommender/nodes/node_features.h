@@ -24,8 +24,8 @@ class NodeFeatures {
   bool ready() const { return !fit_nodes_ || feeds_.settled(); }
   // Updates the metrics. Call once per loop.
   void BeginLoop(absl::Time now);
-  // Call after that, and before the namespace's statuses.
-  void GiveContexts(const Namespace& ns);
+  // Call after that, and before the VPA is advised on.
+  void GiveContext(Vpa& vpa);
 
  private:
   const bool fit_nodes_;

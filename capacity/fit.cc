@@ -20,7 +20,8 @@ void Tighten(int64_t& limit, int64_t other) {
 
 }  // namespace
 
-Fit::Fit(const Inventory& inventory, absl::Time now) : inventory_(inventory) {
+Fit::Fit(const Inventory& inventory, absl::Time now)
+    : inventory_(inventory), daemon_sets_(inventory.daemon_sets) {
   // By node: mirror pods, and the DaemonSet pods that are there now.
   absl::flat_hash_map<std::string_view, std::pair<Resources, Resources>> present;
   for (const auto& [key, pod] : inventory.pods) {
@@ -90,7 +91,7 @@ const Pod* Fit::NewestPendingPod(std::string_view workload) const {
 const std::vector<Space>& Fit::SpacesFor(const Pod& pod) {
   // A DaemonSet's pod is pinned to one node, and is itself part of the overhead.
   std::string owner = pod.owner_kind == "DaemonSet" ? kube::FullName(pod.ns, pod.owner_name) : "";
-  const DaemonSet* own = FindIn(inventory_.daemon_sets, owner);
+  const DaemonSet* own = FindIn(daemon_sets_, owner);
   const bool daemon = own != nullptr;
   const NodeRules& rules = daemon ? own->rules : *pod.rules;
   const Resources total = pod.demand.Total();
@@ -121,6 +122,11 @@ const std::vector<Space>& Fit::SpacesFor(const Pod& pod) {
     spaces.push_back({name, cpu, memory});
   }
   return spaces;
+}
+
+bool Fit::HasSameRoomAs(const Fit& other) const {
+  return candidates_ == other.candidates_ && daemon_sets_ == other.daemon_sets_ &&
+         limits_ == other.limits_;
 }
 
 LimitRange Fit::LimitsOf(std::string_view ns) const {

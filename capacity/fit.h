@@ -32,9 +32,13 @@ class Fit {
   const std::vector<Space>& SpacesFor(const Pod& pod);
   // The tightest maxima of the namespace.
   LimitRange LimitsOf(std::string_view ns) const;
+  // Whether those two give every pod what `other`'s do.
+  bool HasSameRoomAs(const Fit& other) const;
 
  private:
   struct Candidate {
+    friend bool operator==(const Candidate&, const Candidate&) = default;
+
     std::string name;
     Node node;
     Resources daemons;
@@ -43,6 +47,7 @@ class Fit {
   void AddTemplates();
 
   const Inventory& inventory_;
+  const decltype(Inventory::daemon_sets) daemon_sets_;
   std::vector<Candidate> candidates_;                             // by name
   absl::flat_hash_map<std::string, std::string> newest_pending_;  // names, by workload
   absl::flat_hash_map<std::string, LimitRange> limits_;

@@ -106,12 +106,16 @@ struct Recommendation {
 };
 
 struct DaemonSet {
+  friend bool operator==(const DaemonSet&, const DaemonSet&) = default;
+
   NodeRules rules;
   Resources requests;
 };
 
 // The maxima of a LimitRange; 0 where it has none.
 struct LimitRange {
+  friend bool operator==(const LimitRange&, const LimitRange&) = default;
+
   std::string ns;
   Resources container;
   Resources pod;

@@ -30,6 +30,10 @@ std::shared_ptr<const model::PodSize> Share(const model::PodSize& size, PodGroup
   return shared;
 }
 
+void NotePodsChanged(const PodGroup& group) {
+  for (Vpa* vpa : group.vpas) vpa->set_pods_changed(true);
+}
+
 bool HasHistory(const engine::Workload& workload) {
   return std::ranges::any_of(workload.histories(),
                              [](const auto& history) { return !history->empty(); });
@@ -62,6 +66,7 @@ TrackedPod& Namespace::UpdatePod(PodObject& object, absl::Time now) {
       for (Vpa* vpa : pod->group->vpas) {
         if (!Contains(group.vpas, vpa)) vpa->workload().RemovePod(*pod);
       }
+      NotePodsChanged(*pod->group);
       LeaveGroup(*pod, now);
     }
     pod->group = &group;
@@ -69,6 +74,7 @@ TrackedPod& Namespace::UpdatePod(PodObject& object, absl::Time now) {
   }
   if (!pod->size() || *pod->size() != object.size) pod->SetSize(Share(object.size, *pod->group));
   if (moves || returns) Feed(*pod);
+  NotePodsChanged(*pod->group);
   return *pod;
 }
 
@@ -77,6 +83,7 @@ void Namespace::MarkGone(TrackedPod& pod) {
   pod.gone_for = 0;
   pod.SetRunning(false);
   gone_.push_back(&pod);
+  NotePodsChanged(*pod.group);
   for (Vpa* vpa : pod.group->vpas) vpa->workload().MarkChanged();
 }
 
@@ -230,7 +237,9 @@ void Namespace::SetVpas(PodGroup& group, VpaList vpas) {
     if (Contains(vpas, vpa)) continue;
     for (TrackedPod* pod : group.pods) vpa->workload().RemovePod(*pod);
   }
+  NotePodsChanged(group);
   group.vpas = std::move(vpas);
+  NotePodsChanged(group);
   const bool unclaimed = group.vpas.empty() && !options_.memory_saver && !options_.Ignores(name_);
   if (unclaimed && !group.unclaimed) {
     group.unclaimed = NewUnclaimed();

@@ -75,6 +75,10 @@ class Vpa : public std::enable_shared_from_this<Vpa> {
   int32_t replicas() const { return replicas_; }
   void set_replicas(int32_t replicas) { replicas_ = replicas; }
 
+  // Set whenever a pod comes, changes or goes, for whoever derives something from them to clear.
+  bool pods_changed() const { return pods_changed_; }
+  void set_pods_changed(bool changed) { pods_changed_ = changed; }
+
   // Reads of its checkpoints that are under way.
   bool restoring() const { return reads_ > 0; }
   void BeginRestore() { ++reads_; }
@@ -102,6 +106,7 @@ class Vpa : public std::enable_shared_from_this<Vpa> {
   bool resolved_ = false;
   bool target_is_watched_ = false;
   bool provided_ = false;
+  bool pods_changed_ = true;
   bool selector_is_new_ = false;
   bool ever_linked_ = false;
 };

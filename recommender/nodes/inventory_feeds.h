@@ -32,6 +32,7 @@ class InventoryFeeds {
   // In between, changes are held back, so that another thread may read the inventory.
   void Freeze() { frozen_ = true; }
   void Thaw();
+  bool frozen() const { return frozen_; }
   // Whether each kind has been listed, has failed, or is not served.
   bool settled() const;
   // Whether a kind that is served has not been listed. An optional one may be forbidden.

@@ -1,6 +1,7 @@
 #include "recommender/nodes/node_features.h"
 
 #include <tuple>
+#include <utility>
 
 #include "capacity/fit.h"
 #include "engine/context.h"
@@ -14,11 +15,8 @@ using capacity::Kind;
 constexpr int kIntervalsBetweenProbes = 10;
 
 // The newest, which is the likeliest to be like the next.
-const capacity::Pod* PodOf(const Vpa& vpa, const capacity::Inventory& inventory,
-                           const capacity::Fit& fit) {
-  const ObjectRef& target = vpa.object().target;
-  const capacity::Pod* const pending =
-      fit.NewestPendingPod(capacity::WorkloadKey(vpa.ns(), target.kind, target.name));
+const capacity::Pod* PodOf(const Vpa& vpa, const capacity::Pod* pending,
+                           const capacity::Inventory& inventory) {
   const TrackedPod* newest = nullptr;
   for (const model::Pod* pod : vpa.workload().pods()) {
     const TrackedPod& own = AsTracked(pod);
@@ -83,12 +81,20 @@ NodeFeatures::NodeFeatures(kube::Client& client, const Options& options, Telemet
 
 void NodeFeatures::BeginLoop(absl::Time now) {
   if (metrics_) metrics_->Update(feeds_, now);
-  if (fit_nodes_) fit_.emplace(feeds_.inventory(), now);
+  if (!fit_nodes_) return;
+  const auto before = std::exchange(fit_, std::make_unique<capacity::Fit>(feeds_.inventory(), now));
+  room_changed_ = !before || !fit_->HasSameRoomAs(*before);
 }
 
 void NodeFeatures::GiveContext(Vpa& vpa) {
   if (!fit_) return;
-  const capacity::Pod* pod = PodOf(vpa, feeds_.inventory(), *fit_);
+  const ObjectRef& target = vpa.object().target;
+  const capacity::Pod* const pending =
+      fit_->NewestPendingPod(capacity::WorkloadKey(vpa.ns(), target.kind, target.name));
+  if (!room_changed_ && !vpa.pods_changed() && pending == nullptr) return;
+  const capacity::Pod* const pod = PodOf(vpa, pending, feeds_.inventory());
+  // Nothing else would tell that a pending pod has gone, or that the inventory has caught up.
+  vpa.set_pods_changed(pending != nullptr || pod == nullptr || feeds_.frozen());
   // Without a pod the context stays, since its next pods are likely to be like its last.
   if (pod != nullptr) vpa.workload().SetContext(ContextOf(*pod, *fit_));
 }

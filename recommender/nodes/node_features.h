@@ -1,6 +1,7 @@
 // --fit-nodes and --capacity-metrics, which share one view of the cluster's nodes.
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "absl/time/time.h"
@@ -31,7 +32,8 @@ class NodeFeatures {
   const bool fit_nodes_;
   InventoryFeeds feeds_;
   std::optional<CapacityMetrics> metrics_;
-  std::optional<capacity::Fit> fit_;
+  std::unique_ptr<capacity::Fit> fit_;
+  bool room_changed_ = true;  // since the loop before
 };
 
 }  // namespace vpa::recommender

@@ -68,6 +68,44 @@ TEST_P(NodeFeaturesTest, OneWatchOfPodsFeedsSizingAndNodes) {
   }
 }
 
+TEST(NodeFitTest, FollowsEachChangeThatBearsOnTheRoom) {
+  Rig rig;
+  rig.options.fit_nodes = true;
+  rig.server.Put("nodes", NodeJson("small", 400));
+  rig.AddApp("web");
+  rig.Start();
+  const auto target = [&] {
+    rig.RunLoops(2);
+    return rig.Published("web", kCpu);
+  };
+  const auto pin = [&](std::string_view pod) {
+    rig.server.Edit("pods", kShop, pod, R"({"spec": {"nodeSelector": {"size": "small"}}})");
+  };
+  EXPECT_EQ(target(), 400);
+  rig.server.Put("nodes", NodeJson("large", 500));
+  rig.server.Edit("nodes", "", "small", R"({"metadata": {"labels": {"size": "small"}}})");
+  EXPECT_EQ(target(), 500);
+
+  rig.server.Put("pods", PodJson({.app = "web", .index = 1}));
+  EXPECT_EQ(target(), 500);
+  pin("web-1");
+  EXPECT_EQ(target(), 400) << "the newest pod has changed";
+  rig.server.Delete("pods", kShop, "web-1");
+  EXPECT_EQ(target(), 500) << "an older one is the newest again";
+
+  rig.server.Put("pods", PodJson({.app = "web", .index = 2, .unschedulable = true}));
+  rig.server.Edit("pods", kShop, "web-2", R"({"metadata": {"ownerReferences": [
+      {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web", "controller": true}]}})");
+  pin("web-2");
+  EXPECT_EQ(target(), 400) << "a pending pod is the newest";
+  rig.server.Delete("pods", kShop, "web-2");
+  EXPECT_EQ(target(), 500);
+
+  rig.server.Put("limitranges", R"({"metadata": {"namespace": "shop", "name": "most"},
+      "spec": {"limits": [{"type": "Container", "max": {"cpu": "300m"}}]}})");
+  EXPECT_EQ(target(), 300);
+}
+
 // Enough pods for the analysis to get a thread, and enough VPAs for the sweep to take two slices.
 TEST(LargeClusterTest, NothingThatHappensDuringTheAnalysisOrTheSweepIsLost) {
   Rig rig;

@@ -33,7 +33,7 @@ TEST(JsonWriterTest, EscapesAtEveryPlaceInLongText) {
   for (size_t before = 0; before < 2100; before += before < 70 ? 1 : 101) {
     const std::string head(before, 'a');
     const std::string tail(40, 'b');
-    EXPECT_EQ(JsonWriter().String(head + '"' + tail).Take(),
+    EXPECT_EQ(JsonWriter().String(absl::StrCat(head, "\"", tail)).Take(),
               absl::StrCat("\"", head, "\\\"", tail, "\""));
   }
 }
